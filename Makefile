@@ -1,0 +1,40 @@
+# `make` only builds. The other targets are in mk/, one file for each job.
+BUILD ?= build
+VERSION := $(shell cat VERSION)
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wformat=2 -Wno-format-nonliteral -Werror
+COMMON_FLAGS := -std=c11 -D_GNU_SOURCE -DLEAKTRACE_VERSION='"$(VERSION)"' -I. -Iinclude $(WARNINGS)
+
+PRELOAD_SOURCES := $(wildcard preload/*/*.c preload/*/*.S)
+PRELOAD_OBJECTS := $(PRELOAD_SOURCES:%=$(BUILD)/obj/%.o)
+PRELOAD_FLAGS := -fPIC -fvisibility=hidden -ftls-model=initial-exec -fno-strict-aliasing -U_FORTIFY_SOURCE
+# libunwind goes in whole and hidden: as a shared dependency it would take over the program's exceptions.
+PRELOAD_LIBS := -Wl,--exclude-libs,ALL,--gc-sections,-z,now,-z,nodelete,-z,noexecstack,-z,defs \
+	-l:libunwind-x86_64.a -l:libunwind.a -pthread -ldl
+
+ANALYZER_SOURCES := $(wildcard analyzer/*/*.c)
+ANALYZER_OBJECTS := $(ANALYZER_SOURCES:%=$(BUILD)/obj/%.o)
+ANALYZER_LIBS ?= -ljansson -ldw -lelf -liberty -lm
+
+.PHONY: all clean
+all: $(BUILD)/libleaktrace.so $(BUILD)/leaktrace
+
+$(BUILD)/libleaktrace.so: $(PRELOAD_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $^ $(PRELOAD_LIBS)
+
+$(BUILD)/leaktrace: $(ANALYZER_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(ANALYZER_LIBS)
+
+$(BUILD)/obj/preload/%.o: preload/%
+	@mkdir -p $(@D)
+	$(CC) $(COMMON_FLAGS) $(PRELOAD_FLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/analyzer/%.o: analyzer/%
+	@mkdir -p $(@D)
+	$(CC) $(COMMON_FLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(PRELOAD_OBJECTS:.o=.d) $(ANALYZER_OBJECTS:.o=.d)
+include $(sort $(wildcard mk/*.mk))

@@ -1,0 +1,38 @@
+// The analyzer's entry points: a trace directory in, JSON out. Every other output is rendered from that JSON.
+// On failure they return null or -1, and leave one line in `error` that names the cause.
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { ANALYSIS_ERROR_SIZE = 1024, DEFAULT_MAX_BYTES_PER_STEP = 16 * 1024, DEFAULT_MAX_BYTES_PER_MINUTE = 1 << 20 };
+
+struct analysis_options {
+    uint64_t warmup; // steps to leave out at the start
+    int pid;         // if not 0, only processes with this pid
+    // If `until` is not 0, only what happened between these CLOCK_REALTIME nanoseconds is judged.
+    uint64_t since, until;
+    void (*progress)(const char *what, double fraction); // may be null
+};
+
+// A document of schemas/report.schema.json.
+json_t *analysis_report(const char *directory, const struct analysis_options *options, char *error);
+
+// Null members match everything.
+struct holder_query {
+    const char *site;  // "file" or "file:line", matched against the end of the path
+    const char *shape; // "64,3,224,224"; a * matches any one size
+    const char *name;  // a variable, attribute, key or type on the path
+    const char *label; // the snapshot with this label, instead of the latest
+    int limit;
+};
+
+// {"holders": [...]}, largest first. Each has the members of a finding that do not concern growth: id, process,
+// device, bytes, objects, only_saved_or_hook, held_by, reach, path, sites, shape and dtype; and `step`.
+json_t *analysis_holders(const char *directory, const struct analysis_options *options,
+                         const struct holder_query *query, char *error);
+
+// Asks the running processes for a snapshot and waits up to `seconds`. Returns how many answered, and sets
+// `running` to how many were asked.
+int analysis_request_snapshot(const char *directory, double seconds, int *running, char *error);

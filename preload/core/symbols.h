@@ -1,0 +1,29 @@
+// Looks symbols up in the loaded objects without the loader's lock, malloc or dlerror, so it is safe in any
+// hook. Unlike dlsym, it also sees libraries that were opened with RTLD_LOCAL.
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define EXPORT __attribute__((visibility("default")))
+
+// The first definition in load order after this library, or null.
+void *symbol_next(const char *name);
+
+// The first definition in load order, this library's included, or null.
+void *symbol_first(const char *name);
+
+// The definition in one object, or null.
+void *symbol_in(const struct link_map *object, const char *name);
+
+// The first object whose file name, without its directory, starts with `prefix`, or null.
+const struct link_map *object_named(const char *prefix);
+
+// The object that `address` lies in, and its extent.
+struct object_extent {
+    const struct link_map *object;
+    uintptr_t start, end;
+    const void *unwind_index; // its .eh_frame_hdr, or null
+};
+bool object_at(const void *address, struct object_extent *found);

@@ -1,0 +1,8 @@
+// Warnings for the report. Safe in any hook; the same text is recorded once.
+#pragma once
+
+// Something that the reader should know, though no event was lost.
+void warn_note(const char *text);
+
+// Events were lost: the process is reported with `complete: false`, and cannot pass the gate.
+void warn_incomplete(const char *text);
