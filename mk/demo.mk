@@ -1,0 +1,7 @@
+# `make demo` goes from a fresh checkout to a diagnosed leak.
+.PHONY: demo
+demo: setup-demo all
+	@rm -rf $(BUILD)/demo-trace
+	$(BUILD)/leaktrace run -o $(BUILD)/demo-trace -- $(PYTHON) examples/train.py
+	@$(BUILD)/leaktrace report $(BUILD)/demo-trace --format html -o $(BUILD)/demo.html
+	@echo "The same report with charts: $(BUILD)/demo.html"
