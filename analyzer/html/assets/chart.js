@@ -1,0 +1,189 @@
+// Live bytes of one device over the run. Each finding's share hangs from the line, so what lies below the bands is
+// what the program would use without them.
+
+const CHART = { width: 1000, height: 280, left: 76, right: 16, top: 22, bottom: 40 };
+const [STEP, SECONDS, BYTES] = [0, 1, 2];
+
+// Round values that cover low to high.
+function ticks(low, high, wanted, smallest) {
+  const rough = Math.max((high - low) / wanted, smallest);
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const gap = power * [1, 2, 5, 10].find((factor) => power * factor >= rough * 0.999);
+  const first = Math.floor(low / gap);
+  const last = Math.max(Math.ceil(high / gap), first + 1);
+  return Array.from({ length: last - first + 1 }, (_, index) => (first + index) * gap);
+}
+
+// Between two points of the timeline; null outside it.
+function bytesAt(timeline, axis, x) {
+  const index = timeline.findIndex((point) => point[axis] >= x);
+  if (index < 0) return null;
+  const [before, after] = [timeline[index - 1], timeline[index]];
+  if (after[axis] === x) return after[BYTES];
+  if (!before) return null;
+  return before[BYTES] + ((after[BYTES] - before[BYTES]) * (x - before[axis])) / (after[axis] - before[axis]);
+}
+
+function stackBands(points, axis, shares) {
+  let ceiling = points.map((point) => point[BYTES]);
+  return shares.map((share) => {
+    const values = points.map((point) => bytesAt(share.timeline, axis, point[axis]));
+    const top = ceiling;
+    ceiling = top.map((bytes, index) => Math.max(0, bytes - (values[index] ?? 0)));
+    return { ...share, values, top, bottom: ceiling };
+  });
+}
+
+function makeScales({ points, axis, bands }, fromZero) {
+  const highest = Math.max(...points.map((point) => point[BYTES]));
+  const lowest = fromZero ? 0 : Math.min(...(bands.at(-1)?.bottom ?? points.map((point) => point[BYTES])));
+  const unit = unitOf(highest);
+  const scale = 1024 ** unit;
+  const yTicks = ticks(lowest / scale, highest / scale, 4, unit ? 0.01 : 1);
+  const [first, last] = [points[0][axis], points.at(-1)[axis]];
+  const xTicks = ticks(first, last, 10, axis === STEP ? 1 : 0.01).filter((tick) => tick >= first && tick <= last);
+  const [width, height] = [CHART.width - CHART.left - CHART.right, CHART.height - CHART.top - CHART.bottom];
+  return {
+    x: (value) => CHART.left + (width * (value - first)) / (last - first || 1),
+    y: (bytes) => CHART.top + height * (1 - (bytes / scale - yTicks[0]) / (yTicks.at(-1) - yTicks[0])),
+    xTicks,
+    yTicks: yTicks.map((tick) => [tick * scale, `${number(tick)} ${UNITS[unit]}`]),
+  };
+}
+
+function drawAxes(axis, { x, y, xTicks, yTicks }) {
+  const floor = CHART.height - CHART.bottom;
+  return [
+    yTicks.map(([bytes, label]) => [
+      svg("line", { class: "grid", x1: CHART.left, x2: CHART.width - CHART.right, y1: y(bytes), y2: y(bytes) }),
+      svg("text", { x: CHART.left - 8, y: y(bytes) + 4, "text-anchor": "end" }, label),
+    ]),
+    xTicks.map((tick) => svg("text", { x: x(tick), y: floor + 17, "text-anchor": "middle" }, number(tick))),
+    svg("text", { x: CHART.width / 2, y: floor + 35, "text-anchor": "middle" }, axis === STEP ? "step" : "seconds"),
+  ];
+}
+
+function drawSeries({ points, axis, bands }, { x, y }) {
+  const trail = (values) => values.map((bytes, index) => `${x(points[index][axis])},${y(bytes)}`);
+  const total = trail(points.map((point) => point[BYTES]));
+  const floor = [points.at(-1), points[0]].map((point) => `${x(point[axis])},${CHART.height - CHART.bottom}`);
+  const rest = bands.length ? trail(bands.at(-1).bottom) : total;
+  return [
+    svg("polygon", { class: "rest", points: [...rest, ...floor].join(" ") }),
+    bands.map(({ colour, top, bottom }) =>
+      svg("polygon", { class: `band ${colour}`, points: [...trail(top), ...trail(bottom).reverse()].join(" ") }),
+    ),
+    svg("polyline", { class: "total", points: total.join(" ") }),
+  ];
+}
+
+function snapshotWords({ reason, label }) {
+  return `snapshot ${label == null ? (SNAPSHOT_REASONS[reason] ?? reason) : `"${label}"`}`;
+}
+
+// Each goes with the nearest point, where the cursor can read it. One taken after the last step stands at the end.
+function placeSnapshots(points, axis, snapshots) {
+  return snapshots.map((snapshot) => {
+    const at = Math.min(Math.max(axis === STEP ? snapshot.step : snapshot.seconds, points[0][axis]), points.at(-1)[axis]);
+    return { at, index: nearest(points, (point) => point[axis], at), words: snapshotWords(snapshot) };
+  });
+}
+
+function nearest(points, position, target) {
+  const distances = points.map((point) => Math.abs(position(point) - target));
+  return distances.indexOf(Math.min(...distances));
+}
+
+function drawMarks({ marks }, { x }) {
+  return marks.map(({ at, words }) =>
+    svg(
+      "g",
+      { class: "snapshot", transform: `translate(${x(at)},10)` },
+      svg("title", {}, words),
+      svg("line", { y1: 0, y2: CHART.height - CHART.bottom - 10 }),
+      svg("path", { d: "M0,-5 5,0 0,5 -5,0Z" }),
+    ),
+  );
+}
+
+function reading({ points, axis, bands, marks }, index) {
+  const point = points[index];
+  return [
+    `${axis === STEP ? `Step ${number(point[STEP])}, ` : ""}${duration(point[SECONDS])}: ${size(point[BYTES])} live`,
+    ...bands.filter((band) => band.values[index] != null).map((band) => `${band.title} ${size(band.values[index])}`),
+    ...new Set(marks.filter((mark) => mark.index === index).map((mark) => mark.words)),
+  ].join(" · ");
+}
+
+function drawLegend({ bands, marks }) {
+  const name = (band) => (band.anchor ? html("a", { href: "#" + band.anchor }, band.title) : band.title);
+  return html(
+    "ul",
+    { class: "legend" },
+    html("li", {}, html("i", { class: "stroke" }), "live bytes"),
+    bands.map((band) => html("li", {}, html("i", { class: `swatch ${band.colour}` }), name(band))),
+    marks.length > 0 && html("li", {}, html("i", { class: "swatch diamond" }), "snapshot"),
+  );
+}
+
+// Shares have a title, colour, anchor and timeline.
+function drawChart(device, shares, snapshots) {
+  const points = device.timeline;
+  if (points.length < 2) return html("p", { class: "note" }, "Too few samples to draw.");
+  const axis = points.at(-1)[STEP] > points[0][STEP] ? STEP : SECONDS;
+  const data = { points, axis, bands: stackBands(points, axis, shares), marks: placeSnapshots(points, axis, snapshots) };
+
+  // A leak that is small beside the rest would be a hairline on an axis from zero.
+  const shared = Math.max(...points.map((point, index) => point[BYTES] - (data.bands.at(-1)?.bottom[index] ?? point[BYTES])));
+  const isThin = shared > 0 && shared < 0.15 * Math.max(...points.map((point) => point[BYTES]));
+  const fromZero = html("input", { type: "checkbox", checked: !isThin, change: () => draw() });
+  const cursor = svg("circle", { class: "cursor", r: 4.5 });
+  const readout = html("p", { class: "readout", "aria-hidden": "true" });
+  const picture = svg("svg", {
+    viewBox: `0 0 ${CHART.width} ${CHART.height}`,
+    tabindex: 0,
+    role: "slider",
+    "aria-label": `Live bytes on ${device.device}`,
+    "aria-valuemin": 0,
+    "aria-valuemax": points.length - 1,
+    keydown: onKey,
+    pointermove: onPointer,
+  });
+  let index = points.length - 1;
+  let scales;
+
+  function moveTo(target) {
+    index = Math.min(Math.max(target, 0), points.length - 1);
+    const words = reading(data, index);
+    fill(cursor, { cx: scales.x(points[index][axis]), cy: scales.y(points[index][BYTES]) }, []);
+    fill(picture, { "aria-valuenow": index, "aria-valuetext": words }, []);
+    refill(readout, words);
+  }
+
+  function onKey(event) {
+    const move = { ArrowLeft: -1, ArrowRight: 1, PageDown: -10, PageUp: 10, Home: -Infinity, End: Infinity }[event.key];
+    if (!move || event.altKey) return;
+    event.preventDefault();
+    moveTo(index + move);
+  }
+
+  function onPointer(event) {
+    const box = picture.getBoundingClientRect();
+    moveTo(nearest(points, (point) => scales.x(point[axis]), ((event.clientX - box.left) * CHART.width) / box.width));
+  }
+
+  function draw() {
+    scales = makeScales(data, fromZero.checked);
+    refill(picture, drawAxes(axis, scales), drawSeries(data, scales), drawMarks(data, scales), cursor);
+    moveTo(index);
+  }
+
+  draw();
+  return html(
+    "div",
+    { class: "chart" },
+    html("div", { class: "row" }, drawLegend(data), html("label", {}, fromZero, " Axis from zero")),
+    html("div", { class: "canvas" }, picture),
+    readout,
+  );
+}

@@ -1,0 +1,111 @@
+// One cause: what to change, the path or cycle that holds the memory, and where it was allocated.
+
+const edgeOf = (hop) => EDGES[hop.edge] ?? [hop.edge.replaceAll("_", " "), "plain"];
+
+function drawEdge(hop) {
+  const [words] = edgeOf(hop);
+  return html(
+    "div",
+    { class: "edge" },
+    html("span", { class: "kind" }, words),
+    hop.name != null && hop.name !== words && html("code", {}, hop.name),
+    hop.break && html("strong", { class: "cut" }, "break this reference"),
+  );
+}
+
+function drawHop(hop, index) {
+  const startsHere = index === 0 && hop.edge === "root" && hop.name == null && !hop.break;
+  return html(
+    "li",
+    { class: ["hop", edgeOf(hop)[1], hop.break && "break", hop.closes_cycle && "closes"].filter(Boolean).join(" ") },
+    !startsHere && drawEdge(hop),
+    html(
+      "div",
+      { class: "node" },
+      html("div", { class: "object" }, hop.object, hop.closes_cycle && html("em", {}, " (the same one: a cycle)")),
+      !hop.closes_cycle && sourceLine(hop.place),
+    ),
+  );
+}
+
+function drawPath(finding) {
+  const reach = REACH[finding.reach] ?? finding.reach;
+  if (!finding.path.length) return html("p", { class: "note" }, `There is no path to show. ${reach}.`);
+  const isCycle = finding.path.some((hop) => hop.closes_cycle);
+  const styles = new Set(finding.path.slice(1).map((hop) => edgeOf(hop)[1]));
+  const keys = Object.entries(EDGE_STYLES).filter(([style]) => styles.has(style));
+  return [
+    html(
+      "div",
+      { class: "row" },
+      html("h4", {}, "What holds it", html("span", {}, reach)),
+      html(
+        "ul",
+        { class: "legend", "aria-hidden": "true" },
+        keys.map(([style, words]) => html("li", { class: style }, html("i", { class: "stroke" }), words)),
+      ),
+    ),
+    html("ol", { class: isCycle ? "path cycle" : "path" }, finding.path.map(drawHop)),
+    leftOut(finding, "path", "hop"),
+  ];
+}
+
+function drawFix({ culprit, advice }) {
+  return html(
+    "div",
+    { class: "fix" },
+    html("h4", {}, culprit ? "The line to change" : "What to change"),
+    sourceLine(culprit),
+    html("p", {}, prose(advice)),
+    html(
+      "p",
+      { class: "note" },
+      culprit ? ["Evidence: ", prose(culprit.evidence)] : "The trace does not show which line made the reference.",
+    ),
+  );
+}
+
+function drawSites(finding) {
+  if (!finding.sites.length) return null;
+  const largest = Math.max(...finding.sites.map((site) => site.bytes));
+  const row = (site) => [sourceLine(site), meter(site.bytes / largest, "neutral"), size(site.bytes)];
+  return [
+    html("h4", {}, "Where it was allocated"),
+    html("div", { class: "bare" }, table([["Line"], ["Share", "bar"], ["Size", "amount"]], finding.sites.map(row))),
+    leftOut(finding, "sites", "line"),
+  ];
+}
+
+function whoHasIt(cause) {
+  if (cause.processes === 1) return ["Process", processName(cause)];
+  const byRank = cause.ranks.length === cause.processes;
+  const who = byRank && new Set(cause.ranks).size > 1 ? `ranks ${ranges(cause.ranks)}` : count(cause.processes, "process");
+  return ["Found in", `${who}, ${size(cause.total_bytes)} in all; shown for ${processName(cause)}`];
+}
+
+function drawCause(cause) {
+  const { finding } = cause;
+  const rate = growth(finding);
+  return html(
+    "details",
+    { class: `card finding ${cause.kind}`, id: cause.anchor, open: cause.startsOpen },
+    html(
+      "summary",
+      {},
+      html("span", { class: "tag" }, html("i", { class: `swatch ${cause.colour}` }), cause.title),
+      html("h3", {}, `${size(finding.bytes)} on ${finding.device} ${HELD_BY[finding.held_by] ?? finding.held_by}`),
+      rate && html("span", { class: "rate" }, rate),
+    ),
+    facts([
+      whoHasIt(cause),
+      finding.steps > 0 && ["Over", count(finding.steps, "step")],
+      finding.objects > 0 && ["Objects", number(finding.objects)],
+      finding.shape && ["Tensor", `[${finding.shape.join(", ")}] ${finding.dtype ?? ""}`],
+      finding.only_saved_or_hook && ["Alive only through", "saved tensors, ctx or hooks"],
+      ["Id", html("code", {}, finding.id)],
+    ]),
+    drawFix(finding),
+    drawPath(finding),
+    drawSites(finding),
+  );
+}

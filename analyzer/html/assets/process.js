@@ -1,0 +1,145 @@
+// The processes: a list to choose from, and for the chosen one its charts and what held its memory.
+
+const verdictTag = (verdict) => html("span", { class: `verdict ${verdict}` }, verdict);
+
+function drawOwners({ device, bytes, owners }) {
+  const held = owners.filter((owner) => owner.bytes > 0).sort((a, b) => b.bytes - a.bytes);
+  const row = (owner) => [
+    OWNERS[owner.owner] ?? owner.owner,
+    meter(owner.bytes / bytes, { leaks: "series-0", pinned: "series-1" }[owner.owner] ?? "neutral"),
+    size(owner.bytes),
+    `${((100 * owner.bytes) / bytes).toFixed(1)}%`,
+    sourceLine(owner.site),
+  ];
+  const columns = [[`${device}: ${size(bytes)}`, "owner"], ["", "bar"], ["Size", "amount"], ["Share", "amount"], ["Mostly allocated at"]];
+  return html("div", { class: "owners" }, table(columns, held.map(row)));
+}
+
+function drawBreakdown(breakdown) {
+  if (!breakdown) return null;
+  const when = breakdown.reason === "out_of_memory" ? "when the allocation failed" : "in the largest snapshot";
+  return [
+    html("h4", {}, "Memory by owner", html("span", {}, when, breakdown.step > 0 && `, at step ${number(breakdown.step)}`)),
+    breakdown.devices.map(drawOwners),
+  ];
+}
+
+function drawOutOfMemory(process, index) {
+  const failure = process.out_of_memory;
+  return html(
+    "details",
+    { class: "card out-of-memory", open: index === 0 },
+    html(
+      "summary",
+      {},
+      html("span", { class: "tag" }, "Out of memory"),
+      html("h3", {}, `A request for ${size(failure.requested_bytes)} on ${failure.device} failed`),
+    ),
+    facts([
+      ["Process", processName(process)],
+      failure.step > 0 && ["At step", number(failure.step)],
+      ["Failed requests", number(failure.failures)],
+      ["The process", ending(process)],
+    ]),
+    failure.site && html("div", { class: "fix" }, html("h4", {}, "Requested at"), sourceLine(failure.site)),
+    drawBreakdown(process.breakdown),
+  );
+}
+
+function drawDevice(device, process, causes) {
+  const shares = process.shares
+    .filter((share) => share.device === device.device && share.timeline.length)
+    .map((share) => {
+      const cause = causes.get(causeKey(share.kind, share));
+      return { title: share.id, colour: "neutral", ...cause, timeline: share.timeline };
+    });
+  const amounts = [
+    ["Live", device.live_bytes],
+    ["In tensors", device.tensor_bytes],
+    ["Reserved by PyTorch", device.reserved_bytes],
+    ["Outside PyTorch", device.outside_bytes],
+    ["Held from the driver", device.driver_bytes],
+  ];
+  return html(
+    "div",
+    { class: "device" },
+    html(
+      "div",
+      { class: "row" },
+      html("h4", {}, device.device, " ", verdictTag(device.verdict), html("span", {}, growth(device))),
+      facts(amounts.map(([name, bytes]) => bytes != null && [name, size(bytes)])),
+    ),
+    drawChart(device, shares, process.snapshots),
+  );
+}
+
+function drawLiveAtEnd({ live_at_end: holdings }) {
+  if (!holdings.length) return null;
+  const rows = holdings.map((holding) => [placeLabel(holding), number(holding.blocks), size(holding.bytes)]);
+  return html(
+    "details",
+    { class: "more" },
+    html("summary", {}, "Largest holdings of host memory at the end"),
+    table([["Allocated by"], ["Blocks", "amount"], ["Size", "amount"]], rows),
+  );
+}
+
+function drawProcess(process, causes) {
+  const { autograd, untracked_bytes_per_step: untracked } = process;
+  return [
+    html("h3", {}, processName(process), " ", html("code", { class: "command" }, commandLine(process))),
+    facts([
+      ["Steps", process.steps ? `${number(process.steps)}, ${process.step_source}` : "none"],
+      process.loop && ["Loop", placeLabel(process.loop)],
+      ["Ran", duration(process.seconds)],
+      ["End", ending(process)],
+      autograd.nodes > 0 && ["Backward passes", number(autograd.backward_passes)],
+      untracked > 0 && ["Resident growth that no event explains", `+${size(untracked)} a step`],
+    ]),
+    !process.complete && notice("Events were lost, so these figures may be too low."),
+    process.warnings.map(notice),
+    process.devices.map((device) => drawDevice(device, process, causes)),
+    leftOut(process, "devices", "device"),
+    leftOut(process, "shares", "finding"),
+    leftOut(process, "snapshots", "snapshot"),
+    drawBreakdown(process.breakdown),
+    drawLiveAtEnd(process),
+  ];
+}
+
+const notice = (text) => html("p", { class: "notice" }, text);
+
+// Radio buttons, so that the arrow keys walk the list.
+function drawChooser(processes, choose) {
+  const row = (process, index) => [
+    html(
+      "label",
+      {},
+      html("input", { type: "radio", name: "process", checked: index === 0, change: () => choose(process) }),
+      " ",
+      processName(process),
+    ),
+    process.host,
+    html("code", { title: commandLine(process) }, commandLine(process)),
+    number(process.steps),
+    [verdictTag(process.verdict), !process.complete && " incomplete"],
+  ];
+  const columns = [["Process"], ["Host"], ["Command", "wide"], ["Steps", "amount"], ["Verdict"]];
+  return html("div", { class: "card chooser", role: "radiogroup", "aria-label": "Process" }, table(columns, processes.map(row)));
+}
+
+function drawProcesses({ processes, totals }, causes) {
+  const detail = html("div", { class: "card process" });
+  const choose = (process) => refill(detail, drawProcess(process, causes));
+  choose(processes[0]);
+  return [
+    processes.length > 1 && drawChooser(processes, choose),
+    processes.length < totals.processes && omitted(processes.length, totals.processes, "process"),
+    detail,
+  ];
+}
+
+function omitted(shown, total, noun) {
+  const words = `This file shows the ${number(shown)} most urgent of ${count(total, noun)}. `;
+  return html("p", { class: "note omitted" }, words, html("code", {}, "--format json"), " has them all.");
+}

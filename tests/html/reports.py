@@ -1,0 +1,126 @@
+"""Made-up reports. Keyword arguments replace members."""
+
+MIB = 1 << 20
+
+
+def place(line, source, file="/project/train.py", function="main"):
+    return {"file": file, "line": line, "function": function, "source": source}
+
+
+def hop(edge, name, what, where=None, cut=False, closes=False):
+    return {"edge": edge, "name": name, "object": what, "place": where, "break": cut, "closes_cycle": closes}
+
+
+def timeline(start, per_step, steps=40):
+    return [[step, 2 + step / 8, start + per_step * step] for step in range(1, steps + 1)]
+
+
+def finding(**members):
+    return {
+        "id": "7f3a91c2",
+        "process": "p0",
+        "device": "cpu",
+        "bytes": 160 * MIB,
+        "objects": 480,
+        "bytes_per_step": 4 * MIB,
+        "bytes_per_second": 32 * MIB,
+        "steps": 40,
+        "only_saved_or_hook": True,
+        "held_by": "saved_tensor",
+        "reach": "rooted",
+        "path": [
+            hop("root", None, "frame of main()", place(71, "for batch in loader:")),
+            hop("local", "history", "list, 40 items"),
+            hop("item", None, "Tensor [] float32", place(88, "loss = criterion(model(x), y)"), cut=True),
+            hop("grad_fn", None, "MseLossBackward0, then 11 more nodes"),
+            hop("saved_tensor", "result", "Tensor [64, 256, 8, 8] float32", place(41, "x = self.relu(x)")),
+        ],
+        "sites": [{**place(41, "x = self.relu(x)"), "bytes": 150 * MIB}],
+        "culprit": {**place(90, "history.append(loss)"), "evidence": "this line last resized the list"},
+        "advice": "Each loss keeps its whole graph. Store `loss.item()` or `loss.detach()`.",
+        "shape": [64, 256, 8, 8],
+        "dtype": "float32",
+        "timeline": timeline(0, 4 * MIB),
+        **members,
+    }
+
+
+def cycle(**members):
+    path = [
+        hop("root", None, "function scale_gradient", place(12, "def scale_gradient(grad):")),
+        hop("closure", "output", "Tensor [64, 512] float32", place(10, "output = layer(x)"), cut=True),
+        hop("grad_fn", None, "AddmmBackward0"),
+        hop("hook", None, "function scale_gradient", closes=True),
+    ]
+    own = {"id": "0c1d2e3f", "held_by": "hook", "reach": "uncollectable_cycle", "path": path, "bytes": 40 * MIB}
+    return finding(**{**own, "bytes_per_step": MIB, "timeline": timeline(0, MIB), **members})
+
+
+def device(**members):
+    return {
+        "device": "cpu",
+        "verdict": "grows",
+        "bytes_per_step": 5 * MIB,
+        "bytes_per_second": 40 * MIB,
+        "live_bytes": 300 * MIB,
+        "tensor_bytes": 220 * MIB,
+        "driver_bytes": None,
+        "reserved_bytes": None,
+        "outside_bytes": None,
+        "timeline": timeline(100 * MIB, 5 * MIB),
+        **members,
+    }
+
+
+def breakdown(reason="largest"):
+    owners = [
+        {"owner": "parameters", "bytes": 25 * MIB, "site": place(20, "model = Net()")},
+        {"owner": "leaks", "bytes": 150 * MIB, "site": place(41, "x = self.relu(x)")},
+        {"owner": "other_host", "bytes": 75 * MIB, "site": None},
+    ]
+    return {"reason": reason, "step": 32, "devices": [{"device": "cpu", "bytes": 250 * MIB, "owners": owners}]}
+
+
+def process(number=0, **members):
+    return {
+        "id": f"p{number}",
+        "pid": 1000 + number,
+        "parent_pid": 1,
+        "parent": None,
+        "host": "node1",
+        "command": ["/usr/bin/python3", "train.py"],
+        "rank": None,
+        "ended": "exit",
+        "exit_code": 0,
+        "seconds": 7.5,
+        "steps": 40,
+        "step_source": "inferred",
+        "loop": place(71, "for batch in loader:"),
+        "verdict": "grows",
+        "untracked_bytes_per_step": 0,
+        "complete": True,
+        "warnings": [],
+        "live_at_end": [{"file": "pool.c", "line": 9, "function": "grow_pool", "blocks": 3, "bytes": MIB}],
+        "devices": [device()],
+        "autograd": {"tensors": 900, "nodes": 480, "saved": 300, "released": 0, "hooks": 40, "backward_passes": 40},
+        "snapshots": [
+            {"step": 8, "seconds": 3, "reason": "loop", "label": None},
+            {"step": 32, "seconds": 6, "reason": "label", "label": "after validation"},
+        ],
+        "out_of_memory": None,
+        "breakdown": breakdown(),
+        **members,
+    }
+
+
+def report(**members):
+    return {
+        "schema_version": 1,
+        "leaktrace_version": "0.1.0",
+        "warnings": [],
+        "processes": [process()],
+        "leaks": [finding(), cycle()],
+        "minor": [],
+        "pinned": [],
+        **members,
+    }

@@ -1,0 +1,241 @@
+"""The HTML report, in headless Chromium."""
+
+import re
+import sys
+
+import pytest
+
+from tests.html.reports import MIB, breakdown, cycle, device, finding, place, process, report, timeline
+from tests.support import ROOT, checked
+
+SIZE_LIMIT = 5_000_000
+
+
+def style(locator, name, pseudo=None):
+    return locator.evaluate("(element, [name, pseudo]) => getComputedStyle(element, pseudo)[name]", [name, pseudo])
+
+
+def test_a_real_run_shows_its_leak(trace, open_page, tmp_path):
+    checked(trace.record([sys.executable, ROOT / "examples/train.py"]))
+    checked(trace.tool("report", "--format", "html", "-o", tmp_path / "report.html"))
+    page = open_page(tmp_path / "report.html")
+
+    assert page.inner_text("h1") == "1 leak found"
+    assert "validation_losses.append(loss)" in page.inner_text("#leaks-1 .fix")
+    assert "validation_losses" in page.inner_text("#leaks-1 .path")
+    assert page.locator("#leaks-1 .hop.saved").count() > 0
+    assert page.locator(".chart .band").first.bounding_box()["height"] > 20
+    assert page.locator(".chart .snapshot").count() > 0
+    assert "Parameters" in page.inner_text(".owners")
+
+
+def test_a_finding_is_drawn_as_its_path_with_source_lines(show):
+    card = show(report()).locator("#leaks-1")
+
+    assert card.locator("h3").inner_text() == "160 MiB on cpu held by tensors saved for backward"
+    assert card.locator(".rate").inner_text() == "+4.0 MiB a step"
+    assert card.locator(".object").all_inner_texts() == [hop["object"] for hop in finding()["path"]]
+    assert card.locator(".cut").count() == 1
+    assert card.locator(".hop:has(.cut) .object").inner_text() == "Tensor [] float32"
+    assert card.locator(".fix .source").inner_text().split("\n") == ["train.py:90 in main", "history.append(loss)"]
+    what, source = (card.locator(f".hop.saved {part}") for part in (".object", ".source code"))
+    assert source.inner_text() == "x = self.relu(x)"
+    assert abs(source.bounding_box()["y"] - what.bounding_box()["y"]) < 8
+
+
+def test_kinds_of_reference_differ_without_colour_and_cycles_close(show):
+    page = show(report())
+
+    edges = [page.locator(f".hop.{kind} .edge").first for kind in ("plain", "saved", "hook")]
+    assert len({style(edge, "borderLeftStyle", "::before") for edge in edges}) == 3
+    assert page.locator("#leaks-1 .cycle").count() == 0
+    assert "a cycle" in page.inner_text("#leaks-2 .cycle .hop:last-child")
+    assert "gc.collect() can never free" in page.inner_text("#leaks-2")
+
+
+def test_what_is_not_known_is_said(show):
+    unknown = finding(path=[], sites=[], culprit=None, held_by="unknown", reach="unknown", only_saved_or_hook=None)
+    text = show(report(leaks=[unknown])).inner_text("#leaks-1")
+
+    assert "No snapshot shows it" in text
+    assert "does not show which line" in text
+    assert "The line to change" not in text
+    assert "Alive only through" not in text
+
+
+def test_the_chart_shows_each_leaks_share_and_the_snapshots(show):
+    page = show(report())
+
+    first, second = (band.evaluate("band => band.getBBox().height") for band in page.locator(".band").all())
+    assert first / second == pytest.approx(199 / 40, rel=0.01)  # 101 to 300 MiB, and 100 to 140 MiB
+    assert page.locator(".snapshot title").all_text_contents() == [
+        "snapshot during the loop",
+        'snapshot "after validation"',
+    ]
+    assert page.inner_text(".readout") == "Step 40, 7.0 s: 300 MiB live · Leak 1 160 MiB · Leak 2 40.0 MiB"
+
+
+def test_a_small_leak_beside_a_large_model_is_visible(show):
+    large = process(devices=[device(timeline=timeline(8000 * MIB, 4 * MIB))])
+    page = show(report(processes=[large], leaks=[finding()]))
+
+    assert page.locator(".band").bounding_box()["height"] > 100
+    page.get_by_label("Axis from zero").check()
+    assert page.locator(".band").bounding_box()["height"] < 10
+
+
+def test_each_device_has_a_chart_and_a_program_without_steps_goes_by_time(show):
+    by_time = [[0, seconds, seconds * MIB] for seconds in range(20)]
+    devices = [device(timeline=by_time), device(device="cuda:0", timeline=by_time, reserved_bytes=512 * MIB)]
+    leak = finding(device="cuda:0", bytes_per_step=0, bytes_per_second=MIB, steps=0, timeline=by_time)
+    page = show(report(processes=[process(steps=0, step_source="none", devices=devices)], leaks=[leak]))
+
+    host, gpu = page.locator(".device").all()
+    assert (host.locator(".band").count(), gpu.locator(".band").count()) == (0, 1)
+    assert "seconds" in gpu.locator("svg").text_content()
+    assert "512 MiB" in gpu.locator(".facts").inner_text()
+    assert page.inner_text(".rate") == "+60.0 MiB a minute"
+
+
+def test_out_of_memory_comes_first_with_its_owners(show):
+    site = place(52, "logits = model(x)")
+    failure = {"device": "cpu", "requested_bytes": 2048 * MIB, "failures": 1, "step": 32, "site": site}
+    page = show(report(processes=[process(out_of_memory=failure, breakdown=breakdown("out_of_memory"))], leaks=[]))
+
+    first = page.locator("section").first
+    assert page.inner_text("h1") == "Out of memory"
+    assert first.locator("h3").inner_text() == "A request for 2.0 GiB on cpu failed"
+    assert "logits = model(x)" in first.inner_text()
+    assert first.locator("td.owner").all_inner_texts() == ["Leaks", "Other host memory", "Parameters"]
+    assert first.locator("tbody tr").first.locator(".amount").all_inner_texts() == ["150 MiB", "60.0%"]
+
+
+def test_one_cause_on_many_ranks_is_one_finding(show):
+    ranks = [0, 1, 2, 5]
+    leaks = [finding(process=f"p{rank}", device=f"cuda:{rank}") for rank in ranks]
+    page = show(report(processes=[process(rank, rank=rank) for rank in range(6)], leaks=leaks))
+
+    assert page.inner_text("h1") == "1 leak found"
+    assert "ranks 0-2, 5, 640 MiB in all" in page.inner_text("#leaks-1")
+
+
+@pytest.mark.parametrize(
+    ("members", "headline"),
+    [
+        ({"processes": [process(verdict="steady"), process(1, verdict="undecided")]}, "No leak found"),
+        ({"processes": [process(verdict="grows")]}, "Memory grows"),
+        ({"processes": [process(verdict="undecided", devices=[device(timeline=[])])]}, "Cannot tell"),
+        ({"processes": [process(verdict="steady", complete=False)]}, "Cannot tell"),
+        ({"processes": [process(verdict="steady")], "warnings": ["a file is damaged"]}, "Cannot tell"),
+        ({"processes": []}, "Cannot tell"),
+    ],
+)
+def test_the_headline_claims_no_more_than_the_evidence(show, members, headline):
+    assert show(report(leaks=[], **members)).inner_text("h1").startswith(headline)
+
+
+def test_everything_works_by_keyboard(show):
+    processes = [process(), process(1, verdict="steady", command=["worker"])]
+    page = show(report(processes=processes, pinned=[cycle(id="00000001", bytes_per_step=0, bytes_per_second=0)]))
+
+    def tab_to(selector):
+        for _ in range(30):
+            page.keyboard.press("Tab")
+            if page.evaluate("selector => document.activeElement.matches(selector)", selector):
+                return
+        pytest.fail(f"Tab never reaches {selector}")
+
+    tab_to("#leaks-1 > summary")
+    page.keyboard.press("Enter")
+    assert not page.is_visible("#leaks-1 .path")
+
+    tab_to(".legend a[href='#pinned-1']")
+    page.keyboard.press("Enter")
+    assert page.is_visible("#pinned-1 .path")
+
+    tab_to(".chart svg")
+    for key in ["End", "PageDown", "ArrowRight", "ArrowRight"]:
+        page.keyboard.press(key)
+    assert re.fullmatch(r'Step 32, .*snapshot "after validation"', page.inner_text(".readout"))
+
+    tab_to(".chooser input")
+    page.keyboard.press("ArrowDown")
+    assert "worker" in page.inner_text(".process h3")
+
+
+def luminance(colour):
+    channels = [int(part) / 255 for part in re.findall(r"\d+", colour)[:3]]
+    linear = [value / 12.92 if value <= 0.04045 else ((value + 0.055) / 1.055) ** 2.4 for value in channels]
+    return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_both_themes_are_legible_and_the_button_swaps_them(show, scheme):
+    page = show(report())
+    page.emulate_media(color_scheme=scheme)
+
+    def background():
+        return luminance(style(page.locator(".card").first, "backgroundColor"))
+
+    assert (background() < 0.5) == (scheme == "dark")
+    for selector in [".object", ".place", ".rate", ".saved .kind", ".hook .kind", ".graph .kind", ".chart a"]:
+        darker, lighter = sorted([background(), luminance(style(page.locator(selector).first, "color"))])
+        assert (lighter + 0.05) / (darker + 0.05) >= 4.5, selector
+    page.press("#theme", "Enter")
+    assert (background() < 0.5) != (scheme == "dark")
+
+
+def test_a_narrow_window_needs_no_sideways_scrolling(show):
+    page = show(report(processes=[process(command=["python", "x" * 500]), process(1)]))
+    page.set_viewport_size({"width": 400, "height": 800})
+
+    assert page.evaluate("document.documentElement.scrollWidth") <= 400
+
+
+FREE_TEXT = {"file", "function", "source", "name", "object", "advice", "evidence", "dtype", "host", "label"}
+
+
+def with_text(value, text, key=None):
+    """The report with `text` wherever the traced program chooses the words."""
+    if isinstance(value, dict):
+        return {name: with_text(member, text, name) for name, member in value.items()}
+    if key in ("command", "warnings"):
+        return [text, text]
+    if isinstance(value, list):
+        return [with_text(item, text) for item in value]
+    return text if key in FREE_TEXT else value
+
+
+def test_names_from_the_traced_program_stay_text(render, open_page):
+    name = "</script><!--<script><u id=\"injected\">&amp;' onfocus='x' `<u>é`"
+    path = render(with_text(report(processes=[process(), process(1)]), name + "\x1b[2J\u202e"))
+    page = open_page(path)
+
+    assert "<u " not in path.read_text()
+    assert page.locator("u, #injected, [onfocus]").count() == 0
+    assert page.locator("script").count() == 2
+    assert page.locator(".object").first.inner_text() == name + "\\u001b[2J\\u202e"
+
+
+def test_thousands_of_processes_fit_and_the_one_that_grows_is_shown(render, open_page):
+    long_run = [device(verdict="steady", timeline=timeline(123456789, 0, steps=256))]
+    processes = [process(number, verdict="steady", devices=long_run) for number in range(2000)] + [process(2000)]
+    path = render(report(processes=processes, leaks=[finding(process="p2000")]), check=False)
+    page = open_page(path)
+
+    assert path.stat().st_size < SIZE_LIMIT
+    assert "2,001 processes: 1 growing, 2,000 steady" in page.inner_text(".lead")
+    assert "pid 3000" in page.inner_text(".process h3")
+    assert "most urgent of 2,001 processes" in page.inner_text(".omitted")
+
+
+def test_many_findings_with_huge_names_fit(render, open_page):
+    leaks = [finding(id=f"{number:08x}") for number in range(100)]
+    huge = report(processes=[process(live_at_end=process()["live_at_end"] * 400)], leaks=leaks)
+    path = render(with_text(huge, "<€" * 400), check=False)
+    page = open_page(path)
+
+    assert path.stat().st_size < SIZE_LIMIT
+    assert page.inner_text("h1") == "100 leaks found"
+    assert "most urgent of 100 findings" in page.inner_text("#leaks .omitted")
+    assert page.locator(".object").first.inner_text().endswith("…")
