@@ -8,9 +8,8 @@ COMMON_FLAGS := -std=c11 -D_GNU_SOURCE -DLEAKTRACE_VERSION='"$(VERSION)"' -I. -I
 PRELOAD_SOURCES := $(wildcard preload/*/*.c preload/*/*.S)
 PRELOAD_OBJECTS := $(PRELOAD_SOURCES:%=$(BUILD)/obj/%.o)
 PRELOAD_FLAGS := -fPIC -fvisibility=hidden -ftls-model=initial-exec -fno-strict-aliasing -U_FORTIFY_SOURCE
-# libunwind goes in whole and hidden: as a shared dependency it would take over the program's exceptions.
-PRELOAD_LIBS := -Wl,--exclude-libs,ALL,--gc-sections,-z,now,-z,nodelete,-z,noexecstack,-z,defs \
-	-l:libunwind-x86_64.a -l:libunwind.a -pthread -ldl
+
+PRELOAD_LIBS := -Wl,-z,now,-z,nodelete,-z,noexecstack,-z,defs -pthread -ldl
 
 ANALYZER_SOURCES := $(wildcard analyzer/*/*.c)
 ANALYZER_OBJECTS := $(ANALYZER_SOURCES:%=$(BUILD)/obj/%.o)

@@ -27,3 +27,9 @@ struct object_extent {
     const void *unwind_index; // its .eh_frame_hdr, or null
 };
 bool object_at(const void *address, struct object_extent *found);
+
+// An object's program headers, and how many there are.
+const ElfW(Phdr) * object_segments(const struct link_map *object, size_t *count);
+
+// The program itself; the others follow through `l_next`.
+const struct link_map *object_first(void);

@@ -6,3 +6,7 @@ void warn_note(const char *text);
 
 // Events were lost: the process is reported with `complete: false`, and cannot pass the gate.
 void warn_incomplete(const char *text);
+
+// Writes the warnings given so far, for a log that has just been opened too. Needs the log's lock.
+void warn_flush(void);
+void warn_after_fork(void);

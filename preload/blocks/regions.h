@@ -1,0 +1,25 @@
+// Live memory that is not on the heap: the program's mappings, and what GPU back ends report.
+// Callers hold `regions_lock`.
+#pragma once
+
+#include "preload/blocks/shadow.h"
+#include "preload/core/lock.h"
+
+extern struct lock regions_lock;
+
+// Adds a mapping, which must overlap no other. False if there is no memory.
+bool mappings_add(uintptr_t start, struct block block);
+
+// Removes a mapping that overlaps the range, whole, and returns its start; 0 when none is left.
+uintptr_t mappings_take(uintptr_t start, uintptr_t end, struct block *block);
+
+// Each `space` has keys of its own. Returns the block replaced; or this one, if there was no memory.
+struct block keyed_put(enum site_kind space, uint64_t key, struct block block);
+struct block keyed_take(enum site_kind space, uint64_t key);
+
+// Mappings come in the order of their addresses.
+void mappings_each(shadow_visitor *visit, void *context);
+void keyed_each(enum site_kind space, shadow_visitor *visit, void *context);
+
+// Forgets everything, which belongs to the parent.
+void regions_after_fork(void);

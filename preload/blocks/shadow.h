@@ -1,0 +1,94 @@
+// What is known about each live heap block, found from its address with no lock and no search.
+//
+// Small blocks have a word for every 32 bytes of address space, and the hooks see to it that no two start that
+// close. Large ones have two words for every 4 KiB. Both maps are radix trees, filled in on demand.
+#pragma once
+
+#include "preload/core/sys.h"
+#include "schemas/trace_format.h"
+
+enum { SHADOW_GRANULE = 32, SHADOW_LARGE = 4096, BIRTH_BITS = 22 };
+enum block_kind { BLOCK_NATIVE, BLOCK_PYTHON, BLOCK_DATA };
+
+// A block's tag, from the lowest bit: site (22), birth (22), kind (2), old (1). Above those, a small block's word
+// has its size (12) and its place in the granule (5); a large block's has its place (12).
+enum { TAG_BIRTH = SITE_BITS, TAG_KIND = 44, TAG_OLD = 46, TAG_BITS = 47, SMALL_PLACE = TAG_BITS + 12 };
+
+struct block {
+    uint64_t tag; // 0 for no block
+    uint64_t size;
+};
+
+static inline uint32_t tag_site(uint64_t tag)
+{
+    return tag & ((1U << SITE_BITS) - 1);
+}
+
+static inline uint32_t tag_birth(uint64_t tag)
+{
+    return (tag >> TAG_BIRTH) & ((1U << BIRTH_BITS) - 1);
+}
+
+static inline enum block_kind tag_kind(uint64_t tag)
+{
+    return (tag >> TAG_KIND) & 3;
+}
+
+static inline bool tag_is_old(uint64_t tag)
+{
+    return (tag >> TAG_OLD) & 1;
+}
+
+// Births count on through a fork; blocks born before this are the parent's.
+extern uint32_t shadow_first_birth;
+
+enum { TOP_SHIFT = 34, TOP_COUNT = 1 << 13, LEAF_SHIFT = 20, MIDDLE_COUNT = 1 << 14 };
+
+struct shadow_middle {
+    struct {
+        uint64_t *small;
+        struct block *large;
+    } leaves[MIDDLE_COUNT];
+};
+extern struct shadow_middle *shadow_top[TOP_COUNT];
+
+ALWAYS_INLINE uint64_t *shadow_small_word(uintptr_t address)
+{
+    struct shadow_middle *middle = ACQUIRE(shadow_top[(address >> TOP_SHIFT) % TOP_COUNT]);
+    uint64_t *leaf = middle ? ACQUIRE(middle->leaves[(address >> LEAF_SHIFT) % MIDDLE_COUNT].small) : NULL;
+    return leaf ? leaf + address % (1 << LEAF_SHIFT) / SHADOW_GRANULE : NULL;
+}
+
+ALWAYS_INLINE struct block shadow_unpack(uint64_t word)
+{
+    return (struct block){word & ((1ULL << TAG_BITS) - 1), (word >> TAG_BITS) % SHADOW_LARGE};
+}
+
+struct block shadow_put_slowly(uintptr_t address, struct block block);
+struct block shadow_take_large(uintptr_t address);
+
+// Returns the block that this one replaces, if its free was never seen; or this one, if there was no memory.
+ALWAYS_INLINE struct block shadow_put(uintptr_t address, struct block block)
+{
+    uint64_t *word = block.size < SHADOW_LARGE ? shadow_small_word(address) : NULL;
+    if (UNLIKELY(!word))
+        return shadow_put_slowly(address, block);
+    uint64_t old = LOAD(*word);
+    STORE(*word, block.tag | block.size << TAG_BITS | address << SMALL_PLACE);
+    return shadow_unpack(old);
+}
+
+// Removes and returns the block that starts at `address`. Call it before the memory can be reused.
+ALWAYS_INLINE struct block shadow_take(uintptr_t address)
+{
+    uint64_t *word = shadow_small_word(address);
+    uint64_t old = word ? LOAD(*word) : 0;
+    if (!old || old >> SMALL_PLACE != address % SHADOW_GRANULE)
+        return address % 8 ? (struct block){0} : shadow_take_large(address);
+    STORE(*word, 0);
+    return shadow_unpack(old);
+}
+
+// Visits blocks in the order of their addresses.
+typedef void shadow_visitor(uintptr_t address, struct block block, void *context);
+void shadow_each(bool small_too, shadow_visitor *visit, void *context);

@@ -1,0 +1,30 @@
+// This process's files in the trace directory. No descriptor stays open, since the program may close or reuse any.
+#pragma once
+
+#include "preload/core/text.h"
+
+#include <sys/stat.h>
+
+struct identity {
+    uint64_t own, parent; // unique across hosts, containers and reused pids; kept by exec
+    uint32_t image;       // how many times this process has called exec
+    char host[65];
+};
+extern struct identity identity;
+
+// Creates the directory and an empty log under a stem that is new. Returns the log's descriptor, or -errno.
+int files_create_log(void);
+
+// Appends the path of this process's file, or of one that all share.
+void files_own_path(struct text *path, const char *suffix);
+void files_shared_path(struct text *path, const char *name);
+
+// Makes the file `end` bytes long, with its blocks reserved, and maps it from `start` on. Reserving first turns a
+// full disk into an error here, not SIGBUS later. Returns the address or -errno. Needs the log's lock.
+long files_extend_and_map(const char *suffix, int64_t start, int64_t old_end, int64_t end);
+
+// Whether RLIMIT_FSIZE lets a file reach this size; going past it would raise SIGXFSZ.
+bool files_size_allowed(int64_t size);
+
+// Disk space taken by the traces in the directory.
+int64_t files_trace_size(void);

@@ -1,0 +1,198 @@
+#include "preload/core/ledger.h"
+
+#include "preload/core/clock.h"
+#include "preload/core/log.h"
+#include "preload/core/memory.h"
+
+#include <emmintrin.h>
+
+// A site's bookkeeping that need not survive the process.
+struct account {
+    int64_t batch_bytes;
+    int32_t batch_blocks;
+    uint32_t batch;
+    struct total *total;
+    int64_t logged_bytes;
+    uint32_t logged_blocks;
+    uint32_t next_changed; // 0 when not in the list; the last one names itself
+    bool grows;
+};
+
+struct ledger_summary ledger;
+
+static struct {
+    int64_t file_size;
+    struct ring **rings;
+    size_t ring_count, ring_bytes;
+    struct account *accounts;
+    size_t account_bytes;
+    struct totals_extent *extent;
+    uint32_t sites, batch, first_changed;
+    uint32_t touched[RING_EVENTS];
+} books;
+
+static void *add_extent(int64_t size)
+{
+    void *extent = log_extend_file(RING_SUFFIX, books.file_size, books.file_size, books.file_size + size);
+    if (extent)
+        books.file_size += size;
+    else
+        log_note_failure();
+    return extent;
+}
+
+static bool reserve(void *array, size_t *bytes, size_t needed)
+{
+    if (needed <= *bytes)
+        return true;
+    size_t size = *bytes ? 2 * *bytes : PAGE;
+    void *grown = memory_remap(*(void **)array, *bytes, size);
+    if (!grown) {
+        log_note_loss(LOSS_MEMORY);
+        return false;
+    }
+    *(void **)array = grown;
+    *bytes = size;
+    return true;
+}
+
+bool ledger_open(void)
+{
+    // After a fork these are the parent's, perhaps half-changed by a thread that is gone.
+    memset(&books, 0, offsetof(__typeof__(books), touched));
+    ledger = (struct ledger_summary){0};
+    encode_number(&log_record, SITE_MALLOC);
+    for (int field = 0; field < 4; field++)
+        encode_number(&log_record, 0);
+    return ledger_add_site(true) == SITE_UNKNOWN;
+}
+
+struct ring *ledger_add_ring(void)
+{
+    if (!reserve(&books.rings, &books.ring_bytes, (books.ring_count + 1) * sizeof(struct ring *)))
+        return NULL;
+    struct ring *ring = add_extent(RING_EXTENT);
+    if (ring) {
+        ring->kind = EXTENT_RING;
+        books.rings[books.ring_count++] = ring;
+    }
+    return ring;
+}
+
+static bool make_room_for(uint32_t site)
+{
+    if (site >> SITE_BITS || !reserve(&books.accounts, &books.account_bytes, (site + 1) * sizeof *books.accounts))
+        return false;
+    if (books.extent && site < books.extent->first_site + TOTALS_PER_EXTENT)
+        return true;
+    struct totals_extent *extent = add_extent(TOTALS_EXTENT);
+    if (extent) {
+        extent->first_site = site;
+        RELEASE(extent->kind, EXTENT_TOTALS);
+        books.extent = extent;
+    }
+    return extent;
+}
+
+uint32_t ledger_add_site(bool grows)
+{
+    uint32_t site = books.sites + 1;
+    if (!make_room_for(site) || !log_append(RECORD_SITE)) {
+        log_record.length = 0;
+        return 0;
+    }
+    books.accounts[site].total = &books.extent->totals[site - books.extent->first_site];
+    books.accounts[site].grows = grows;
+    return books.sites = site;
+}
+
+static void settle(uint32_t site)
+{
+    struct account *account = &books.accounts[site];
+    if (!account->batch_bytes && !account->batch_blocks)
+        return;
+    uint32_t blocks = account->total->blocks + account->batch_blocks;
+    uint64_t bytes = seal(sealed_value(account->total->bytes) + account->batch_bytes, total_salt(site, blocks));
+    // One instruction, so that a kill leaves the total either old or new.
+    __m128i total = _mm_set_epi64x((int64_t)((uint64_t)books.batch << 32 | blocks), (int64_t)bytes);
+    *(volatile __m128i *)account->total = total;
+    if (account->grows) {
+        STORE(ledger.bytes, ledger.bytes + account->batch_bytes);
+        STORE(ledger.blocks, ledger.blocks + account->batch_blocks);
+    }
+    if (!account->next_changed) {
+        account->next_changed = books.first_changed ? books.first_changed : site;
+        books.first_changed = site;
+    }
+    account->batch_bytes = account->batch_blocks = 0;
+}
+
+void ledger_drain(struct ring *ring)
+{
+    uint64_t end = ACQUIRE(ring->head);
+    if (end == ring->tail)
+        return;
+    uint32_t batch = ++books.batch;
+    RELEASE(ring->batch, batch);
+    RELEASE(ring->batch_end, end);
+    size_t touched = 0;
+    struct account *accounts = books.accounts;
+    for (uint64_t at = ring->tail; at < end; at++) {
+        uint64_t event = ring->events[at % RING_EVENTS];
+        struct account *account = &accounts[event_site(event)];
+        account->batch_bytes += event_bytes(event);
+        account->batch_blocks += (int32_t)event_blocks(event);
+        books.touched[touched] = event_site(event);
+        touched += account->batch != batch;
+        account->batch = batch;
+    }
+    for (size_t i = 0; i < touched; i++)
+        settle(books.touched[i]);
+    RELEASE(ring->tail, end);
+}
+
+void ledger_drain_all(void)
+{
+    for (size_t i = 0; i < books.ring_count; i++)
+        ledger_drain(books.rings[i]);
+}
+
+// The caller has made sure of room, so the append cannot fail and lose these changes.
+static void log_some_changes(void)
+{
+    while (books.first_changed && encode_room(&log_record) > 32) {
+        uint32_t site = books.first_changed;
+        struct account *account = &books.accounts[site];
+        books.first_changed = account->next_changed == site ? 0 : account->next_changed;
+        account->next_changed = 0;
+        int64_t bytes = sealed_value(account->total->bytes) - account->logged_bytes;
+        int32_t blocks = (int32_t)(account->total->blocks - account->logged_blocks);
+        if (!bytes && !blocks)
+            continue;
+        encode_number(&log_record, site);
+        encode_signed(&log_record, bytes);
+        encode_signed(&log_record, blocks);
+        account->logged_bytes += bytes;
+        account->logged_blocks = account->total->blocks;
+    }
+    if (log_record.length)
+        log_append(RECORD_DELTAS);
+}
+
+bool ledger_sample(uint32_t step_site, uint64_t step, int64_t resident)
+{
+    ledger_drain_all();
+    do {
+        if (!log_has_spare_room())
+            return false;
+        log_some_changes();
+    } while (books.first_changed);
+    encode_number(&log_record, clock_now() - log_start_time());
+    encode_number(&log_record, step_site);
+    encode_number(&log_record, step);
+    encode_number(&log_record, resident);
+    if (!log_append(RECORD_SAMPLE))
+        return false;
+    STORE(ledger.samples, ledger.samples + 1);
+    return true;
+}

@@ -1,0 +1,41 @@
+// Events on their way to the log. A thread pushes them on its own ring; a drain folds them into one total for each
+// site, where a block that died cancels out; a sample logs the totals that changed. Rings and totals live in a
+// mapped file, and a kill at any instruction loses nothing (see struct ring).
+//
+// All but ring_push need the log's lock.
+#pragma once
+
+#include "preload/core/sys.h"
+#include "schemas/trace_format.h"
+
+// Only the ring's thread may push, and it must drain before RING_EVENTS are waiting.
+ALWAYS_INLINE void ring_push(struct ring *ring, uint64_t event)
+{
+    uint64_t head = ring->head;
+    ring->events[head % RING_EVENTS] = event;
+    RELEASE(ring->head, head + 1);
+}
+
+static inline uint64_t ring_waiting(const struct ring *ring)
+{
+    return ring->head - ACQUIRE(ring->tail);
+}
+
+bool ledger_open(void);
+struct ring *ledger_add_ring(void);
+
+// Appends `log_record` as a site and returns its number, or 0. `grows` says that its bytes count as growth.
+uint32_t ledger_add_site(bool grows);
+
+void ledger_drain(struct ring *ring);
+void ledger_drain_all(void);
+
+// Drains every ring and logs a sample. False if there was no room; the changes then wait for the next one.
+bool ledger_sample(uint32_t step_site, uint64_t step, int64_t resident);
+
+// As of the last drain, and readable without the lock.
+struct ledger_summary {
+    int64_t bytes, blocks; // live, without start-up and imports
+    uint32_t samples;
+};
+extern struct ledger_summary ledger;

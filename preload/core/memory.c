@@ -1,0 +1,62 @@
+#include "preload/core/memory.h"
+
+#include "preload/core/lock.h"
+
+#include <sys/mman.h>
+
+enum { CHUNK = 256 * 1024 };
+
+static struct {
+    struct lock lock;
+    char *next;
+    size_t left, kept;
+} arena;
+
+void *memory_map(size_t size)
+{
+    long start = SYS(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    return start < 0 ? NULL : (void *)start;
+}
+
+void memory_unmap(void *start, size_t size)
+{
+    if (start)
+        SYS(SYS_munmap, start, size);
+}
+
+void *memory_remap(void *start, size_t old_size, size_t new_size)
+{
+    if (!start)
+        return memory_map(new_size);
+    long moved = SYS(SYS_mremap, start, old_size, new_size, MREMAP_MAYMOVE);
+    return moved < 0 ? NULL : (void *)moved;
+}
+
+void *memory_keep(size_t size)
+{
+    size = (size + 15) & ~(size_t)15;
+    lock_take(&arena.lock);
+    if (size > arena.left) {
+        size_t chunk = size > CHUNK ? size : CHUNK;
+        arena.next = memory_map(chunk);
+        arena.left = arena.next ? chunk : 0;
+    }
+    char *start = arena.next;
+    if (start) {
+        arena.next += size;
+        arena.left -= size;
+        STORE(arena.kept, arena.kept + size);
+    }
+    lock_drop(&arena.lock);
+    return start;
+}
+
+size_t memory_kept(void)
+{
+    return LOAD(arena.kept);
+}
+
+void memory_after_fork(void)
+{
+    arena = (__typeof__(arena)){0};
+}

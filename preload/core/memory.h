@@ -1,0 +1,18 @@
+// The tracer's own memory, which never comes from malloc. All of it starts zeroed; null means none is left.
+#pragma once
+
+#include <stddef.h>
+
+void *memory_map(size_t size);
+void memory_unmap(void *start, size_t size);
+
+// Grows a mapping, which may move. `start` may be null.
+void *memory_remap(void *start, size_t old_size, size_t new_size);
+
+// Memory that is never given back, aligned to 16 bytes.
+void *memory_keep(size_t size);
+
+// Bytes handed out by memory_keep in this process.
+size_t memory_kept(void);
+
+void memory_after_fork(void);

@@ -1,0 +1,28 @@
+// What the environment asks for, read once when the process image starts.
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct settings {
+    char directory[PATH_MAX - 256]; // absolute
+    bool quiet;
+    int64_t max_size;
+    bool bad_max_size;
+    int argc;
+    char **argv;
+};
+extern struct settings settings;
+
+// Works before libc is initialised.
+void settings_read(void);
+
+// The distributed rank in the environment as it is now, or -1.
+int64_t settings_rank(void);
+
+// Says where the trace is, and changes the environment just enough for children to join it. Calls malloc.
+void settings_announce(void);
+
+// One line on standard error.
+void settings_say(const char *first, const char *second, const char *third);

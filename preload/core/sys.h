@@ -1,0 +1,76 @@
+// Raw system calls. They leave errno alone, are no cancellation points and cannot be interposed.
+// Each returns a negative error number on failure.
+#pragma once
+
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#if !defined(__x86_64__)
+#error "leaktrace supports x86-64 Linux only"
+#endif
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
+#define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
+#define ACQUIRE(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define RELEASE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+// The field of `type` that lies `offset` bytes into a foreign structure.
+#define FIELD(type, base, offset) (*(type *)((uintptr_t)(base) + (offset)))
+
+enum { PAGE = 4096, MILLISECOND = 1000000, SECOND = 1000000000 };
+#define MIB ((int64_t)1 << 20)
+
+static inline long sys_call(long number, long a, long b, long c, long d, long e, long f)
+{
+    register long r10 __asm__("r10") = d;
+    register long r8 __asm__("r8") = e;
+    register long r9 __asm__("r9") = f;
+    long result;
+    __asm__ volatile("syscall"
+                     : "=a"(result)
+                     : "a"(number), "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return result;
+}
+#define SYS_(number, a, b, c, d, e, f, ...) \
+    sys_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+#define SYS(...) SYS_(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+
+static inline int sys_open(const char *path, int flags)
+{
+    return (int)SYS(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOCTTY, 0600);
+}
+
+// Reads the start of a file as a string, and returns its length.
+static inline long sys_read_file(const char *path, char *text, long capacity)
+{
+    int fd = sys_open(path, O_RDONLY);
+    long length = fd < 0 ? fd : SYS(SYS_read, fd, text, capacity - 1);
+    if (fd >= 0)
+        SYS(SYS_close, fd);
+    text[length > 0 ? length : 0] = 0;
+    return length;
+}
+
+// Returns the mask to give back to sys_set_signal_mask.
+static inline uint64_t sys_set_signal_mask(uint64_t mask)
+{
+    uint64_t old = 0;
+    SYS(SYS_rt_sigprocmask, 2 /* SIG_SETMASK */, &mask, &old, sizeof mask);
+    return old;
+}
+
+static inline void sys_sleep(long nanoseconds)
+{
+    struct timespec time = {nanoseconds / SECOND, nanoseconds % SECOND};
+    SYS(SYS_nanosleep, &time);
+}
+
+// Runs `function` on another stack, whose highest address is `top`.
+void call_on_stack(void *argument, void (*function)(void *), void *top);

@@ -1,0 +1,38 @@
+// Reads Python frames. A thread may read its own without the GIL: they cannot change while it is here.
+#pragma once
+
+#include "preload/python/runtime.h"
+
+ALWAYS_INLINE const py_frame *thread_top_frame(const struct py_layout *layout, const void *thread_state)
+{
+    const void *frame = FIELD(const void *, thread_state, layout->thread_frame);
+    return frame && layout->cframe_frame >= 0 ? FIELD(const py_frame *, frame, layout->cframe_frame) : frame;
+}
+
+ALWAYS_INLINE const py_frame *frame_previous(const struct py_layout *layout, const py_frame *frame)
+{
+    return FIELD(const py_frame *, frame, layout->frame_previous);
+}
+
+// From 3.12 on, the interpreter puts frames of its own between those of the program.
+ALWAYS_INLINE bool frame_is_shim(const struct py_layout *layout, const py_frame *frame)
+{
+    enum { FIRST_SHIM_OWNER = 3 };
+    return layout->frame_owner && FIELD(uint8_t, frame, layout->frame_owner) >= FIRST_SHIM_OWNER;
+}
+
+ALWAYS_INLINE const py_object *frame_code(const struct py_layout *layout, const py_frame *frame)
+{
+    return (const py_object *)(FIELD(uintptr_t, frame, layout->frame_code) & ~(uintptr_t)3);
+}
+
+// Changes when the frame's instruction does; frame_offset says which it is.
+ALWAYS_INLINE uint32_t frame_position(const struct py_layout *layout, const py_frame *frame)
+{
+    return FIELD(uint32_t, frame, layout->frame_instruction);
+}
+
+// The instruction's offset in bytes, negative before the first.
+int frame_offset(const py_frame *frame);
+
+int code_line_at(const py_object *code, int offset);

@@ -1,0 +1,96 @@
+#include "preload/python/runtime.h"
+
+#include "preload/core/settings.h"
+#include "preload/core/symbols.h"
+#include "preload/core/text.h"
+#include "preload/core/warn.h"
+
+#include <string.h>
+
+struct py_runtime python;
+
+// tests/recorder/test_python_layout.py checks these against the interpreter's own headers.
+// clang-format off
+static const struct py_layout layouts[] = {
+//   version    hdr  thread        frame                      gen  code                            string     tuple gc
+    {10, false, 16,  24, 152, -1,  32, 24, 96,  0, 352, 48,    0,  104, 112, 40, 120,   0,  72, 32,  2, 48, 72,  24,  616},
+    {11, false, 16,  56, 128,  8,  32, 48, 56,  0,  72,  8,   80,  112, 120, 72, 136, 184,  96, 68,  2, 48, 72,  24,  648},
+    {12, false, 16,  56, 112,  0,   0,  8, 56, 70,  72, 24,   72,  112, 120, 68, 136, 192,  96, 64,  2, 40, 56,  24,  112},
+    {13, false, 16,  72, 128, -1,   0,  8, 56, 70,  72, 24,   72,  112, 120, 68, 136, 200,  96, 64,  2, 40, 56,  24, 7400},
+    {14, false, 16,  72, 128, -1,   0,  8, 56, 74,  80, 24,   72,  112, 120, 68, 136, 208,  96, 64,  2, 40, 56,  32, 7408},
+    {13, true,  32,  72, 128, -1,   0,  8, 56, 70,  72, 24,   88,  128, 136, 84, 152, 216, 112, 80,  2, 56, 72,  40, 7400},
+    {14, true,  32,  72, 128, -1,   0,  8, 56, 78,  80, 24,   88,  128, 136, 84, 152, 232, 112, 80,  8, 56, 72,  48, 7408},
+};
+// clang-format on
+
+static const struct py_layout *find_layout(const struct link_map *object)
+{
+    // Py_GetVersion formats a string, which a malloc hook must not do; Py_Version came with 3.11.
+    const unsigned long *version = symbol_in(object, "Py_Version");
+    int minor = version ? (int)(*version >> 16) - 0x300 : symbol_in(object, "PyGC_Disable") ? 10 : 0;
+    bool free_threaded = symbol_in(object, "_Py_DecRefShared");
+    if (symbol_in(object, "_Py_NegativeRefcount")) // a debug build
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(layouts); i++)
+        if (layouts[i].minor == minor && layouts[i].free_threaded == free_threaded)
+            return &layouts[i];
+    return NULL;
+}
+
+void python_find(void)
+{
+    const struct link_map *object = object_first();
+    while (object && !symbol_in(object, "PyGILState_GetThisThreadState"))
+        object = object->l_next;
+    if (!object)
+        return;
+    python.object = object;
+    python.is_program = settings.argc && strstr(text_file_name(settings.argv[0]), "python");
+    python.is_initialized = symbol_in(object, "Py_IsInitialized");
+    python.thread_state = symbol_in(object, "PyGILState_GetThisThreadState");
+    python.holds_gil = symbol_in(object, "PyGILState_Check");
+    python.get_allocator = symbol_in(object, "PyMem_GetAllocator");
+    python.set_allocator = symbol_in(object, "PyMem_SetAllocator");
+    const struct py_layout *layout = find_layout(object);
+    RELEASE(python.layout, layout);
+    if (!layout)
+        warn_note("Python's frames and objects cannot be read, as this is not a release build of CPython 3.10 to "
+                  "3.14: growth and native sites are reported, but no Python lines and no holders");
+    else if (layout->free_threaded)
+        warn_note("the objects of free-threaded Python cannot be walked: growth and sites are reported, but no "
+                  "holders, and small Python objects are counted only by the mappings that hold them");
+}
+
+static size_t encode_utf8(uint32_t code, char *out)
+{
+    if (code >= 0xdc80 && code <= 0xdcff) // a byte of a file name that was not UTF-8
+        code -= 0xdc00;
+    else if (code >= 0x80) {
+        size_t length = code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
+        for (size_t i = length - 1; i; i--, code >>= 6)
+            out[i] = (char)(0x80 | (code & 0x3f));
+        out[0] = (char)(0xf00 >> length | code);
+        return length;
+    }
+    out[0] = (char)code;
+    return 1;
+}
+
+void python_string(const py_object *string, char *text, size_t capacity)
+{
+    enum { COMPACT = 8, ASCII = 16 };
+    const struct py_layout *layout = python.layout;
+    size_t length = FIELD(size_t, string, layout->header);
+    uint32_t state = FIELD(uint32_t, string, layout->header + 16) >> layout->string_kind_bit;
+    uint32_t width = state & 7;
+    uintptr_t data = !(state & COMPACT) ? FIELD(uintptr_t, string, layout->compact_data)
+                                        : (uintptr_t)string + (state & ASCII ? layout->ascii_data : layout->compact_data);
+    size_t used = 0;
+    for (size_t i = 0; data && i < length && used + 5 < capacity; i++) {
+        uint32_t code = width == 1   ? FIELD(uint8_t, data, i)
+                        : width == 2 ? FIELD(uint16_t, data, 2 * i)
+                                     : FIELD(uint32_t, data, 4 * i);
+        used += encode_utf8(code, text + used);
+    }
+    text[used] = 0;
+}

@@ -1,0 +1,56 @@
+// The interpreter in this process, if any: its functions, and where it keeps what has no function.
+#pragma once
+
+#include "preload/core/sys.h"
+
+#include <stddef.h>
+
+typedef struct py_object py_object;
+typedef struct py_frame py_frame; // a PyFrameObject in 3.10, later a _PyInterpreterFrame
+
+// Offsets in CPython's private structures, which are fixed within a minor version. 0 means "has none".
+struct py_layout {
+    int minor;
+    bool free_threaded;
+    uint16_t header; // sizeof(PyObject)
+    uint16_t thread_frame, thread_dict;
+    int16_t cframe_frame; // the current frame in a _PyCFrame, or -1 if the thread state holds it directly
+    uint16_t frame_code, frame_previous, frame_instruction, frame_owner, frame_locals, frame_globals;
+    uint16_t generator_frame;
+    uint16_t code_file, code_name, code_first_line, code_lines, code_instructions;
+    uint16_t code_local_names, code_stack_size;
+    uint16_t string_kind_bit, ascii_data, compact_data;
+    uint16_t tuple_items, interpreter_gc;
+};
+
+struct py_allocator {
+    void *context;
+    void *(*malloc)(void *context, size_t size);
+    void *(*calloc)(void *context, size_t count, size_t size);
+    void *(*realloc)(void *context, void *block, size_t size);
+    void (*free)(void *context, void *block);
+};
+
+struct py_runtime {
+    const struct link_map *object;  // null in a process without Python
+    const struct py_layout *layout; // null if the version is unknown
+    bool is_program;                // the executable is the interpreter, not a program that embeds one
+    int (*is_initialized)(void);
+    void *(*thread_state)(void);
+    int (*holds_gil)(void);
+    void (*get_allocator)(int domain, struct py_allocator *allocator);
+    void (*set_allocator)(int domain, struct py_allocator *allocator);
+};
+extern struct py_runtime python;
+
+// Looks for an interpreter among the objects loaded now.
+void python_find(void);
+
+// Whether its objects can be walked and its allocators wrapped.
+static inline bool python_is_readable(void)
+{
+    return python.layout && !python.layout->free_threaded;
+}
+
+// Copies a str as UTF-8, cut to fit. Needs no GIL.
+void python_string(const py_object *string, char *text, size_t capacity);

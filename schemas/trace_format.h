@@ -1,0 +1,286 @@
+// The trace format: the contract between libleaktrace.so, which writes it, and the analyzer.
+//
+// A trace is a directory. Each process image has the files below, whose stem is HOST-PID-IDENTITY-IMAGE.
+// Integers are little-endian.
+//
+//   STEM.ltlog     a file_header, then records; append-only
+//   STEM.ltring    extents: each thread's ring and the sites' totals. Removed once the log holds it all
+//   STEM.N.ltsnap  snapshot N: a file_header, then records. Named .ltpart while it is being written
+//   HASH.ltsrc     the text of one of the user's source files, shared between processes
+//
+// A writer holds flock(LOCK_EX) on its log, and on a .ltpart, for as long as it lives.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+enum { TRACE_VERSION = 1 };
+
+#define LOG_SUFFIX ".ltlog"
+#define RING_SUFFIX ".ltring"
+#define SNAPSHOT_SUFFIX ".ltsnap"
+#define PARTIAL_SUFFIX ".ltpart"
+#define SOURCE_SUFFIX ".ltsrc"
+#define REQUEST_FILE "snapshot.ltreq" // touched to ask the running processes for a snapshot
+
+#define LOG_MAGIC "LEAKLOG"
+#define SNAPSHOT_MAGIC "LEAKSNP"
+
+// Fields that change are single sealed words, so that a kill cannot leave one half-written.
+struct file_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t unused;
+    uint64_t length; // sealed: the bytes written so far, this header included
+    uint64_t ending; // sealed: enum ending, ENDING_COMPACTED, and the exit code << 8
+    uint64_t losses; // sealed: enum loss
+};
+
+enum ending { ENDING_NONE, ENDING_EXIT, ENDING_EXEC, ENDING_MASK = 3 };
+enum { ENDING_COMPACTED = 4 }; // the last sample holds every event, so the ring file is not needed
+
+enum loss {
+    LOSS_DISK = 1,       // the disk or a file size limit
+    LOSS_SIZE_CAP = 2,   // LEAKTRACE_MAX_SIZE
+    LOSS_MEMORY = 4,     // no address space for the tracer's tables
+    LOSS_REENTRY = 8,    // too many allocations in a signal handler that interrupted the tracer
+    LOSS_NO_MAPPING = 16 // the file system has no shared mappings
+};
+
+// A record is this header and a payload of varints (LEB128; "signed" ones are zigzagged) and strings (a varint
+// length, then bytes). Readers skip unknown types, and ignore what follows the fields that they know.
+struct record_header {
+    uint32_t type_and_length; // the type in the low 8 bits
+    uint32_t checksum;        // record_checksum()
+};
+enum { RECORD_MAX_PAYLOAD = 16384 };
+
+// Modules, functions, stacks, sites and strings are each numbered from 1 in the order of their records; 0 is none.
+enum record_type {
+    // pid, parent pid, identity, parent's identity, image, start (Unix ns), rank + 1, forked, host, argc, argv...
+    RECORD_PROCESS = 1,
+    RECORD_MODULE,   // path, build id
+    RECORD_FUNCTION, // file, name, hash of the file's path (names its .ltsrc)
+    RECORD_STACK,    // parent stack, enum frame_kind, function or module, line or offset in the module
+    RECORD_SITE,     // enum site_kind, device + 1, stack, the caller's module, its offset
+    RECORD_DELTAS,   // repeated: site, signed bytes, signed blocks. They belong to the next sample
+    // ns since the start, the SITE_STEP that ticked or 0, that loop's step, private resident bytes or 0
+    RECORD_SAMPLE,
+    RECORD_SNAPSHOT,      // number, enum snapshot_reason, label. Taken at the sample before it
+    RECORD_OUT_OF_MEMORY, // device + 1, bytes asked for, stack, failures so far
+    RECORD_WARNING,       // whether events were lost, text
+
+    RECORD_STRING = 32, // text
+    // Objects are numbered from 0. Repeated: enum object_class, enum object_flag, type (a string), site, bytes,
+    // birth (samples before it), unexplained references, then as flagged:
+    //   OBJECT_LABELLED  label (a string)
+    //   OBJECT_PLACED    a stack's four fields less the parent, with a file (a string) for the function
+    //   OBJECT_SIZED     length, maximum length or 0
+    //   OBJECT_SHAPED    dtype (c10::ScalarType + 1, or 0), bytes viewed or 0, dimensions, each size
+    RECORD_OBJECTS,
+    RECORD_EDGES, // repeated: signed step from the last source, signed target less source, enum link, name
+    RECORD_END    // objects, edges
+};
+
+enum frame_kind {
+    FRAME_PYTHON,
+    FRAME_NATIVE,
+    FRAME_IMPORT, // stands for everything that an import statement runs in libraries
+    FRAME_STARTUP // everything before main, or before the interpreter is up
+};
+
+// A site is a counter. Kinds before SITE_FIRST_COUNT count live bytes and blocks; the others count occurrences,
+// in `blocks`.
+enum site_kind {
+    SITE_MALLOC,
+    SITE_PYTHON,
+    SITE_MAPPING,
+    SITE_TENSOR_DATA,
+    SITE_TENSOR, // a TensorImpl
+    SITE_NODE,   // an autograd Node
+    SITE_DEVICE_BLOCK,
+    SITE_DEVICE_RESERVED, // contains the device's blocks, so is never added to them
+    SITE_DEVICE_OTHER,
+    SITE_PINNED,
+    SITE_FIRST_COUNT,
+    SITE_TENSORS_BORN = SITE_FIRST_COUNT,
+    SITE_NODES_BORN,
+    SITE_SAVES,
+    SITE_RELEASES,
+    SITE_HOOKS,
+    SITE_BACKWARDS,
+    SITE_STEP,        // visits to a statement that a loop came back to
+    SITE_REPEAT_STEP, // the same allocation again, with nothing else in between
+    SITE_MARKED_STEP,
+    SITE_KINDS
+};
+enum { SITE_BITS = 22, SITE_UNKNOWN = 1 }; // site 1 takes host blocks whose stack could not be recorded
+
+enum snapshot_reason {
+    REASON_LOOP,
+    REASON_TIME,
+    REASON_REQUEST,
+    REASON_LABEL,
+    REASON_OUT_OF_MEMORY,
+    REASON_MEMORY_LIMIT,
+    REASON_EXIT,
+    REASON_COUNT
+};
+
+enum object_class {
+    CLASS_BLOCK,         // native memory of no known type
+    CLASS_NATIVE,        // a C++ object with RTTI
+    CLASS_DATA,          // tensor data, device memory or a shared mapping; never read
+    CLASS_TENSOR,        // c10::TensorImpl
+    CLASS_STORAGE,       // c10::StorageImpl
+    CLASS_META,          // AutogradMeta
+    CLASS_NODE,          // autograd Node
+    CLASS_HOOK,          // a C++ hook object on a tensor or a node
+    CLASS_SAVED_HOOKS,   // SavedVariableHooks
+    CLASS_PYTHON,        // any other Python object
+    CLASS_PYTHON_BUFFER, // memory of Python's allocator that is no object: a list's items, a dict's keys
+    CLASS_GLOBALS,       // a module's dict
+    CLASS_FRAME,         // a running Python frame
+    CLASS_NATIVE_FRAME,  // a native frame, or another thread's whole stack
+    CLASS_STATIC,        // a word of a library's data
+    CLASS_COUNT
+};
+
+enum object_flag {
+    OBJECT_ROOT = 1,
+    OBJECT_COUNTED = 2,     // has a reference count, which its incoming edges were checked against
+    OBJECT_COLLECTABLE = 4, // Python's collector would free it now
+    OBJECT_LABELLED = 8,
+    OBJECT_PLACED = 16,
+    OBJECT_SIZED = 32,
+    OBJECT_SHAPED = 64,
+    OBJECT_OLD = 128 // made during start-up or an import
+};
+
+enum link {
+    LINK_POINTER,   // a native pointer
+    LINK_REFERENCE, // a Python reference with no name
+    LINK_ATTRIBUTE,
+    LINK_ITEM, // named by its key, if that is a string or an integer
+    LINK_KEY,
+    LINK_LOCAL,
+    LINK_TEMPORARY, // on a frame's value stack
+    LINK_TWIN,      // between a C++ object and the Python object that wraps it
+    LINK_GRAD,
+    LINK_STACK_SLOT, // `name` is not a string, but how many bytes below the frame's CFA the slot is
+    LINK_COUNT
+};
+
+// The ring file is a series of extents.
+enum extent_kind { EXTENT_RING = 0x474e4952, EXTENT_TOTALS = 0x534c5454 };
+enum { RING_EVENTS = 4096, RING_EXTENT = 36864, TOTALS_EXTENT = 16384, TOTALS_PER_EXTENT = 1023 };
+
+// One thread's events. Those from `tail` to `head` are not in the totals yet. A drain sets `batch` and
+// `batch_end`, updates totals, and last moves `tail`; if it was cut short, totals marked `batch` have the events
+// before `batch_end` already.
+struct ring {
+    uint32_t kind, unused;
+    uint64_t head;
+    uint64_t apart[6]; // the owner and the drainer write different cache lines
+    uint64_t tail, batch_end, batch;
+    uint64_t padding[5];
+    uint64_t events[RING_EVENTS]; // freed in bit 0, then the site, then the size
+};
+
+struct total {
+    _Alignas(16) uint64_t bytes; // sealed with the site and the blocks
+    uint32_t blocks;
+    uint32_t batch;
+};
+
+struct totals_extent {
+    uint32_t kind, first_site;
+    struct total totals[TOTALS_PER_EXTENT];
+};
+
+static inline uint64_t event_pack(uint32_t site, uint64_t size, bool freed)
+{
+    return size << (SITE_BITS + 1) | (uint64_t)site << 1 | freed;
+}
+
+static inline uint32_t event_site(uint64_t event)
+{
+    return (event >> 1) & ((1U << SITE_BITS) - 1);
+}
+
+static inline int64_t event_blocks(uint64_t event)
+{
+    return 1 - (int64_t)(event & 1) * 2;
+}
+
+static inline int64_t event_bytes(uint64_t event)
+{
+    return (int64_t)(event >> (SITE_BITS + 1)) * event_blocks(event);
+}
+
+static inline uint64_t hash_mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+    return hash ^ (hash >> 29);
+}
+
+static inline uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
+{
+    const unsigned char *at = bytes;
+    uint64_t word = 0;
+    for (; size >= 8; size -= 8, at += 8) {
+        memcpy(&word, at, 8);
+        hash = hash_mix(hash, word);
+    }
+    for (word = size; size; size--)
+        word = word << 8 | *at++;
+    return hash_mix(hash, word);
+}
+
+static inline uint32_t record_checksum(uint32_t type_and_length, const void *payload)
+{
+    return (uint32_t)(hash_bytes(type_and_length, payload, type_and_length >> 8) >> 16);
+}
+
+// A sealed word is a signed 48-bit value under a 16-bit check. Zero with no salt seals to zero.
+static inline uint64_t seal(int64_t value, uint64_t salt)
+{
+    uint64_t low = (uint64_t)value & 0xffffffffffffU;
+    return low | (hash_mix(hash_mix(0, salt), low) & 0xffff000000000000U);
+}
+
+static inline int64_t sealed_value(uint64_t word)
+{
+    return (int64_t)(word << 16) >> 16;
+}
+
+static inline bool seal_intact(uint64_t word, uint64_t salt)
+{
+    return seal(sealed_value(word), salt) == word;
+}
+
+static inline uint64_t total_salt(uint32_t site, uint32_t blocks)
+{
+    return (uint64_t)site << 32 | blocks;
+}
+
+// Whether a Python file or a native module is somebody else's code. Both sides must agree: the recorder keeps
+// whole stacks only down to the user's innermost frame.
+static inline bool path_is_library(const char *path)
+{
+    static const char *const prefixes[] = {"/usr/lib", "/usr/bin/", "/usr/sbin/", "/usr/include/", "/usr/local/lib/",
+                                           "/usr/local/bin/", "/usr/local/cuda", "/lib/", "/lib64/", "/bin/", "/sbin/"};
+    static const char *const parts[] = {"/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3",
+                                        "/torch/", "/torchinductor_", "/libtorch.so", "/libtorch_cpu.so", "/libc10.so"};
+    if (path[0] == '<')
+        return strcmp(path, "<stdin>") != 0 && strcmp(path, "<string>") != 0 && !strstr(path, "python-input-");
+    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
+        if (!strncmp(path, prefixes[i], strlen(prefixes[i])))
+            return true;
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+        if (strstr(path, parts[i]))
+            return true;
+    return !path[0];
+}
