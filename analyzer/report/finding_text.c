@@ -1,0 +1,173 @@
+#include "analyzer/report/finding_text.h"
+
+#include "analyzer/report/cause.h"
+#include "analyzer/report/fields.h"
+#include "analyzer/report/path_text.h"
+#include "analyzer/report/place.h"
+#include "analyzer/report/size.h"
+
+enum { VALUE_COLUMN = 16, MOST_SITES = 3, LONGEST_SOURCE = 100 };
+
+// A site below this share of the finding is noise beside the first.
+static const double SMALLEST_SITE_SHARE = 0.02;
+
+struct wording {
+    const char *value, *words;
+};
+
+static const struct wording HOLDERS[] = {
+    {"hook", "hooks"},
+    {"ctx_attribute", "ctx attributes"},
+    {"saved_tensor", "saved tensors"},
+    {"grad", ".grad"},
+    {"view", "views of larger storages"},
+    {"graph", "autograd history"},
+    {"python", "Python references"},
+    {"native", "C or C++ references"},
+    {NULL, NULL},
+};
+
+static const struct wording REACHES[] = {
+    {"uncollectable_cycle",
+     "This cycle passes through C++, where Python's collector cannot follow: gc.collect() "
+     "will never free it."},
+    {"awaiting_gc", "Nothing else refers to this cycle: gc.collect() could free it, but has not yet."},
+    {"unseen_holder", "A reference count shows one more owner of the first object, which was not found."},
+    {NULL, NULL},
+};
+
+static const char *words_for(const struct wording *table, const char *value)
+{
+    while (table->value && strcmp(table->value, value) != 0)
+        table++;
+    return table->words;
+}
+
+struct phrase cause_amount(const json_t *cause)
+{
+    const json_t *finding = cause_typical(cause);
+    struct phrase words = phrase("%s%s on %s", size_phrase(field_number(finding, "bytes")).text,
+                                 json_array_size(cause) > 1 ? " each" : "", cause_devices(cause).text);
+    bool by_step = field_number(finding, "bytes_per_step") > 0;
+    if (by_step || field_number(finding, "bytes_per_second") > 0)
+        phrase_append(&words, ", %s", rate_phrase(finding).text);
+    if (by_step)
+        phrase_append(&words, " over %s", phrase_count(field_integer(finding, "steps"), "step").text);
+    return words;
+}
+
+struct phrase finding_holder(const json_t *finding)
+{
+    const char *holder = words_for(HOLDERS, field_text(finding, "held_by"));
+    if (!holder)
+        return phrase("holder unknown");
+    if (field_is(finding, "held_by", "native") && field_is(finding, "reach", "unreachable"))
+        return phrase("nothing points at it");
+    return phrase("held %sby %s", field_flag(finding, "only_saved_or_hook") ? "only " : "", holder);
+}
+
+const json_t *finding_place(const json_t *finding)
+{
+    return field(finding, "culprit") ? field(finding, "culprit") : json_array_get(field(finding, "sites"), 0);
+}
+
+void statement_print(struct printer *printer, const json_t *place, enum style source_style)
+{
+    struct phrase where = place_full(place), function = place_function(place);
+    printer_text(printer, STYLE_PLACE, "%s", *where.text ? where.text : "an unknown place");
+    if (*field_text(place, "source"))
+        printer_text(printer, source_style, "   %s",
+                     phrase_shortened(field_text(place, "source"), LONGEST_SOURCE).text);
+    else if (*function.text)
+        printer_text(printer, STYLE_PLAIN, " in %s", function.text);
+}
+
+static void print_label(struct printer *printer, const char *label)
+{
+    printer_tab(printer, MARGIN);
+    printer_text(printer, STYLE_DIM, "%s", label);
+    printer_tab(printer, VALUE_COLUMN);
+}
+
+static void print_sites(struct printer *printer, const json_t *sites)
+{
+    double total = 0;
+    FOR_EACH (site, sites)
+        total += field_number(site, "bytes");
+    FOR_EACH (site, sites) {
+        double bytes = field_number(site, "bytes");
+        if (site_index == MOST_SITES || (site_index > 0 && bytes < SMALLEST_SITE_SHARE * total))
+            break;
+        print_label(printer, site_index == 0 ? "allocated at" : "");
+        statement_print(printer, site, STYLE_PLAIN);
+        if (bytes < (1 - SMALLEST_SITE_SHARE) * total)
+            printer_text(printer, STYLE_DIM, "   %s", size_phrase(bytes).text);
+        printer_newline(printer);
+    }
+}
+
+void finding_print_evidence(struct printer *printer, const json_t *finding)
+{
+    printer_gap(printer);
+    path_print(printer, field(finding, "path"));
+    const char *reach = words_for(REACHES, field_text(finding, "reach"));
+    if (reach)
+        printer_prose(printer, MARGIN, STYLE_DIM, "%s", reach);
+
+    printer_gap(printer);
+    print_sites(printer, field(finding, "sites"));
+    const json_t *culprit = field(finding, "culprit");
+    if (culprit) {
+        print_label(printer, "culprit");
+        statement_print(printer, culprit, STYLE_BOLD);
+        printer_newline(printer);
+        printer_prose(printer, VALUE_COLUMN, STYLE_DIM, "%s", field_text(culprit, "evidence"));
+    }
+    if (field(finding, "advice")) {
+        print_label(printer, "what to do");
+        printer_prose(printer, VALUE_COLUMN, STYLE_PLAIN, "%s", field_text(finding, "advice"));
+    }
+}
+
+static void print_who(struct printer *printer, const struct roster *roster, const json_t *cause)
+{
+    struct phrase who = cause_who(roster, cause);
+    if (*who.text)
+        printer_prose(printer, MARGIN, STYLE_PLAIN, "in %s", who.text);
+    json_t *differences = cause_differences(roster, cause);
+    FOR_EACH (sentence, differences)
+        printer_prose(printer, MARGIN, STYLE_DOUBT, "%s", json_string_value(sentence));
+    json_decref(differences);
+}
+
+void cause_print_headline(struct printer *printer, const json_t *cause, enum style style, const char *label)
+{
+    const json_t *finding = cause_clearest(cause);
+    printer_gap(printer);
+    printer_text(printer, style, "%s", label);
+    printer_text(printer, STYLE_BOLD, "   %s", cause_amount(cause).text);
+    printer_text(printer, STYLE_PLAIN, "   %s", finding_holder(finding).text);
+    printer_text(printer, STYLE_DIM, "   %s", field_text(finding, "id"));
+    printer_newline(printer);
+}
+
+void cause_print(struct printer *printer, const struct roster *roster, const json_t *cause, enum style style,
+                 const char *label)
+{
+    cause_print_headline(printer, cause, style, label);
+    print_who(printer, roster, cause);
+    finding_print_evidence(printer, cause_clearest(cause));
+}
+
+void cause_print_briefly(struct printer *printer, const struct roster *roster, const json_t *cause)
+{
+    const json_t *finding = cause_clearest(cause);
+    struct phrase place = place_brief(finding_place(finding)), who = cause_who(roster, cause);
+    printer_text(printer, STYLE_PLAIN, "  %s   %s", cause_amount(cause).text, finding_holder(finding).text);
+    if (*place.text)
+        printer_text(printer, STYLE_PLACE, "   %s", place.text);
+    if (*who.text)
+        printer_text(printer, STYLE_PLAIN, "   in %s", who.text);
+    printer_text(printer, STYLE_DIM, "   %s", field_text(finding, "id"));
+    printer_newline(printer);
+}

@@ -1,0 +1,121 @@
+#include "analyzer/report/path_text.h"
+
+#include "analyzer/report/fields.h"
+#include "analyzer/report/place.h"
+#include "analyzer/report/safe_text.h"
+
+// Past DEEPEST_INDENT the hops stay under each other, or a long path would run off the screen.
+enum { INDENT = 3, DEEPEST_INDENT = 8, LAST_NOTE_COLUMN = 76, LONGEST_NAME = 60, LONGEST_OBJECT = 120 };
+
+static const struct edge_words {
+    const char *edge, *unnamed, *named;
+    bool autograd; // a reference that Python code does not show
+} EDGE_WORDS[] = {
+    {"root", "", "`%s`", false},
+    {"global", "global", "global `%s`", false},
+    {"local", "local", "local `%s`", false},
+    {"temporary", "temporary", "temporary `%s`", false},
+    {"attribute", "attribute", ".%s", false},
+    {"item", "", "[%s]", false},
+    {"key", "as a key", "as the key %s", false},
+    {"closure", "closure", "closure variable `%s`", false},
+    {"reference", "", "%s", false},
+    {"pointer", "", "%s", false},
+    {"hook", "hook", "hook `%s`", true},
+    {"ctx_attribute", "ctx attribute", "ctx.%s", true},
+    {"saved_tensor", "saved for backward", "saved for backward as `%s`", true},
+    {"grad", ".grad", ".%s", false},
+    {"view", "view of", "view (%s) of", false},
+    {"grad_fn", "grad_fn", "%s", false},
+    {"next_node", "earlier node", "%s", false},
+    {"variable", ".variable", ".%s", false},
+    {"base", "base", ".%s", false},
+    {"tangent", "tangent", "tangent `%s`", false},
+    {"storage", "", "%s", false},
+};
+
+static struct edge_words words_for(const json_t *hop)
+{
+    const char *edge = field_text(hop, "edge");
+    for (size_t i = 0; i < sizeof EDGE_WORDS / sizeof *EDGE_WORDS; i++)
+        if (strcmp(edge, EDGE_WORDS[i].edge) == 0)
+            return EDGE_WORDS[i];
+    return (struct edge_words){edge, edge, "%s", false};
+}
+
+static struct phrase reference_of(const json_t *hop)
+{
+    struct edge_words words = words_for(hop);
+    struct phrase name = phrase_shortened(field_text(hop, "name"), LONGEST_NAME);
+    return *name.text ? phrase(words.named, name.text) : phrase("%s", words.unnamed);
+}
+
+static struct phrase object_of(const json_t *hop)
+{
+    return phrase_shortened(field_text(hop, "object"), LONGEST_OBJECT);
+}
+
+static int indent_of(size_t depth)
+{
+    return depth == 0 ? MARGIN : MARGIN + INDENT * (int)(depth < DEEPEST_INDENT ? depth : DEEPEST_INDENT);
+}
+
+static int note_column(const json_t *path)
+{
+    int column = 0;
+    FOR_EACH (hop, path) {
+        int end = indent_of(hop_index) + safe_text_width(reference_of(hop).text) +
+                  safe_text_width(object_of(hop).text) + (int)strlen(":    ");
+        if (end > column && end <= LAST_NOTE_COLUMN)
+            column = end;
+    }
+    return column;
+}
+
+static void print_hop(struct printer *printer, const json_t *hop, size_t depth, int notes)
+{
+    printer_tab(printer, depth == 0 ? MARGIN : indent_of(depth) - INDENT);
+    if (depth > 0)
+        printer_text(printer, STYLE_DIM, "└─ ");
+    struct phrase reference = reference_of(hop), place = place_brief(field(hop, "place"));
+    if (*reference.text) {
+        printer_text(printer, words_for(hop).autograd ? STYLE_DOUBT : STYLE_BOLD, "%s", reference.text);
+        printer_text(printer, STYLE_PLAIN, ": ");
+    }
+    printer_text(printer, STYLE_PLAIN, "%s", object_of(hop).text);
+
+    if (field_flag(hop, "closes_cycle")) {
+        printer_tab(printer, notes);
+        printer_text(printer, STYLE_DOUBT, "(the first object again)");
+    } else if (*place.text) {
+        printer_tab(printer, notes);
+        printer_text(printer, STYLE_PLACE, "%s", place.text);
+    }
+    if (field_flag(hop, "break")) {
+        printer_tab(printer, notes);
+        printer_text(printer, STYLE_BAD, "<- break this reference");
+    }
+    printer_newline(printer);
+}
+
+void path_print(struct printer *printer, const json_t *path)
+{
+    int notes = note_column(path);
+    FOR_EACH (hop, path)
+        print_hop(printer, hop, hop_index, notes);
+}
+
+struct phrase path_in_a_line(const json_t *path)
+{
+    struct phrase words = {""};
+    FOR_EACH (hop, path) {
+        const char *name = field_text(hop, "name");
+        if (*name && field_is(hop, "edge", "item"))
+            phrase_append(&words, "[%s]", name);
+        else if (*name)
+            phrase_append(&words, "%s%s", *words.text ? "." : "", name);
+    }
+    const json_t *last = json_array_get(path, json_array_size(path) - 1);
+    phrase_append(&words, "%s%s", *words.text ? ": " : "", field_text(last, "object"));
+    return words;
+}

@@ -1,0 +1,12 @@
+// Draws a finding's path, from a name in the user's code down to the memory.
+#pragma once
+
+#include "analyzer/report/phrase.h"
+#include "analyzer/report/printer.h"
+
+#include <jansson.h>
+
+void path_print(struct printer *printer, const json_t *path);
+
+// Only its names, and its last object: "model.fc.weight: Tensor [10, 64] float32".
+struct phrase path_in_a_line(const json_t *path);

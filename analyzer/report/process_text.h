@@ -1,0 +1,13 @@
+// What was traced, and what the trace lacks. Alike processes share a line.
+#pragma once
+
+#include "analyzer/report/printer.h"
+#include "analyzer/report/roster.h"
+
+// "exited with status 3", "was killed", "is still running"; empty for a clean exit or an exec.
+struct phrase process_ending(const json_t *process);
+
+void processes_print(struct printer *printer, const struct roster *roster);
+
+// The report's warnings, then those of its processes.
+void warnings_print(struct printer *printer, const json_t *report, const struct roster *roster);
