@@ -1,0 +1,95 @@
+#include "analyzer/gate/doubts.h"
+
+#include "analyzer/report/cause.h"
+#include "analyzer/report/fields.h"
+#include "analyzer/report/process_text.h"
+#include "analyzer/report/safe_text.h"
+
+bool process_was_judged(const json_t *process, const struct limit *limit)
+{
+    return !field_is(process, "verdict", "undecided") &&
+           (limit->kind == LIMIT_PER_MINUTE || process_has_steps(process));
+}
+
+void doubt_add(json_t *doubts, const char *kind, const char *message)
+{
+    json_array_append_new(doubts, json_pack("{ss so}", "kind", kind, "message", safe_json_string(message)));
+}
+
+static void add_failed_commands(json_t *doubts, const struct roster *roster, const char *command_failure)
+{
+    // Whoever waited for the command knows more than the trace does, such as the signal.
+    if (command_failure) {
+        doubt_add(doubts, "command_failed", phrase("The command %s.", command_failure).text);
+        return;
+    }
+    json_t *groups = json_object();
+    FOR_EACH (process, roster->processes)
+        if (process_failed(process) && roster_is_root(roster, process))
+            group_add(groups, process_ending(process).text, process);
+    for (void *at = json_object_iter(groups); at; at = json_object_iter_next(groups, at))
+        doubt_add(doubts, "command_failed",
+                  phrase("The command %s: %s.", json_object_iter_key(at),
+                         roster_name_all(roster, json_object_iter_value(at)).text)
+                      .text);
+    json_decref(groups);
+}
+
+static void add_lost_events(json_t *doubts, const json_t *report, const struct roster *roster)
+{
+    size_t unreadable = field_length(report, "warnings");
+    if (unreadable > 0) {
+        struct phrase message = phrase("Part of the trace cannot be read: %s",
+                                       json_string_value(json_array_get(field(report, "warnings"), 0)));
+        if (unreadable > 1)
+            phrase_append(&message, " (and %zu more)", unreadable - 1);
+        doubt_add(doubts, "lost_events", message.text);
+    }
+
+    json_t *incomplete = json_array();
+    FOR_EACH (process, roster->processes)
+        if (!field_flag(process, "complete"))
+            json_array_append(incomplete, process);
+    if (json_array_size(incomplete) > 0) {
+        struct phrase message = phrase("Events were lost in %s.", roster_name_all(roster, incomplete).text);
+        FOR_EACH (warning, field(json_array_get(incomplete, 0), "warnings"))
+            phrase_append(&message, "%s %s", warning_index ? ";" : "", json_string_value(warning));
+        doubt_add(doubts, "lost_events", message.text);
+    }
+    json_decref(incomplete);
+}
+
+static void add_lack_of_steps(json_t *doubts, const struct roster *roster, const struct limit *limit)
+{
+    long long most_steps = 0;
+    FOR_EACH (process, roster->processes) {
+        if (process_was_judged(process, limit))
+            return;
+        if (process_has_steps(process) && field_integer(process, "steps") > most_steps)
+            most_steps = field_integer(process, "steps");
+    }
+    if (json_array_size(roster->processes) == 0)
+        doubt_add(doubts, "no_trace", "The trace has no process to judge.");
+    else if (most_steps > 0)
+        doubt_add(
+            doubts, "too_short",
+            phrase(
+                "No process made enough steps to tell growth from warm-up: the most was %lld. Run the loop "
+                "for longer.",
+                most_steps)
+                .text);
+    else if (limit->kind == LIMIT_PER_MINUTE)
+        doubt_add(doubts, "too_short", "No process ran long enough to be judged by time.");
+    else
+        doubt_add(doubts, "no_steps",
+                  "No process has steps. Run its loop for longer, mark the steps with leaktrace.step() or "
+                  "leaktrace_step(), or judge by time, as with --max-growth 1MiB/min.");
+}
+
+void doubts_collect(json_t *doubts, const json_t *report, const struct roster *roster,
+                    const struct limit *limit, const char *command_failure)
+{
+    add_failed_commands(doubts, roster, command_failure);
+    add_lost_events(doubts, report, roster);
+    add_lack_of_steps(doubts, roster, limit);
+}

@@ -1,0 +1,169 @@
+#include "analyzer/gate/outcome.h"
+
+#include "analyzer/report/cause.h"
+#include "analyzer/report/fields.h"
+#include "analyzer/report/finding_text.h"
+#include "analyzer/report/size.h"
+
+enum { MOST_EXCESSES = 8 };
+
+static struct phrase address_key(const json_t *finding)
+{
+    return phrase("%p", (const void *)finding);
+}
+
+struct outcome outcome_open(const json_t *result, const json_t *report)
+{
+    struct outcome outcome = {.result = result, .roster = roster_open(report), .judged = json_object()};
+    json_t *failed = json_array(), *accepted = json_array();
+    FOR_EACH (entry, field(result, "findings")) {
+        json_t *finding = field(entry, "finding");
+        json_object_set(outcome.judged, address_key(finding).text, entry);
+        if (field_is(entry, "status", "failed"))
+            json_array_append(failed, finding);
+        else if (field_is(entry, "status", "suppressed") || field_is(entry, "status", "in_baseline"))
+            json_array_append(accepted, finding);
+    }
+    outcome.failed = causes_from(failed);
+    outcome.accepted = causes_from(accepted);
+    json_decref(failed);
+    json_decref(accepted);
+    return outcome;
+}
+
+void outcome_close(struct outcome *outcome)
+{
+    roster_close(&outcome->roster);
+    json_decref(outcome->failed);
+    json_decref(outcome->accepted);
+    json_decref(outcome->judged);
+}
+
+const char *outcome_word(const struct outcome *outcome)
+{
+    static const char *const WORDS[] = {
+        [GATE_PASS] = "PASSED", [GATE_FAIL] = "FAILED", [GATE_CANNOT_TELL] = "CANNOT TELL"};
+    return WORDS[field_integer(outcome->result, "exit_code")];
+}
+
+static struct limit limit_of(const struct outcome *outcome)
+{
+    const json_t *limit = field(outcome->result, "limit");
+    if (!limit)
+        return (struct limit){.kind = LIMIT_DEFAULT};
+    return (struct limit){field_is(limit, "per", "step") ? LIMIT_PER_STEP : LIMIT_PER_MINUTE,
+                          field_number(limit, "bytes")};
+}
+
+static struct phrase pass_summary(const struct outcome *outcome, const struct limit *limit)
+{
+    long long accepted = (long long)json_array_size(outcome->accepted);
+    long long steps = field_integer(outcome->result, "steps_judged");
+    long long processes = field_integer(outcome->result, "processes_judged");
+    struct phrase words = limit->kind == LIMIT_DEFAULT
+                              ? phrase("No leak")
+                              : phrase("No growth above %s", limit_phrase(limit).text);
+    if (steps > 0)
+        phrase_append(&words, " over %s", phrase_count(steps, "step").text);
+    if (processes > 1)
+        phrase_append(&words, " in %s", phrase_count(processes, "process").text);
+    if (accepted > 0)
+        phrase_append(&words, ", apart from %s", phrase_count(accepted, "accepted finding").text);
+    return phrase("%s.", words.text);
+}
+
+struct phrase outcome_summary(const struct outcome *outcome)
+{
+    struct limit limit = limit_of(outcome);
+    if (field_is(outcome->result, "result", "pass"))
+        return pass_summary(outcome, &limit);
+    if (field_is(outcome->result, "result", "cannot_tell"))
+        return phrase("%s", field_text(json_array_get(field(outcome->result, "doubts"), 0), "message"));
+    if (limit.kind != LIMIT_DEFAULT)
+        return phrase("Memory grows by more than %s.", limit_phrase(&limit).text);
+    return phrase("Memory grows: %s.",
+                  phrase_count((long long)json_array_size(outcome->failed), "leak").text);
+}
+
+struct phrase outcome_reason(const struct outcome *outcome, const json_t *cause)
+{
+    const json_t *entry = field(outcome->judged, address_key(cause_typical(cause)).text);
+    return phrase("%s%s", field_is(entry, "status", "suppressed") ? "suppressed: " : "",
+                  field_text(entry, "reason"));
+}
+
+struct phrase outcome_describe(const struct outcome *outcome, const json_t *cause)
+{
+    struct phrase who = cause_who(&outcome->roster, cause);
+    return phrase("%s, %s%s%s", cause_amount(cause).text, finding_holder(cause_clearest(cause)).text,
+                  *who.text ? ", in " : "", who.text);
+}
+
+json_t *outcome_excesses(const struct outcome *outcome)
+{
+    json_t *sentences = json_array();
+    FOR_EACH (excess, field(outcome->result, "over_limit")) {
+        if (excess_index == MOST_EXCESSES) {
+            size_t more = field_length(outcome->result, "over_limit") - MOST_EXCESSES;
+            json_array_append_new(sentences, json_sprintf("%zu more are over the limit.", more));
+            break;
+        }
+        struct limit growth = {limit_of(outcome).kind, field_number(excess, "bytes")};
+        const json_t *process = roster_find(&outcome->roster, field_text(excess, "process"));
+        json_array_append_new(
+            sentences, json_sprintf("%s grows by %s on %s%s.", roster_name(&outcome->roster, process).text,
+                                    limit_phrase(&growth).text, field_text(excess, "device"),
+                                    json_array_size(outcome->accepted) ? ", beyond what is accepted" : ""));
+    }
+    return sentences;
+}
+
+json_t *outcome_other_doubts(const struct outcome *outcome)
+{
+    json_t *sentences = json_array();
+    FOR_EACH (doubt, field(outcome->result, "doubts"))
+        if (doubt_index > 0 || field_is(outcome->result, "result", "fail"))
+            json_array_append(sentences, field(doubt, "message"));
+    return sentences;
+}
+
+json_t *outcome_notes(const struct outcome *outcome)
+{
+    json_t *sentences = json_array();
+    FOR_EACH (entry, field(outcome->result, "unused_suppressions"))
+        json_array_append_new(sentences,
+                              json_sprintf("%s:%lld: unused suppression: %s %s", field_text(entry, "file"),
+                                           field_integer(entry, "line"), field_text(entry, "kind"),
+                                           field_text(entry, "pattern")));
+    FOR_EACH (id, field(outcome->result, "gone_from_baseline"))
+        json_array_append_new(sentences, json_sprintf("%s is in the baseline, but did not grow in this run",
+                                                      json_string_value(id)));
+    return sentences;
+}
+
+void outcome_print_failure(struct printer *printer, const struct outcome *outcome, size_t index)
+{
+    const json_t *cause = json_array_get(outcome->failed, index);
+    cause_print_headline(printer, cause, STYLE_BAD,
+                         phrase("LEAK %zu of %zu", index + 1, json_array_size(outcome->failed)).text);
+    // Ranks that lack it here may only have had it accepted, so unlike the report this does not name them.
+    struct phrase who = cause_who(&outcome->roster, cause), reason = outcome_reason(outcome, cause);
+    if (*who.text)
+        printer_prose(printer, MARGIN, STYLE_PLAIN, "in %s", who.text);
+    if (*reason.text)
+        printer_prose(printer, MARGIN, STYLE_DOUBT, "%s", reason.text);
+    finding_print_evidence(printer, cause_clearest(cause));
+}
+
+char *outcome_failure_text(const struct outcome *outcome, size_t index)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    if (out) {
+        struct printer printer = printer_plain(out);
+        outcome_print_failure(&printer, outcome, index);
+        fclose(out);
+    }
+    return text;
+}
