@@ -1,0 +1,72 @@
+#include "analyzer/cli/commands.h"
+#include "analyzer/cli/help.h"
+
+#include <errno.h>
+#include <string.h>
+
+static const struct command COMMANDS[] = {
+    {"run", command_run, OPERANDS_COMMAND, " output all warmup color ", NULL, HELP_RUN},
+    {"report", command_report, OPERANDS_DIRECTORY, " format output all warmup pid since until color ",
+     " text json html ", HELP_REPORT},
+    {"gate", command_gate, OPERANDS_DIRECTORY_OR_COMMAND,
+     " max-growth baseline suppress format output json junit markdown trace warmup pid since until color ",
+     " text json junit markdown github ", HELP_GATE},
+    {"why", command_why, OPERANDS_DIRECTORY, " site shape name label limit all pid format output color ",
+     " text json ", HELP_WHY},
+    {"snapshot", command_snapshot, OPERANDS_DIRECTORY, " timeout ", NULL, HELP_SNAPSHOT},
+    {"libpath", command_libpath, OPERANDS_NONE, "", NULL, HELP_LIBPATH},
+    {"kernel", command_kernel, OPERANDS_PASSED_ON, " python ", NULL, HELP_KERNEL},
+};
+
+static const struct command *command_named(const char *name)
+{
+    for (size_t i = 0; i < sizeof COMMANDS / sizeof *COMMANDS; i++)
+        if (strcmp(name, COMMANDS[i].name) == 0)
+            return &COMMANDS[i];
+    return NULL;
+}
+
+static int print(const char *text)
+{
+    fputs(text, stdout);
+    return 0;
+}
+
+static int dispatch(int count, char **arguments)
+{
+    if (count == 0)
+        return console_error(
+            "a command is needed, as in `leaktrace run -- python train.py` (see leaktrace --help)");
+    const char *name = arguments[0];
+    if (strcmp(name, "--version") == 0 || strcmp(name, "-V") == 0)
+        return print("leaktrace " LEAKTRACE_VERSION "\n");
+    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
+        const struct command *topic = count > 1 ? command_named(arguments[1]) : NULL;
+        return print(topic ? topic->help : HELP_MAIN);
+    }
+    const struct command *command = command_named(name);
+    if (!command && name[0] == '-')
+        return console_error("unknown option %s: a command comes first (see leaktrace --help)", name);
+    if (!command)
+        return console_error(
+            "unknown command '%s': to trace a program, put `run --` before it (see leaktrace --help)", name);
+
+    struct options options;
+    enum parse_result parsed = options_parse(&options, command, count, arguments);
+    int status = EXIT_ERROR;
+    if (parsed == PARSE_RUN)
+        status = command->run(&options);
+    else if (parsed == PARSE_HELP)
+        status = print(command->help);
+    options_free(&options);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    setvbuf(stderr, NULL, _IOLBF, 0); // whole lines, as other processes may share the stream
+    int status = dispatch(argc - 1, argv + 1);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return console_error("cannot write standard output: %s", strerror(errno));
+    return status;
+}

@@ -1,0 +1,100 @@
+#include "analyzer/cli/recording.h"
+
+#include "analyzer/cli/child.h"
+#include "analyzer/cli/console.h"
+#include "analyzer/cli/library.h"
+#include "analyzer/report/fields.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 };
+
+_Static_assert((int)PHRASE_SIZE >= (int)ANALYSIS_ERROR_SIZE, "the analysis writes its errors into a phrase");
+
+struct setting {
+    const char *library, *directory, *log;
+};
+
+// Runs in the command's process, just before exec.
+static void prepare(const void *context)
+{
+    const struct setting *setting = context;
+    const char *others = getenv("LD_PRELOAD");
+    char *preload;
+    if (asprintf(&preload, "%s%s%s", setting->library, others && *others ? ":" : "", others ? others : "") >=
+        0) {
+        setenv("LD_PRELOAD", preload, 1);
+        free(preload);
+    }
+    setenv("LEAKTRACE_OUTPUT", setting->directory, 1);
+    int log = setting->log ? open(setting->log, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : -1;
+    if (log >= 0) {
+        dup2(log, STDOUT_FILENO);
+        dup2(log, STDERR_FILENO);
+    }
+}
+
+// Absolute, because the command may change its working directory before it starts others.
+static bool choose_directory(char path[PATH_MAX], const char *wanted)
+{
+    char moment[32], fresh[64], here[PATH_MAX];
+    if (!wanted)
+        wanted = getenv("LEAKTRACE_OUTPUT");
+    if (!wanted || !*wanted) {
+        time_t now = time(NULL);
+        strftime(moment, sizeof moment, "%Y%m%d-%H%M%S", localtime(&now));
+        snprintf(fresh, sizeof fresh, "leaktrace-%s-%d", moment, getpid());
+        wanted = fresh;
+    }
+    if (wanted[0] != '/' && getcwd(here, sizeof here))
+        return snprintf(path, PATH_MAX, "%s/%s", here, wanted) < PATH_MAX;
+    return snprintf(path, PATH_MAX, "%s", wanted) < PATH_MAX;
+}
+
+int recording_make(struct recording *recording, char *const *command, const char *directory, const char *log)
+{
+    char library[PATH_MAX];
+    if (!library_find(library))
+        return EXIT_ERROR;
+    if (!choose_directory(recording->directory, directory))
+        return console_error("the path of the trace directory is too long");
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    recording->began = (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+
+    struct setting setting = {library, recording->directory, log};
+    int failure = child_run(command, prepare, &setting, &recording->status);
+    if (!failure)
+        return 0;
+    bool looked_up = failure == ENOENT && !strchr(command[0], '/');
+    console_error("cannot run %s: %s", command[0], looked_up ? "command not found" : strerror(failure));
+    return failure == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
+}
+
+json_t *directory_report(const char *directory, const struct analysis_options *options, struct phrase *error)
+{
+    json_t *report = analysis_report(directory, options, error->text);
+    console_progress_end();
+    return report;
+}
+
+json_t *recording_report(const struct recording *recording, const struct analysis_options *options,
+                         struct phrase *error)
+{
+    struct analysis_options own = *options;
+    own.since = own.since > recording->began ? own.since : recording->began;
+    own.until = own.until ? own.until : INT64_MAX;
+    json_t *report = directory_report(recording->directory, &own, error);
+    if (field_length(report, "processes") > 0 || field_length(report, "warnings") > 0)
+        return report;
+    struct phrase detail = report ? phrase("%s has only earlier runs", recording->directory) : *error;
+    *error =
+        phrase("the command left no trace, as happens with a static or setuid program (%s)", detail.text);
+    json_decref(report);
+    return NULL;
+}

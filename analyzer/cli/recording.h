@@ -1,0 +1,26 @@
+// Runs a command under the tracer, and reads a trace.
+#pragma once
+
+#include "analyzer/analysis/analysis.h"
+#include "analyzer/report/phrase.h"
+
+#include <limits.h>
+
+struct recording {
+    char directory[PATH_MAX];
+    uint64_t began; // CLOCK_REALTIME nanoseconds
+    int status;     // as waitpid gives it
+};
+
+// Traces `command` into `directory`, or else into $LEAKTRACE_OUTPUT or a new directory. If `log` is not null,
+// the command's output goes to that file. Returns 0 once the command has ended. If it could not be started,
+// says why and returns the status that a shell would: 127, 126, or EXIT_ERROR if the fault is ours.
+int recording_make(struct recording *recording, char *const *command, const char *directory, const char *log);
+
+// The report of that command alone, never of an earlier run in the same directory. Null, with `error`, if it
+// left no trace.
+json_t *recording_report(const struct recording *recording, const struct analysis_options *options,
+                         struct phrase *error);
+
+// analysis_report, with the progress line cleared afterwards.
+json_t *directory_report(const char *directory, const struct analysis_options *options, struct phrase *error);
