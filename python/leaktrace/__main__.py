@@ -1,0 +1,40 @@
+"""The `leaktrace` command of a pip install: it becomes the real tool."""
+
+import contextlib
+import os
+import signal
+import sys
+
+from leaktrace._binaries import TOOL
+
+
+def _original_environment() -> dict[bytes, bytes]:
+    """In the C locale Python adds LC_CTYPE to its environment, which must not reach the traced program."""
+    environment = dict(os.environb)
+    with contextlib.suppress(OSError), open("/proc/self/environ", "rb") as original:
+        locale = [entry for entry in original.read().split(b"\0") if entry.startswith(b"LC_CTYPE=")]
+        environment.pop(b"LC_CTYPE", None)
+        if locale:
+            environment[b"LC_CTYPE"] = locale[0].partition(b"=")[2]
+    return environment
+
+
+def main() -> int:
+    # The tool would use the python3 on PATH, which may not be the one that this package is installed in.
+    if sys.argv[1:2] == ["kernel"]:
+        from leaktrace import kernel
+
+        return kernel.main(sys.argv[2:])
+
+    # Python ignores these, and an ignored signal stays ignored through exec.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    try:
+        os.execve(TOOL, [str(TOOL), *sys.argv[1:]], _original_environment())
+    except OSError as error:
+        print(f"leaktrace: cannot run {TOOL}: {error.strerror}", file=sys.stderr)
+        return 2
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,72 @@
+"""`%leaktrace`: the current report, in a notebook's cell."""
+
+import atexit
+import html
+import json
+from typing import Any
+
+from IPython.core.error import UsageError
+
+from leaktrace._cells import Cells
+from leaktrace._live import LiveTrace, TracingError, Window
+
+_NOT_TRACED = 'this kernel is not traced. Run `leaktrace kernel` in a terminal, then choose "Python (leaktrace)"'
+
+# The frame keeps the report's styles out of the notebook, and its script away from the notebook's page.
+_FRAME = """<p>{caption}</p>
+<div style="height: 720px; resize: vertical; overflow: hidden">
+<iframe title="leaktrace report" sandbox="allow-scripts" style="width: 100%; height: 98%; border: 0" srcdoc="{page}">
+</iframe></div>"""
+
+
+class Magic:
+    def __init__(self, shell: Any, trace: LiveTrace) -> None:
+        self._shell = shell
+        self._trace = trace
+        self._cells = Cells(shell)
+        # A kernel that is killed leaves its trace and sources behind, for `leaktrace report`.
+        atexit.register(self._cells.remove_sources)
+        atexit.register(trace.remove_if_temporary)
+
+    def _report(self, window: Window | None, form: str) -> str:
+        done = self._trace.ask("report", window, "--format", form)
+        if done.returncode != 0:
+            raise UsageError(done.stderr.strip())
+        return self._cells.rename(done.stdout)
+
+    def _latest_loop(self) -> tuple[str, Window]:
+        for name, window in self._cells.latest_first():
+            processes = json.loads(self._report(window, "json"))["processes"]
+            if any(process["verdict"] != "undecided" for process in processes):
+                return f"The loop in {name}", window
+        raise UsageError("no recent cell has a loop of enough steps to judge. `%leaktrace --all` shows the whole run")
+
+    def leaktrace(self, line: str) -> None:
+        """Show the report on the latest cell that ran a loop.
+
+        --all   on the kernel's whole run instead
+        --text  as text only
+        """
+        options = set(line.split())
+        if unknown := options - {"--all", "--text"}:
+            raise UsageError(f"%leaktrace takes --all and --text, not {min(unknown)}")
+        subject, window = ("The kernel's whole run", None) if "--all" in options else self._latest_loop()
+        caption = f"{subject}; the trace is in {self._trace.directory}"
+        bundle = {"text/plain": f"{caption}\n\n{self._report(window, 'text')}"}
+        if "--text" not in options:
+            page = self._report(window, "html")
+            bundle["text/html"] = _FRAME.format(caption=html.escape(caption), page=html.escape(page))
+        self._shell.display_pub.publish(bundle)
+
+
+def _refuse(_line: str) -> None:
+    raise UsageError(_NOT_TRACED)
+
+
+def register(shell: Any) -> None:
+    try:
+        magic = Magic(shell, LiveTrace()).leaktrace
+    except TracingError:
+        shell.register_magic_function(_refuse, "line", "leaktrace")
+    else:
+        shell.register_magic_function(magic, "line", "leaktrace")

@@ -1,0 +1,124 @@
+"""`pytest --leaktrace`: a test marked `no_leaks` fails if its own loop grows."""
+
+import sys
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from leaktrace import is_traced
+from leaktrace._live import LiveTrace, TracingError, Window, restart_traced
+
+_GATE_PASSED, _GATE_FAILED = 0, 1
+_TRACE = pytest.StashKey[LiveTrace]()
+_VERDICT = pytest.StashKey[str]()
+_KEEP_TRACE = pytest.StashKey[bool]()
+
+_CANNOT_TELL = """leaktrace cannot tell whether this test leaks.
+A no_leaks test needs a loop of its own, of 30 steps or more; leaktrace.step() marks them if they are not inferred."""
+
+# Hooks are wrapped in the old style: this plugin loads into every pytest in the environment, old ones too.
+_Wrapper = Generator[None, Any, None]
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("leaktrace").addoption(
+        "--leaktrace", action="store_true", help="trace memory, and fail tests marked no_leaks whose loop grows"
+    )
+
+
+def _started_as_a_command(config: pytest.Config) -> bool:
+    """Restarting a program that calls pytest.main() would run its earlier part twice."""
+    program = Path(sys.argv[0])
+    is_pytest = program.name in ("pytest", "py.test") or program.parts[-2:] == ("pytest", "__main__.py")
+    return is_pytest and tuple(sys.argv[1:]) == config.invocation_params.args
+
+
+# Before pytest's own wrapper redirects the output, and before any conftest.py is imported.
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> _Wrapper:
+    if early_config.known_args_namespace.leaktrace and not is_traced() and _started_as_a_command(early_config):
+        try:
+            restart_traced(sys.orig_argv[1:], "pytest")
+        except TracingError as error:
+            raise pytest.UsageError(f"--leaktrace: {error}") from None
+    yield
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers", "no_leaks(limit=None): with --leaktrace, fail if the test's loop grows (by more than limit a step)"
+    )
+    if config.getoption("leaktrace"):
+        try:
+            config.stash[_TRACE] = LiveTrace()
+        except TracingError as error:
+            advice = "Run pytest as a command, or start this program with `leaktrace run --`"
+            raise pytest.UsageError(f"--leaktrace: {error}. {advice}") from None
+
+
+def _gate_options(marker: pytest.Mark) -> list[str]:
+    limits = [*marker.args, *marker.kwargs.values()]
+    if len(limits) > 1 or set(marker.kwargs) - {"limit"}:
+        pytest.fail('no_leaks takes one optional limit, as in no_leaks("64KiB") or no_leaks(limit=65536)', False)
+    return [f"--max-growth={limit}" for limit in limits if limit is not None]
+
+
+def _judge(item: pytest.Item, marker: pytest.Mark, window: Window) -> None:
+    gate = item.config.stash[_TRACE].ask("gate", window, *_gate_options(marker))
+    item.stash[_VERDICT] = {_GATE_PASSED: "steady", _GATE_FAILED: "leaking"}.get(gate.returncode, "undecided")
+    if gate.returncode != _GATE_PASSED:
+        heading = "leaktrace: this test leaks." if gate.returncode == _GATE_FAILED else _CANNOT_TELL
+        pytest.fail(f"{heading}\n\n{gate.stdout}{gate.stderr}".rstrip(), pytrace=False)
+
+
+# Innermost, so that the window holds as little of other plugins' work as it can.
+@pytest.hookimpl(hookwrapper=True, trylast=True)
+def pytest_runtest_call(item: pytest.Item) -> _Wrapper:
+    marker = item.get_closest_marker("no_leaks")
+    if marker is None or _TRACE not in item.config.stash:
+        if marker:
+            item.stash[_VERDICT] = "not checked"
+        yield
+        return
+
+    window = Window()
+    window.open()
+    outcome = yield
+    window.close()
+    # The test's own failure or skip comes first. A unittest case keeps those on the item instead of raising.
+    if outcome.excinfo is None and not getattr(item, "_excinfo", None):
+        try:
+            _judge(item, marker, window)
+        except pytest.fail.Exception as failure:
+            outcome.force_exception(failure)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) -> _Wrapper:
+    outcome = yield
+    if call.when == "call" and _VERDICT in item.stash:
+        # A report's attributes travel from an xdist worker to the process that prints the summary.
+        outcome.get_result().leaktrace_verdict = item.stash[_VERDICT]
+
+
+def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
+    reports = [report for group in terminalreporter.stats.values() for report in group]
+    verdicts = [report.leaktrace_verdict for report in reports if hasattr(report, "leaktrace_verdict")]
+    counts = ", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in sorted(set(verdicts)))
+    trace = config.stash.get(_TRACE, None)
+    if trace is None:
+        if verdicts:
+            terminalreporter.line(f"leaktrace: no_leaks tests: {counts}; add --leaktrace to check them", yellow=True)
+        return
+
+    terminalreporter.line(f"leaktrace: no_leaks tests: {counts or 'none was judged'}")
+    if "leaking" in verdicts or "undecided" in verdicts:
+        config.stash[_KEEP_TRACE] = True
+        terminalreporter.line(f"leaktrace: the trace is in {trace.directory}")
+
+
+def pytest_unconfigure(config: pytest.Config) -> None:
+    if _TRACE in config.stash and _KEEP_TRACE not in config.stash:
+        config.stash[_TRACE].remove_if_temporary()
