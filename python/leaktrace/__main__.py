@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 
-from leaktrace._binaries import TOOL
+from leaktrace._tool import TOOL
 
 
 def _original_environment() -> dict[bytes, bytes]:
@@ -20,17 +20,16 @@ def _original_environment() -> dict[bytes, bytes]:
 
 
 def main() -> int:
-    # The tool would use the python3 on PATH, which may not be the one that this package is installed in.
-    if sys.argv[1:2] == ["kernel"]:
-        from leaktrace import kernel
-
-        return kernel.main(sys.argv[2:])
+    arguments = sys.argv[1:]
+    # The python3 on PATH may not be the one that this package is installed in. A later --python still wins.
+    if arguments[:1] in (["kernel"], ["doctor"]):
+        arguments.insert(1, f"--python={sys.executable}")
 
     # Python ignores these, and an ignored signal stays ignored through exec.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     try:
-        os.execve(TOOL, [str(TOOL), *sys.argv[1:]], _original_environment())
+        os.execve(TOOL, [TOOL, *arguments], _original_environment())
     except OSError as error:
         print(f"leaktrace: cannot run {TOOL}: {error.strerror}", file=sys.stderr)
         return 2

@@ -11,7 +11,7 @@ from time import CLOCK_REALTIME, clock_gettime_ns
 from typing import NoReturn
 
 from leaktrace import _recorder, is_traced
-from leaktrace._binaries import LIBRARY, TOOL
+from leaktrace._tool import TOOL
 
 # The pid that was restarted under the tracer, and so owns a trace directory that nobody asked to keep.
 _OWNER = "LEAKTRACE_TEMPORARY_OWNER"
@@ -22,17 +22,24 @@ class TracingError(Exception):
     """This process cannot be traced; the message says why."""
 
 
+def _library() -> str:
+    try:
+        done = subprocess.run([TOOL, "libpath"], capture_output=True, check=False)
+    except OSError as error:
+        raise TracingError(f"cannot run {TOOL}: {error.strerror}") from None
+    if done.returncode != 0:
+        raise TracingError(os.fsdecode(done.stderr).strip())
+    return os.fsdecode(done.stdout).rstrip("\n")
+
+
 def restart_traced(arguments: list[str], purpose: str) -> NoReturn:
     """Replaces this process with `python ARGUMENTS` under the tracer."""
     pid = str(os.getpid())
-    if not LIBRARY.exists():
-        raise TracingError(f"{LIBRARY} is missing")
-    if set(str(LIBRARY)) & set(" :"):
-        raise TracingError(f"LD_PRELOAD cannot name {LIBRARY}: install leaktrace in a path without spaces or colons")
+    library = _library()
     if os.environ.get(_RESTARTED) == pid:
-        raise TracingError(f"{sys.executable} did not load {LIBRARY}; `leaktrace doctor` may say why")
+        raise TracingError(f"{sys.executable} did not load {library}; `leaktrace doctor` may say why")
 
-    preload = f"{LIBRARY} {os.environ.get('LD_PRELOAD', '')}".strip()
+    preload = f"{library} {os.environ.get('LD_PRELOAD', '')}".strip()
     environment = {**os.environ, "LD_PRELOAD": preload, "LEAKTRACE_QUIET": "1", _RESTARTED: pid}
     if directory := os.environ.get("LEAKTRACE_OUTPUT"):
         environment["LEAKTRACE_OUTPUT"] = os.path.abspath(directory)
@@ -84,7 +91,7 @@ class LiveTrace:
 
     def ask(self, verb: str, window: Window | None, *options: str) -> subprocess.CompletedProcess[str]:
         """Runs `leaktrace VERB` on this process alone."""
-        command = [str(TOOL), verb, str(self.directory), "--pid", str(os.getpid()), *options]
+        command = [TOOL, verb, str(self.directory), "--pid", str(os.getpid()), *options]
         if window:
             command += ["--since", window.since, "--until", window.until]
         return subprocess.run(

@@ -5,7 +5,6 @@ import os
 import re
 import sys
 import tempfile
-from pathlib import Path
 
 import pytest
 from jupyter_client.kernelspec import KernelSpecManager
@@ -58,8 +57,7 @@ class Notebook:
 
 @pytest.fixture
 def notebook(package, tmp_path):
-    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-    checked(leaktrace("kernel", "--prefix", tmp_path, env={**package, "PATH": path}))
+    checked(leaktrace("kernel", "--python", sys.executable, "--prefix", tmp_path, env=package))
     kernels = KernelSpecManager(kernel_dirs=[str(tmp_path / "share/jupyter/kernels")])
     # A socket's path must be short.
     with tempfile.TemporaryDirectory() as sockets:
