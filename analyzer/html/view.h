@@ -1,12 +1,11 @@
 // What the page shows of a report: one entry for each cause, the processes that matter most, and totals of
 // the whole, so that the page can say what was left out.
 //
-//   version, warnings[], and the traced command's command[], host, ended and exit_code
-//   totals       of processes (all, by verdict, incomplete, out_of_memory) and causes (leaks, minor, pinned)
-//   causes[]     `kind` (leaks, minor or pinned), its first `finding` and that one's `pid` and `rank`, how
-//   many
-//                `processes` have it, their `ranks`, and their `total_bytes`
-//   processes[]  as in the report, with `shares[]`: the `kind`, `id`, `device` and `timeline` of each finding
+//   version, warnings[], and the traced command's command[], ended and exit_code
+//   totals       processes (all, by verdict, incomplete, out_of_memory) and causes (leaks, minor, pinned)
+//   causes[]     kind, the finding to draw and whom it is shown_for; how many findings there are, their
+//                total_bytes, who has them, and differences[] among them
+//   processes[]  as in the report, with shares[]: each finding's id, device, timeline and index in causes
 #pragma once
 
 #include <jansson.h>

@@ -117,6 +117,7 @@ def test_one_cause_on_many_ranks_is_one_finding(show):
 
     assert page.inner_text("h1") == "1 leak found"
     assert "ranks 0-2, 5, 640 MiB in all" in page.inner_text("#leaks-1")
+    assert page.inner_text("#leaks-1 .notice") == "Not reported for ranks 3-4."
 
 
 @pytest.mark.parametrize(

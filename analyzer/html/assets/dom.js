@@ -50,6 +50,8 @@ function facts(terms) {
   return html("dl", { class: "facts" }, terms.filter(Boolean).map(pair));
 }
 
+const notice = (text) => html("p", { class: "notice" }, text);
+
 // Advice quotes code between backticks.
 function prose(text) {
   const parts = text.split("`");

@@ -76,11 +76,9 @@ function drawSites(finding) {
   ];
 }
 
-function whoHasIt(cause) {
-  if (cause.processes === 1) return ["Process", processName(cause)];
-  const byRank = cause.ranks.length === cause.processes;
-  const who = byRank && new Set(cause.ranks).size > 1 ? `ranks ${ranges(cause.ranks)}` : count(cause.processes, "process");
-  return ["Found in", `${who}, ${size(cause.total_bytes)} in all; shown for ${processName(cause)}`];
+function whoHasIt({ who, findings, total_bytes, shown_for }) {
+  if (findings === 1) return who && ["Found in", who];
+  return ["Found in", `${who || shown_for}, ${size(total_bytes)} in all; shown for ${shown_for}`];
 }
 
 function drawCause(cause) {
@@ -104,6 +102,7 @@ function drawCause(cause) {
       finding.only_saved_or_hook && ["Alive only through", "saved tensors, ctx or hooks"],
       ["Id", html("code", {}, finding.id)],
     ]),
+    cause.differences.map(notice),
     drawFix(finding),
     drawPath(finding),
     drawSites(finding),

@@ -8,23 +8,18 @@ const SECTIONS = {
   pinned: ["Pinned", "Not growing, but alive only through saved tensors, hooks or a cycle that cannot be collected."],
 };
 
-// As the analyzer merges causes: all GPUs count as one kind of device.
-const causeKey = (kind, { id, device }) => `${kind} ${id} ${device.slice(0, 3)}`;
-
 function nameCauses(causes) {
   const seen = {};
-  return new Map(
-    causes.map((cause, index) => {
-      const ordinal = (seen[cause.kind] = (seen[cause.kind] ?? 0) + 1);
-      const names = {
-        title: `${KINDS[cause.kind]} ${ordinal}`,
-        anchor: `${cause.kind}-${ordinal}`,
-        colour: `series-${index % SERIES_COLOURS}`,
-        startsOpen: index === 0 || (cause.kind === "leaks" && index < OPEN_AT_FIRST),
-      };
-      return [causeKey(cause.kind, cause.finding), { ...cause, ...names }];
-    }),
-  );
+  return causes.map((cause, index) => {
+    const ordinal = (seen[cause.kind] = (seen[cause.kind] ?? 0) + 1);
+    return {
+      ...cause,
+      title: `${KINDS[cause.kind]} ${ordinal}`,
+      anchor: `${cause.kind}-${ordinal}`,
+      colour: `series-${index % SERIES_COLOURS}`,
+      startsOpen: index === 0 || (cause.kind === "leaks" && index < OPEN_AT_FIRST),
+    };
+  });
 }
 
 // Never "no leak" for want of evidence.
@@ -61,7 +56,7 @@ function themeButton() {
 function listSections(view, causes) {
   const failed = view.processes.filter((process) => process.out_of_memory);
   const ofKind = (kind) => {
-    const shown = [...causes.values()].filter((cause) => cause.kind === kind);
+    const shown = causes.filter((cause) => cause.kind === kind);
     const rest = shown.length < view.totals[kind] && omitted(shown.length, view.totals[kind], "finding");
     return shown.length > 0 && [kind, ...SECTIONS[kind], [shown.map(drawCause), rest]];
   };

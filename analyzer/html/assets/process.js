@@ -49,10 +49,7 @@ function drawOutOfMemory(process, index) {
 function drawDevice(device, process, causes) {
   const shares = process.shares
     .filter((share) => share.device === device.device && share.timeline.length)
-    .map((share) => {
-      const cause = causes.get(causeKey(share.kind, share));
-      return { title: share.id, colour: "neutral", ...cause, timeline: share.timeline };
-    });
+    .map((share) => ({ title: share.id, colour: "neutral", ...causes[share.cause], timeline: share.timeline }));
   const amounts = [
     ["Live", device.live_bytes],
     ["In tensors", device.tensor_bytes],
@@ -106,8 +103,6 @@ function drawProcess(process, causes) {
     drawLiveAtEnd(process),
   ];
 }
-
-const notice = (text) => html("p", { class: "notice" }, text);
 
 // Radio buttons, so that the arrow keys walk the list.
 function drawChooser(processes, choose) {

@@ -94,16 +94,6 @@ function growth(item) {
   return item.bytes_per_second > 0 ? `+${size(item.bytes_per_second * 60)} a minute` : null;
 }
 
-// "0-3, 6"
-function ranges(numbers) {
-  const runs = [];
-  for (const value of [...new Set(numbers)].sort((a, b) => a - b)) {
-    if (runs.length && runs.at(-1)[1] === value - 1) runs.at(-1)[1] = value;
-    else runs.push([value, value]);
-  }
-  return runs.map(([first, last]) => (first === last ? first : `${first}-${last}`)).join(", ");
-}
-
 const processName = ({ pid, rank }) => (rank == null ? `pid ${pid}` : `rank ${rank}, pid ${pid}`);
 
 function commandLine({ command, command_total }) {
