@@ -1,0 +1,92 @@
+// The rest of the runtime and of cuBLAS that PyTorch calls in the tests. None of it has to do with memory.
+#include <stdint.h>
+
+#define PUBLIC __attribute__((visibility("default")))
+
+#define DOES_NOTHING(name)                                                                                   \
+    PUBLIC int name(void)                                                                                    \
+    {                                                                                                        \
+        return 0;                                                                                            \
+    }
+
+#define MAKES_HANDLE(name)                                                                                   \
+    PUBLIC int name(void **handle)                                                                           \
+    {                                                                                                        \
+        *handle = &something;                                                                                \
+        return 0;                                                                                            \
+    }
+
+static uint64_t something;
+
+DOES_NOTHING(__cudaRegisterFatBinaryEnd)
+DOES_NOTHING(__cudaRegisterFunction)
+DOES_NOTHING(__cudaRegisterVar)
+DOES_NOTHING(__cudaUnregisterFatBinary)
+DOES_NOTHING(__cudaPushCallConfiguration)
+DOES_NOTHING(__cudaPopCallConfiguration)
+DOES_NOTHING(__cudaLaunchKernel)
+MAKES_HANDLE(__cudaGetKernel)
+DOES_NOTHING(cudaLaunchKernel)
+DOES_NOTHING(cudaLaunchKernelExC)
+DOES_NOTHING(cudaFuncSetAttribute)
+DOES_NOTHING(cudaMemsetAsync)
+DOES_NOTHING(cudaDeviceSynchronize)
+DOES_NOTHING(cudaStreamSynchronize)
+DOES_NOTHING(cudaStreamWaitEvent)
+DOES_NOTHING(cudaThreadExchangeStreamCaptureMode)
+MAKES_HANDLE(cudaEventCreateWithFlags)
+DOES_NOTHING(cudaEventRecord)
+DOES_NOTHING(cudaEventRecordWithFlags)
+DOES_NOTHING(cudaEventQuery)
+DOES_NOTHING(cudaEventSynchronize)
+DOES_NOTHING(cudaEventDestroy)
+DOES_NOTHING(cudaMemPoolSetAttribute)
+DOES_NOTHING(cudaMemPoolTrimTo)
+DOES_NOTHING(cudaDeviceGetGraphMemAttribute)
+
+MAKES_HANDLE(cublasCreate_v2)
+DOES_NOTHING(cublasDestroy_v2)
+DOES_NOTHING(cublasSetStream_v2)
+DOES_NOTHING(cublasSetWorkspace_v2)
+DOES_NOTHING(cublasSetMathMode)
+DOES_NOTHING(cublasSetSmCountTarget)
+DOES_NOTHING(cublasSgemm_v2)
+DOES_NOTHING(cublasGemmEx)
+DOES_NOTHING(cublasLtMatmul)
+
+PUBLIC void *__cudaRegisterFatBinary(void)
+{
+    return &something;
+}
+
+PUBLIC int cudaDeviceGetStreamPriorityRange(int *least, int *greatest)
+{
+    *least = 0;
+    *greatest = -1;
+    return 0;
+}
+
+PUBLIC int cudaStreamIsCapturing(void *stream, int *status)
+{
+    *status = 0;
+    return 0;
+}
+
+PUBLIC int cudaStreamGetCaptureInfo(void *stream, int *status)
+{
+    return cudaStreamIsCapturing(stream, status);
+}
+
+// All memory is reported as unregistered host memory.
+PUBLIC int cudaPointerGetAttributes(int *type)
+{
+    *type = 0;
+    return 0;
+}
+
+PUBLIC int cublasLtMatmulAlgoGetHeuristic(void *handle, void *operation, void *a, void *b, void *c, void *d,
+                                          void *preference, int wanted, void *results, int *count)
+{
+    *count = 1;
+    return 0;
+}
