@@ -72,20 +72,18 @@ static void witness_stop(const struct witness *witness)
     }
 }
 
-static int forward_until_exit(pid_t child, const sigset_t *awaited)
+static int forward_until_exit(pid_t child, const sigset_t *awaited, const struct witness *witness)
 {
-    struct witness witness = witness_start();
     int status = 0;
     while (waitpid(child, &status, WNOHANG) == 0) {
         siginfo_t info;
         int number = sigwaitinfo(awaited, &info);
         if (number < 0 || number == SIGCHLD)
             continue;
-        bool has_it_already = witness_saw(&witness, number) && getpgid(child) == getpgrp();
+        bool has_it_already = witness_saw(witness, number) && getpgid(child) == getpgrp();
         if (!has_it_already && info.si_pid != child)
             kill(child, number);
     }
-    witness_stop(&witness);
     return status;
 }
 
@@ -98,8 +96,10 @@ static void discard_pending(const sigset_t *awaited)
 
 int child_run(char *const *command, void (*prepare)(const void *context), const void *context, int *status)
 {
-    int failure = 0, report[2]; // the pipe carries exec's errno, or closes when exec succeeds
-    if (pipe2(report, O_CLOEXEC) != 0)
+    // One way goes the word to start. The other way comes exec's errno, or the end of file when exec
+    // succeeds.
+    int failure = 0, channel[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) != 0)
         return errno;
 
     // Signals are blocked, not handled, so that the command inherits the dispositions it would have had.
@@ -113,25 +113,40 @@ int child_run(char *const *command, void (*prepare)(const void *context), const 
 
     pid_t child = fork();
     if (child == 0) {
+        close(channel[0]);
+        if (read(channel[1], &(char){0}, 1) != 1)
+            _exit(126);
         prepare(context);
         signal(SIGCHLD, original_handler);
         sigprocmask(SIG_SETMASK, &original_mask, NULL);
         execvp(command[0], command);
         failure = errno;
-        _exit(write(report[1], &failure, sizeof failure) < 0 ? 126 : 127);
+        _exit(write(channel[1], &failure, sizeof failure) < 0 ? 126 : 127);
     }
     if (child < 0)
         failure = errno;
-    close(report[1]);
+    close(channel[1]);
     if (child > 0) {
-        if (read(report[0], &failure, sizeof failure) != sizeof failure)
+        struct witness witness = witness_start();
+        send(channel[0], "", 1, MSG_NOSIGNAL);
+        if (read(channel[0], &failure, sizeof failure) != sizeof failure)
             failure = 0;
-        *status = forward_until_exit(child, &awaited);
+        *status = forward_until_exit(child, &awaited, &witness);
+        witness_stop(&witness);
     }
-    close(report[0]);
+    close(channel[0]);
     discard_pending(&awaited);
     sigprocmask(SIG_SETMASK, &original_mask, NULL);
     return failure;
+}
+
+void child_log_to(const void *path)
+{
+    int log = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (log >= 0) {
+        dup2(log, STDOUT_FILENO);
+        dup2(log, STDERR_FILENO);
+    }
 }
 
 struct phrase child_failure(int status)

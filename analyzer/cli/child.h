@@ -7,6 +7,9 @@
 // `status` as waitpid does, or returns the errno of a command that could not be started.
 int child_run(char *const *command, void (*prepare)(const void *context), const void *context, int *status);
 
+// For `prepare`: sends standard output and standard error to the file at `path`.
+void child_log_to(const void *path);
+
 // "exited with status 3", "was killed by signal 9 (Killed)", or empty if it succeeded.
 struct phrase child_failure(int status);
 

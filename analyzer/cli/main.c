@@ -14,6 +14,7 @@ static const struct command COMMANDS[] = {
     {"why", command_why, OPERANDS_DIRECTORY, " site shape name label limit all pid format output color ",
      " text json ", HELP_WHY},
     {"snapshot", command_snapshot, OPERANDS_DIRECTORY, " timeout ", NULL, HELP_SNAPSHOT},
+    {"doctor", command_doctor, OPERANDS_NONE, " python color ", NULL, HELP_DOCTOR},
     {"libpath", command_libpath, OPERANDS_NONE, "", NULL, HELP_LIBPATH},
     {"kernel", command_kernel, OPERANDS_PASSED_ON, " python ", NULL, HELP_KERNEL},
 };

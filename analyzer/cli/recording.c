@@ -6,8 +6,6 @@
 #include "analyzer/report/fields.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -32,11 +30,8 @@ static void prepare(const void *context)
         free(preload);
     }
     setenv("LEAKTRACE_OUTPUT", setting->directory, 1);
-    int log = setting->log ? open(setting->log, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : -1;
-    if (log >= 0) {
-        dup2(log, STDOUT_FILENO);
-        dup2(log, STDERR_FILENO);
-    }
+    if (setting->log)
+        child_log_to(setting->log);
 }
 
 // Absolute, because the command may change its working directory before it starts others.
