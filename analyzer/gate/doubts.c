@@ -51,9 +51,9 @@ static void add_lost_events(json_t *doubts, const json_t *report, const struct r
         if (!field_flag(process, "complete"))
             json_array_append(incomplete, process);
     if (json_array_size(incomplete) > 0) {
-        struct phrase message = phrase("Events were lost in %s.", roster_name_all(roster, incomplete).text);
+        struct phrase message = phrase("Events were lost in %s", roster_name_all(roster, incomplete).text);
         FOR_EACH (warning, field(json_array_get(incomplete, 0), "warnings"))
-            phrase_append(&message, "%s %s", warning_index ? ";" : "", json_string_value(warning));
+            phrase_append(&message, "%s %s", warning_index ? ";" : ":", json_string_value(warning));
         doubt_add(doubts, "lost_events", message.text);
     }
     json_decref(incomplete);

@@ -3,6 +3,7 @@
 #include "analyzer/report/fields.h"
 #include "analyzer/report/finding_text.h"
 #include "analyzer/report/memory_text.h"
+#include "analyzer/report/process_text.h"
 
 enum { MOST_IN_FULL = 10, MOST_ACCEPTED = 20 };
 
@@ -39,8 +40,10 @@ static void print_sentences(struct printer *printer, enum style style, const cha
 {
     if (json_array_size(sentences) > 0)
         printer_heading(printer, style, heading);
-    FOR_EACH (sentence, sentences)
-        printer_prose(printer, MARGIN, STYLE_PLAIN, "%s", json_string_value(sentence));
+    FOR_EACH (sentence, sentences) {
+        printer_text(printer, STYLE_PLAIN, "  %s", json_string_value(sentence)); // unwrapped, for grep
+        printer_newline(printer);
+    }
     json_decref(sentences);
 }
 
@@ -54,6 +57,8 @@ void gate_print_text(struct printer *printer, const struct outcome *outcome)
     print_sentences(printer, STYLE_BAD, "OVER THE LIMIT", outcome_excesses(outcome));
     print_accepted(printer, outcome);
     print_sentences(printer, STYLE_BOLD, "NOT NEEDED IN THIS RUN", outcome_notes(outcome));
+    if (field_is(outcome->result, "result", "fail")) // they may say why a finding has no path
+        warnings_print(printer, NULL, &outcome->roster);
     print_sentences(printer, STYLE_DOUBT, "ALSO IN THE WAY OF A PASS", outcome_other_doubts(outcome));
 
     // One line, however long: it is the one that people search a log for.

@@ -9,5 +9,5 @@ struct phrase process_ending(const json_t *process);
 
 void processes_print(struct printer *printer, const struct roster *roster);
 
-// The report's warnings, then those of its processes.
+// The report's warnings, then those of its processes. `report` may be null.
 void warnings_print(struct printer *printer, const json_t *report, const struct roster *roster);
