@@ -11,7 +11,8 @@ void leaktrace_step(void) __attribute__((weak));
 void leaktrace_snapshot(const char *label) __attribute__((weak));
 
 // The address goes through the GOT, so that it is looked up at run time in a non-PIE program too.
-#define LEAKTRACE_ADDRESS(name, result) __asm__(".weak " #name "\n\tmovq " #name "@GOTPCREL(%%rip), %0" : "=r"(result))
+#define LEAKTRACE_ADDRESS(name, result)                                                                      \
+    __asm__(".weak " #name "\n\tmovq " #name "@GOTPCREL(%%rip), %0" : "=r"(result))
 
 // Marks the boundary between two steps of the program's loop. Marked steps replace inferred ones.
 static inline void leaktrace_step_if_traced(void)

@@ -49,20 +49,22 @@ enum loss {
     LOSS_NO_MAPPING = 16 // the file system has no shared mappings
 };
 
-// A record is this header and a payload of varints (LEB128; "signed" ones are zigzagged) and strings (a varint
-// length, then bytes). Readers skip unknown types, and ignore what follows the fields that they know.
+// A record is this header and a payload of varints (LEB128; "signed" ones are zigzagged) and strings (a
+// varint length, then bytes). Readers skip unknown types, and ignore what follows the fields that they know.
 struct record_header {
     uint32_t type_and_length; // the type in the low 8 bits
     uint32_t checksum;        // record_checksum()
 };
 enum { RECORD_MAX_PAYLOAD = 16384 };
 
-// Modules, functions, stacks, sites and strings are each numbered from 1 in the order of their records; 0 is none.
+// Modules, functions, stacks, sites and strings are each numbered from 1 in the order of their records; 0 is
+// none.
 enum record_type {
-    // pid, parent pid, identity, parent's identity, image, start (Unix ns), rank + 1, forked, host, argc, argv...
+    // pid, parent pid, identity, parent's identity, image, start (Unix ns), rank + 1, forked, host, argc,
+    // argv...
     RECORD_PROCESS = 1,
     RECORD_MODULE,   // path, build id
-    RECORD_FUNCTION, // file, name, hash of the file's path (names its .ltsrc)
+    RECORD_FUNCTION, // file, name, whether it is the user's code, the HASH of its .ltsrc or 0
     RECORD_STACK,    // parent stack, enum frame_kind, function or module, line or offset in the module
     RECORD_SITE,     // enum site_kind, device + 1, stack, the caller's module, its offset
     RECORD_DELTAS,   // repeated: site, signed bytes, signed blocks. They belong to the next sample
@@ -73,10 +75,11 @@ enum record_type {
     RECORD_WARNING,       // whether events were lost, text
 
     RECORD_STRING = 32, // text
-    // Objects are numbered from 0. Repeated: enum object_class, enum object_flag, type (a string), site, bytes,
+    // Objects are numbered from 0. Repeated: enum object_class, enum object_flag, type (a string), site,
+    // bytes,
     // birth (samples before it), unexplained references, then as flagged:
     //   OBJECT_LABELLED  label (a string)
-    //   OBJECT_PLACED    a stack's four fields less the parent, with a file (a string) for the function
+    //   OBJECT_PLACED    enum frame_kind, file or module (a string), line or offset, whether it is the user's
     //   OBJECT_SIZED     length, maximum length or 0
     //   OBJECT_SHAPED    dtype (c10::ScalarType + 1, or 0), bytes viewed or 0, dimensions, each size
     RECORD_OBJECTS,
@@ -91,8 +94,8 @@ enum frame_kind {
     FRAME_STARTUP // everything before main, or before the interpreter is up
 };
 
-// A site is a counter. Kinds before SITE_FIRST_COUNT count live bytes and blocks; the others count occurrences,
-// in `blocks`.
+// A site is a counter. Kinds before SITE_FIRST_COUNT count live bytes and blocks; the others count
+// occurrences, in `blocks`.
 enum site_kind {
     SITE_MALLOC,
     SITE_PYTHON,
@@ -178,8 +181,8 @@ enum extent_kind { EXTENT_RING = 0x474e4952, EXTENT_TOTALS = 0x534c5454 };
 enum { RING_EVENTS = 4096, RING_EXTENT = 36864, TOTALS_EXTENT = 16384, TOTALS_PER_EXTENT = 1023 };
 
 // One thread's events. Those from `tail` to `head` are not in the totals yet. A drain sets `batch` and
-// `batch_end`, updates totals, and last moves `tail`; if it was cut short, totals marked `batch` have the events
-// before `batch_end` already.
+// `batch_end`, updates totals, and last moves `tail`; if it was cut short, totals marked `batch` have the
+// events before `batch_end` already.
 struct ring {
     uint32_t kind, unused;
     uint64_t head;
@@ -266,16 +269,17 @@ static inline uint64_t total_salt(uint32_t site, uint32_t blocks)
     return (uint64_t)site << 32 | blocks;
 }
 
-// Whether a Python file or a native module is somebody else's code. Both sides must agree: the recorder keeps
-// whole stacks only down to the user's innermost frame.
+// Whether a source file or a native module is somebody else's code.
 static inline bool path_is_library(const char *path)
 {
-    static const char *const prefixes[] = {"/usr/lib", "/usr/bin/", "/usr/sbin/", "/usr/include/", "/usr/local/lib/",
-                                           "/usr/local/bin/", "/usr/local/cuda", "/lib/", "/lib64/", "/bin/", "/sbin/"};
-    static const char *const parts[] = {"/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3",
-                                        "/torch/", "/torchinductor_", "/libtorch.so", "/libtorch_cpu.so", "/libc10.so"};
+    static const char *const prefixes[] = {
+        "/usr/lib",        "/usr/bin/", "/usr/sbin/", "/usr/include/", "/usr/local/lib/", "/usr/local/bin/",
+        "/usr/local/cuda", "/lib/",     "/lib64/",    "/bin/",         "/sbin/"};
+    static const char *const parts[] = {"/site-packages/", "/dist-packages/",  "/lib/python3",
+                                        "/lib64/python3",  "/torch/",          "/torchinductor_",
+                                        "/libtorch.so",    "/libtorch_cpu.so", "/libc10.so"};
     if (path[0] == '<')
-        return strcmp(path, "<stdin>") != 0 && strcmp(path, "<string>") != 0 && !strstr(path, "python-input-");
+        return strcmp(path, "<stdin>") != 0 && !strstr(path, "python-input-");
     for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
         if (!strncmp(path, prefixes[i], strlen(prefixes[i])))
             return true;

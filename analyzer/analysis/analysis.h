@@ -6,7 +6,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { ANALYSIS_ERROR_SIZE = 1024, DEFAULT_MAX_BYTES_PER_STEP = 16 * 1024, DEFAULT_MAX_BYTES_PER_MINUTE = 1 << 20 };
+enum {
+    ANALYSIS_ERROR_SIZE = 1024,
+    DEFAULT_MAX_BYTES_PER_STEP = 16 * 1024,
+    DEFAULT_MAX_BYTES_PER_MINUTE = 1 << 20
+};
 
 struct analysis_options {
     uint64_t warmup; // steps to leave out at the start
@@ -28,8 +32,9 @@ struct holder_query {
     int limit;
 };
 
-// {"holders": [...]}, largest first. Each has the members of a finding that do not concern growth: id, process,
-// device, bytes, objects, only_saved_or_hook, held_by, reach, path, sites, shape and dtype; and `step`.
+// {"holders": [...]}, largest first. Each has the members of a finding that do not concern growth: id,
+// process, device, bytes, objects, only_saved_or_hook, held_by, reach, path, sites, shape and dtype; and
+// `step`.
 json_t *analysis_holders(const char *directory, const struct analysis_options *options,
                          const struct holder_query *query, char *error);
 

@@ -35,7 +35,8 @@ bool mappings_add(uintptr_t start, struct block block)
 {
     if (mappings.count == mappings.capacity) {
         size_t capacity = mappings.capacity ? 2 * mappings.capacity : 512;
-        void *grown = memory_remap(mappings.all, mappings.capacity * sizeof *mappings.all, capacity * sizeof *mappings.all);
+        void *grown = memory_remap(mappings.all, mappings.capacity * sizeof *mappings.all,
+                                   capacity * sizeof *mappings.all);
         if (!grown) {
             log_note_loss(LOSS_MEMORY);
             return false;
@@ -44,7 +45,8 @@ bool mappings_add(uintptr_t start, struct block block)
         mappings.capacity = capacity;
     }
     size_t index = mapping_after(start);
-    memmove(mappings.all + index + 1, mappings.all + index, (mappings.count++ - index) * sizeof *mappings.all);
+    memmove(mappings.all + index + 1, mappings.all + index,
+            (mappings.count++ - index) * sizeof *mappings.all);
     mappings.all[index] = (struct region){start, block};
     return true;
 }
@@ -55,7 +57,8 @@ uintptr_t mappings_take(uintptr_t start, uintptr_t end, struct block *block)
     if (index == mappings.count || mappings.all[index].key >= end)
         return 0;
     struct region found = mappings.all[index];
-    memmove(mappings.all + index, mappings.all + index + 1, (--mappings.count - index) * sizeof *mappings.all);
+    memmove(mappings.all + index, mappings.all + index + 1,
+            (--mappings.count - index) * sizeof *mappings.all);
     *block = found.block;
     return found.key;
 }

@@ -24,7 +24,8 @@ static void *ensure(void *place, size_t size)
         return present;
     if (size > PAGE)
         SYS(SYS_madvise, made, size, MADV_NOHUGEPAGE); // sparse, so huge pages would be mostly waste
-    if (__atomic_compare_exchange_n((void **)place, &present, made, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+    if (__atomic_compare_exchange_n((void **)place, &present, made, false, __ATOMIC_ACQ_REL,
+                                    __ATOMIC_ACQUIRE))
         return made;
     memory_unmap(made, size);
     return present;
@@ -41,7 +42,8 @@ struct block shadow_put_slowly(uintptr_t address, struct block block)
     size_t index = (address >> LEAF_SHIFT) % MIDDLE_COUNT;
     if (middle && block.size < SHADOW_LARGE && ensure(&middle->leaves[index].small, SMALL_LEAF))
         return shadow_put(address, block);
-    struct block *leaf = middle && block.size >= SHADOW_LARGE ? ensure(&middle->leaves[index].large, PAGE) : NULL;
+    struct block *leaf =
+        middle && block.size >= SHADOW_LARGE ? ensure(&middle->leaves[index].large, PAGE) : NULL;
     if (!leaf) {
         log_note_loss(LOSS_MEMORY);
         return block;
@@ -56,7 +58,8 @@ struct block shadow_put_slowly(uintptr_t address, struct block block)
 struct block shadow_take_large(uintptr_t address)
 {
     struct shadow_middle *middle = ACQUIRE(shadow_top[(address >> TOP_SHIFT) % TOP_COUNT]);
-    struct block *leaf = middle ? ACQUIRE(middle->leaves[(address >> LEAF_SHIFT) % MIDDLE_COUNT].large) : NULL;
+    struct block *leaf =
+        middle ? ACQUIRE(middle->leaves[(address >> LEAF_SHIFT) % MIDDLE_COUNT].large) : NULL;
     struct block *slot = leaf ? leaf + address / SHADOW_LARGE % LARGE_SLOTS : NULL;
     uint64_t tag = slot ? ACQUIRE(slot->tag) : 0;
     if (!tag || tag >> TAG_BITS != address % SHADOW_LARGE)
@@ -66,14 +69,15 @@ struct block shadow_take_large(uintptr_t address)
     return old;
 }
 
-static void each_in_leaf(uintptr_t base, const uint64_t *small, const struct block *large, shadow_visitor *visit,
-                         void *context)
+static void each_in_leaf(uintptr_t base, const uint64_t *small, const struct block *large,
+                         shadow_visitor *visit, void *context)
 {
     for (size_t slot = 0; slot < LARGE_SLOTS; slot++) {
         // A large block reaches past its granule, so any small ones there come before it.
         for (size_t word = slot * WORDS_PER_SLOT; small && word < (slot + 1) * WORDS_PER_SLOT; word++)
             if (small[word])
-                visit(base + word * SHADOW_GRANULE + (small[word] >> SMALL_PLACE), shadow_unpack(small[word]), context);
+                visit(base + word * SHADOW_GRANULE + (small[word] >> SMALL_PLACE), shadow_unpack(small[word]),
+                      context);
         struct block copy = large ? large[slot] : (struct block){0};
         if (copy.tag)
             visit(base + slot * SHADOW_LARGE + (copy.tag >> TAG_BITS), unpack_large(copy), context);
@@ -87,7 +91,8 @@ void shadow_each(bool small_too, shadow_visitor *visit, void *context)
         for (uintptr_t index = 0; middle && index < MIDDLE_COUNT; index++) {
             const uint64_t *small = small_too ? middle->leaves[index].small : NULL;
             if (small || middle->leaves[index].large)
-                each_in_leaf(top << TOP_SHIFT | index << LEAF_SHIFT, small, middle->leaves[index].large, visit, context);
+                each_in_leaf(top << TOP_SHIFT | index << LEAF_SHIFT, small, middle->leaves[index].large,
+                             visit, context);
         }
     }
 }

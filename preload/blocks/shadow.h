@@ -1,7 +1,7 @@
 // What is known about each live heap block, found from its address with no lock and no search.
 //
-// Small blocks have a word for every 32 bytes of address space, and the hooks see to it that no two start that
-// close. Large ones have two words for every 4 KiB. Both maps are radix trees, filled in on demand.
+// Small blocks have a word for every 32 bytes of address space, and the hooks see to it that no two start
+// that close. Large ones have two words for every 4 KiB. Both maps are radix trees, filled in on demand.
 #pragma once
 
 #include "preload/core/sys.h"
@@ -10,8 +10,8 @@
 enum { SHADOW_GRANULE = 32, SHADOW_LARGE = 4096, BIRTH_BITS = 22 };
 enum block_kind { BLOCK_NATIVE, BLOCK_PYTHON, BLOCK_DATA };
 
-// A block's tag, from the lowest bit: site (22), birth (22), kind (2), old (1). Above those, a small block's word
-// has its size (12) and its place in the granule (5); a large block's has its place (12).
+// A block's tag, from the lowest bit: site (22), birth (22), kind (2), old (1). Above those, a small block's
+// word has its size (12) and its place in the granule (5); a large block's has its place (12).
 enum { TAG_BIRTH = SITE_BITS, TAG_KIND = 44, TAG_OLD = 46, TAG_BITS = 47, SMALL_PLACE = TAG_BITS + 12 };
 
 struct block {

@@ -40,7 +40,8 @@ static inline void encode_string(struct encoder *encoder, const char *string)
     encode_bytes(encoder, string, strnlen(string, ENCODE_MAX_STRING));
 }
 
-// Completes the record, which starts at `header`, and returns its size. The encoder is then ready for the next.
+// Completes the record, which starts at `header`, and returns its size. The encoder is then ready for the
+// next.
 static inline size_t encode_finish(struct encoder *encoder, enum record_type type)
 {
     size_t size = sizeof encoder->header + encoder->length;

@@ -1,4 +1,5 @@
-// This process's files in the trace directory. No descriptor stays open, since the program may close or reuse any.
+// This process's files in the trace directory. No descriptor stays open, since the program may close or reuse
+// any.
 #pragma once
 
 #include "preload/core/text.h"
@@ -19,8 +20,9 @@ int files_create_log(void);
 void files_own_path(struct text *path, const char *suffix);
 void files_shared_path(struct text *path, const char *name);
 
-// Makes the file `end` bytes long, with its blocks reserved, and maps it from `start` on. Reserving first turns a
-// full disk into an error here, not SIGBUS later. Returns the address or -errno. Needs the log's lock.
+// Makes the file `end` bytes long, with its blocks reserved, and maps it from `start` on. Reserving first
+// turns a full disk into an error here, not SIGBUS later. Returns the address or -errno. Needs the log's
+// lock.
 long files_extend_and_map(const char *suffix, int64_t start, int64_t old_end, int64_t end);
 
 // Whether RLIMIT_FSIZE lets a file reach this size; going past it would raise SIGXFSZ.

@@ -81,7 +81,8 @@ struct ring *ledger_add_ring(void)
 
 static bool make_room_for(uint32_t site)
 {
-    if (site >> SITE_BITS || !reserve(&books.accounts, &books.account_bytes, (site + 1) * sizeof *books.accounts))
+    if (site >> SITE_BITS ||
+        !reserve(&books.accounts, &books.account_bytes, (site + 1) * sizeof *books.accounts))
         return false;
     if (books.extent && site < books.extent->first_site + TOTALS_PER_EXTENT)
         return true;
@@ -112,7 +113,8 @@ static void settle(uint32_t site)
     if (!account->batch_bytes && !account->batch_blocks)
         return;
     uint32_t blocks = account->total->blocks + account->batch_blocks;
-    uint64_t bytes = seal(sealed_value(account->total->bytes) + account->batch_bytes, total_salt(site, blocks));
+    uint64_t bytes =
+        seal(sealed_value(account->total->bytes) + account->batch_bytes, total_salt(site, blocks));
     // One instruction, so that a kill leaves the total either old or new.
     __m128i total = _mm_set_epi64x((int64_t)((uint64_t)books.batch << 32 | blocks), (int64_t)bytes);
     *(volatile __m128i *)account->total = total;

@@ -1,6 +1,6 @@
-// Events on their way to the log. A thread pushes them on its own ring; a drain folds them into one total for each
-// site, where a block that died cancels out; a sample logs the totals that changed. Rings and totals live in a
-// mapped file, and a kill at any instruction loses nothing (see struct ring).
+// Events on their way to the log. A thread pushes them on its own ring; a drain folds them into one total for
+// each site, where a block that died cancels out; a sample logs the totals that changed. Rings and totals
+// live in a mapped file, and a kill at any instruction loses nothing (see struct ring).
 //
 // All but ring_push need the log's lock.
 #pragma once

@@ -27,13 +27,13 @@ static struct {
 
 static void say_once(long error)
 {
-    const char *cause = error == -ENOSPC || error == -EDQUOT       ? ": the disk is full"
-                        : error == -EACCES || error == -EROFS      ? ": it is not writable"
-                        : error == -E2BIG                          ? ": it has reached LEAKTRACE_MAX_SIZE"
-                        : error == -ENODEV                         ? ": its file system has no shared mappings"
-                        : error == -EFBIG                          ? ": the file size limit is too low"
-                        : error == -ENOTDIR || error == -ENOENT    ? ": it is not a directory that can be made"
-                                                                   : ": a file there could not be written";
+    const char *cause = error == -ENOSPC || error == -EDQUOT    ? ": the disk is full"
+                        : error == -EACCES || error == -EROFS   ? ": it is not writable"
+                        : error == -E2BIG                       ? ": it has reached LEAKTRACE_MAX_SIZE"
+                        : error == -ENODEV                      ? ": its file system has no shared mappings"
+                        : error == -EFBIG                       ? ": the file size limit is too low"
+                        : error == -ENOTDIR || error == -ENOENT ? ": it is not a directory that can be made"
+                                                                : ": a file there could not be written";
     if (!trace_log.said)
         settings_say("the program goes on, but cannot be traced in full into ", settings.directory, cause);
     trace_log.said = true;
@@ -84,7 +84,8 @@ static bool make_room(int64_t size)
     if (trace_log.length + size <= trace_log.capacity)
         return !trace_log.closed;
     int64_t start = trace_log.length & -(int64_t)PAGE;
-    int64_t end = trace_log.capacity + (trace_log.capacity < LARGEST_STEP ? trace_log.capacity : LARGEST_STEP);
+    int64_t end =
+        trace_log.capacity + (trace_log.capacity < LARGEST_STEP ? trace_log.capacity : LARGEST_STEP);
     char *window = log_extend_file(LOG_SUFFIX, start, trace_log.capacity, end);
     if (!window)
         return false;
@@ -118,8 +119,8 @@ void log_note_loss(enum loss loss)
 {
     uint64_t *losses = trace_log.header ? &trace_log.header->losses : NULL;
     for (uint64_t old = losses ? LOAD(*losses) : loss; !(old & loss);)
-        if (__atomic_compare_exchange_n(losses, &old, seal(sealed_value(old) | loss, 0), false, __ATOMIC_RELAXED,
-                                        __ATOMIC_RELAXED))
+        if (__atomic_compare_exchange_n(losses, &old, seal(sealed_value(old) | loss, 0), false,
+                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED))
             break;
 }
 

@@ -14,7 +14,8 @@ static struct {
 
 void *memory_map(size_t size)
 {
-    long start = SYS(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    long start =
+        SYS(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
     return start < 0 ? NULL : (void *)start;
 }
 

@@ -100,7 +100,8 @@ void *symbol_in(const struct link_map *object, const char *name)
     if (!index)
         return NULL;
     void *address = (void *)(object->l_addr + tables.symbols[index].st_value);
-    return ELF64_ST_TYPE(tables.symbols[index].st_info) == STT_GNU_IFUNC ? ((void *(*)(void))address)() : address;
+    return ELF64_ST_TYPE(tables.symbols[index].st_info) == STT_GNU_IFUNC ? ((void *(*)(void))address)()
+                                                                         : address;
 }
 
 static void *symbol_from(const struct link_map *object, const char *name)
@@ -141,7 +142,8 @@ const ElfW(Phdr) * object_segments(const struct link_map *object, size_t *count)
     // A library's first segment maps its header, unless it was linked to start elsewhere.
     unsigned char resident = 0;
     const ElfW(Ehdr) *header = (const void *)object->l_addr;
-    bool mapped = header && !SYS(SYS_mincore, header, 1, &resident) && !memcmp(header->e_ident, ELFMAG, SELFMAG);
+    bool mapped =
+        header && !SYS(SYS_mincore, header, 1, &resident) && !memcmp(header->e_ident, ELFMAG, SELFMAG);
     *count = mapped ? header->e_phnum : 0;
     return mapped ? (const void *)(object->l_addr + header->e_phoff) : NULL;
 }

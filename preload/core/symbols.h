@@ -2,6 +2,8 @@
 // hook. Unlike dlsym, it also sees libraries that were opened with RTLD_LOCAL.
 #pragma once
 
+#include "preload/core/sys.h"
+
 #include <link.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -10,6 +12,15 @@
 
 // The first definition in load order after this library, or null.
 void *symbol_next(const char *name);
+
+// The function of that name in the next library that has one, looked up once.
+#define NEXT(name)                                                                                           \
+    __extension__({                                                                                          \
+        static __typeof__(name) *next_;                                                                      \
+        if (UNLIKELY(!LOAD(next_)))                                                                          \
+            STORE(next_, symbol_next(#name));                                                                \
+        next_;                                                                                               \
+    })
 
 // The first definition in load order, this library's included, or null.
 void *symbol_first(const char *name);

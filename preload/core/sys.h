@@ -38,7 +38,7 @@ static inline long sys_call(long number, long a, long b, long c, long d, long e,
                      : "rcx", "r11", "memory");
     return result;
 }
-#define SYS_(number, a, b, c, d, e, f, ...) \
+#define SYS_(number, a, b, c, d, e, f, ...)                                                                  \
     sys_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 #define SYS(...) SYS_(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 

@@ -29,7 +29,7 @@ static bool grow(struct table *table)
         return false;
     all->mask = count - 1;
     for (size_t i = 0; old && i <= old->mask; i++)
-        if (old->slots[i].value)
+        if (old->slots[i].value && old->slots[i].second != UINT64_MAX)
             place(all, old->slots[i].first, old->slots[i].second, old->slots[i].value);
     RELEASE(table->slots, all);
     return true;
@@ -41,4 +41,12 @@ bool table_put(struct table *table, uint64_t first, uint64_t second, void *value
         return false;
     table->used += place(table->slots, first, second, value);
     return true;
+}
+
+void table_forget(struct table *table, uint64_t start, uint64_t end)
+{
+    struct table_slots *all = table->slots;
+    for (size_t i = 0; all && i <= all->mask; i++)
+        if (all->slots[i].value && all->slots[i].second >= start && all->slots[i].second < end)
+            STORE(all->slots[i].second, UINT64_MAX);
 }

@@ -1,5 +1,5 @@
 // A hash table from two words to a pointer. Look-ups take no lock; writers must exclude each other.
-// Nothing is ever removed. Empty when zero.
+// Empty when zero.
 #pragma once
 
 #include "preload/core/sys.h"
@@ -37,3 +37,6 @@ static inline void *table_find(const struct table *table, uint64_t first, uint64
 
 // Adds or replaces. False if there is no memory.
 bool table_put(struct table *table, uint64_t first, uint64_t second, void *value);
+
+// Forgets the keys whose second word is in the range. Their slots stay taken.
+void table_forget(struct table *table, uint64_t start, uint64_t end);

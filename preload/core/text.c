@@ -23,7 +23,9 @@ uint64_t text_read_number(const char **at, unsigned base)
 {
     for (uint64_t number = 0;; ++*at) {
         char c = **at;
-        unsigned digit = c >= '0' && c <= '9' ? (unsigned)(c - '0') : c >= 'a' ? (unsigned)(c - 'a' + 10) : base;
+        unsigned digit = c >= '0' && c <= '9' ? (unsigned)(c - '0')
+                         : c >= 'a'           ? (unsigned)(c - 'a' + 10)
+                                              : base;
         if (digit >= base)
             return number;
         number = number * base + digit;

@@ -17,7 +17,8 @@ enum device_ledger {
 };
 
 // Records an allocation with the calling thread's stack. `key` is an address or a driver handle.
-void device_note_alloc(enum device_ledger ledger, int device, uint64_t key, uint64_t size, const void *caller);
+void device_note_alloc(enum device_ledger ledger, int device, uint64_t key, uint64_t size,
+                       const void *caller);
 
 // Unknown keys are ignored.
 void device_note_free(enum device_ledger ledger, uint64_t key);

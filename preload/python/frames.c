@@ -1,12 +1,10 @@
 #include "preload/python/frames.h"
 
-int frame_offset(const py_frame *frame)
+int code_offset(const py_object *code, uint32_t position)
 {
-    const struct py_layout *layout = python.layout;
-    if (layout->minor == 10)
-        return 2 * FIELD(int, frame, layout->frame_instruction);
-    uintptr_t first = (uintptr_t)frame_code(layout, frame) + layout->code_instructions;
-    return (int)(FIELD(uintptr_t, frame, layout->frame_instruction) - first);
+    if (python.layout->minor == 10)
+        return 2 * (int)position;
+    return (int)(position - (uint32_t)((uintptr_t)code + python.layout->code_instructions));
 }
 
 // Pairs of (bytes of code, change of line).
@@ -30,7 +28,8 @@ static int read_signed_varint(const uint8_t *at, const uint8_t *end)
     return value & 1 ? -(int)(value >> 1) : (int)(value >> 1);
 }
 
-// Each entry starts with a byte that has its top bit set, its form in the next four, and its length in the rest.
+// Each entry starts with a byte that has its top bit set, its form in the next four, and its length in the
+// rest.
 static int line_in_locations(const uint8_t *at, const uint8_t *end, int line, int offset)
 {
     enum { FIRST_ONE_LINE = 10, NO_COLUMNS = 13, LONG = 14 };
@@ -55,5 +54,6 @@ int code_line_at(const py_object *code, int offset)
     const uint8_t *start = &FIELD(const uint8_t, table, layout->header + 16);
     const uint8_t *end = start + FIELD(size_t, table, layout->header);
     int first = FIELD(int, code, layout->code_first_line);
-    return layout->minor == 10 ? line_in_3_10(start, end, first, offset) : line_in_locations(start, end, first, offset);
+    return layout->minor == 10 ? line_in_3_10(start, end, first, offset)
+                               : line_in_locations(start, end, first, offset);
 }

@@ -26,13 +26,13 @@ ALWAYS_INLINE const py_object *frame_code(const struct py_layout *layout, const 
     return (const py_object *)(FIELD(uintptr_t, frame, layout->frame_code) & ~(uintptr_t)3);
 }
 
-// Changes when the frame's instruction does; frame_offset says which it is.
+// Changes when the frame's instruction does; code_offset says which it is.
 ALWAYS_INLINE uint32_t frame_position(const struct py_layout *layout, const py_frame *frame)
 {
     return FIELD(uint32_t, frame, layout->frame_instruction);
 }
 
 // The instruction's offset in bytes, negative before the first.
-int frame_offset(const py_frame *frame);
+int code_offset(const py_object *code, uint32_t position);
 
 int code_line_at(const py_object *code, int offset);

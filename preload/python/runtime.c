@@ -54,11 +54,13 @@ void python_find(void)
     const struct py_layout *layout = find_layout(object);
     RELEASE(python.layout, layout);
     if (!layout)
-        warn_note("Python's frames and objects cannot be read, as this is not a release build of CPython 3.10 to "
-                  "3.14: growth and native sites are reported, but no Python lines and no holders");
+        warn_note(
+            "Python's frames and objects cannot be read, as this is not a release build of CPython 3.10 to "
+            "3.14: growth and native sites are reported, but no Python lines and no holders");
     else if (layout->free_threaded)
-        warn_note("the objects of free-threaded Python cannot be walked: growth and sites are reported, but no "
-                  "holders, and small Python objects are counted only by the mappings that hold them");
+        warn_note(
+            "the objects of free-threaded Python cannot be walked: growth and sites are reported, but no "
+            "holders, and small Python objects are counted only by the mappings that hold them");
 }
 
 static size_t encode_utf8(uint32_t code, char *out)
@@ -83,8 +85,9 @@ void python_string(const py_object *string, char *text, size_t capacity)
     size_t length = FIELD(size_t, string, layout->header);
     uint32_t state = FIELD(uint32_t, string, layout->header + 16) >> layout->string_kind_bit;
     uint32_t width = state & 7;
-    uintptr_t data = !(state & COMPACT) ? FIELD(uintptr_t, string, layout->compact_data)
-                                        : (uintptr_t)string + (state & ASCII ? layout->ascii_data : layout->compact_data);
+    uintptr_t data = !(state & COMPACT)
+                         ? FIELD(uintptr_t, string, layout->compact_data)
+                         : (uintptr_t)string + (state & ASCII ? layout->ascii_data : layout->compact_data);
     size_t used = 0;
     for (size_t i = 0; data && i < length && used + 5 < capacity; i++) {
         uint32_t code = width == 1   ? FIELD(uint8_t, data, i)

@@ -5,6 +5,7 @@
 
 #include <stddef.h>
 
+struct link_map;
 typedef struct py_object py_object;
 typedef struct py_frame py_frame; // a PyFrameObject in 3.10, later a _PyInterpreterFrame
 

@@ -1,0 +1,111 @@
+// C++ new and delete. Left to the C++ library they would reach malloc anyway, but all from one caller.
+#include "preload/core/symbols.h"
+#include "preload/core/text.h"
+#include "preload/heap/next.h"
+#include "preload/record/event.h"
+
+#include <stdlib.h>
+
+// Each operator is forwarded with up to three words of arguments; those that it lacks are ignored.
+typedef void *cxx_operator(uintptr_t, uintptr_t, uintptr_t);
+
+static enum { UNCHECKED, ON_MALLOC, REPLACED } operators;
+
+static bool is_standard_or_allocator(void *definition)
+{
+    struct object_extent extent;
+    if (!object_at(definition, &extent))
+        return true; // no C++ library is loaded yet
+    const char *name = text_file_name(extent.object->l_name);
+    return extent.object->l_ld == _DYNAMIC || extent.start == next_allocator.start ||
+           text_starts_with(name, "libstdc++.so") || text_starts_with(name, "libc++");
+}
+
+// A program that replaces some operators relies on the standard ones calling its own.
+static bool on_malloc(void)
+{
+    static const char *const replaceable[] = {"_Znwm", "_Znam", "_ZdlPv", "_ZdaPv", "_ZnwmSt11align_val_t"};
+    if (UNLIKELY(LOAD(operators) == UNCHECKED)) {
+        bool replaced = heap_next()->displaced;
+        for (size_t i = 0; i < COUNT_OF(replaceable); i++)
+            replaced |= !is_standard_or_allocator(symbol_first(replaceable[i])) ||
+                        !is_standard_or_allocator(symbol_next(replaceable[i]));
+        STORE(operators, replaced ? REPLACED : ON_MALLOC);
+    }
+    return LOAD(operators) == ON_MALLOC;
+}
+
+static void *forward(cxx_operator **next, const char *name, uintptr_t first, uintptr_t second,
+                     uintptr_t third)
+{
+    if (!LOAD(*next))
+        STORE(*next, symbol_next(name));
+    if (!*next) // only reachable through dlsym, in a process without a C++ library
+        abort();
+    return (*next)(first, second, third);
+}
+
+// On failure the real operator tries again, calls the new handler and throws.
+ALWAYS_INLINE void *allocate(size_t size, size_t alignment, uintptr_t caller)
+{
+    void *block = NULL;
+    if (UNLIKELY(!on_malloc()))
+        return NULL;
+    if (!alignment)
+        block = next_allocator.malloc(heap_padded(size));
+    else if (NEXT(posix_memalign)(&block, alignment < SHADOW_GRANULE ? SHADOW_GRANULE : alignment,
+                                  size ? size : 1))
+        block = NULL;
+    if (LIKELY(block))
+        event_alloc(block, size, caller, FRESH);
+    return block;
+}
+
+#define OPERATOR_NEW(name, alignment)                                                                        \
+    void *name(uintptr_t size, uintptr_t second, uintptr_t third);                                           \
+    EXPORT void *name(uintptr_t size, uintptr_t second, uintptr_t third)                                     \
+    {                                                                                                        \
+        static cxx_operator *next;                                                                           \
+        void *block = allocate(size, alignment, CALLER);                                                     \
+        return LIKELY(block) ? block : forward(&next, #name, size, second, third);                           \
+    }
+
+OPERATOR_NEW(_Znwm, 0)
+OPERATOR_NEW(_Znam, 0)
+OPERATOR_NEW(_ZnwmRKSt9nothrow_t, 0)
+OPERATOR_NEW(_ZnamRKSt9nothrow_t, 0)
+OPERATOR_NEW(_ZnwmSt11align_val_t, second)
+OPERATOR_NEW(_ZnamSt11align_val_t, second)
+OPERATOR_NEW(_ZnwmSt11align_val_tRKSt9nothrow_t, second)
+OPERATOR_NEW(_ZnamSt11align_val_tRKSt9nothrow_t, second)
+
+static void release(cxx_operator **next, const char *name, void *block, uintptr_t second, uintptr_t third)
+{
+    if (UNLIKELY(!on_malloc())) {
+        forward(next, name, (uintptr_t)block, second, third);
+        return;
+    }
+    event_free(block);
+    next_allocator.free(block);
+}
+
+#define OPERATOR_DELETE(name)                                                                                \
+    void name(void *block, uintptr_t second, uintptr_t third);                                               \
+    EXPORT void name(void *block, uintptr_t second, uintptr_t third)                                         \
+    {                                                                                                        \
+        static cxx_operator *next;                                                                           \
+        release(&next, #name, block, second, third);                                                         \
+    }
+
+OPERATOR_DELETE(_ZdlPv)
+OPERATOR_DELETE(_ZdaPv)
+OPERATOR_DELETE(_ZdlPvm)
+OPERATOR_DELETE(_ZdaPvm)
+OPERATOR_DELETE(_ZdlPvRKSt9nothrow_t)
+OPERATOR_DELETE(_ZdaPvRKSt9nothrow_t)
+OPERATOR_DELETE(_ZdlPvSt11align_val_t)
+OPERATOR_DELETE(_ZdaPvSt11align_val_t)
+OPERATOR_DELETE(_ZdlPvmSt11align_val_t)
+OPERATOR_DELETE(_ZdaPvmSt11align_val_t)
+OPERATOR_DELETE(_ZdlPvSt11align_val_tRKSt9nothrow_t)
+OPERATOR_DELETE(_ZdaPvSt11align_val_tRKSt9nothrow_t)

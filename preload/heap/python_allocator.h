@@ -1,0 +1,14 @@
+// Wraps Python's object and memory allocators, whose small blocks malloc never sees.
+#pragma once
+
+#include "preload/python/runtime.h"
+
+extern bool python_allocator_wrapped;
+void python_allocator_try_to_wrap(void);
+
+// Call from malloc: the interpreter must be up, and the thread must hold the GIL.
+ALWAYS_INLINE void python_allocator_wrap_when_ready(void)
+{
+    if (UNLIKELY(python.layout && !LOAD(python_allocator_wrapped)))
+        python_allocator_try_to_wrap();
+}

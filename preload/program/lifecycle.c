@@ -1,0 +1,98 @@
+// The calls that end a process image or unload code without running our exit handler.
+#include "preload/core/symbols.h"
+#include "preload/record/process.h"
+#include "preload/record/thread.h"
+
+#include <dlfcn.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+EXPORT void _exit(int status)
+{
+    process_end(ENDING_EXIT, status);
+    NEXT(_exit)(status);
+    __builtin_unreachable();
+}
+
+EXPORT void _Exit(int status)
+{
+    _exit(status);
+}
+
+#define EXEC(name, ...)                                                                                      \
+    process_end(ENDING_EXEC, 0);                                                                             \
+    int result = NEXT(name)(__VA_ARGS__);                                                                    \
+    process_exec_failed();                                                                                   \
+    return result
+
+EXPORT int execve(const char *path, char *const argv[], char *const envp[])
+{
+    EXEC(execve, path, argv, envp);
+}
+
+EXPORT int execv(const char *path, char *const argv[])
+{
+    EXEC(execv, path, argv);
+}
+
+EXPORT int execvp(const char *file, char *const argv[])
+{
+    EXEC(execvp, file, argv);
+}
+
+EXPORT int execvpe(const char *file, char *const argv[], char *const envp[])
+{
+    EXEC(execvpe, file, argv, envp);
+}
+
+EXPORT int fexecve(int fd, char *const argv[], char *const envp[])
+{
+    EXEC(fexecve, fd, argv, envp);
+}
+
+// libc's list forms call its execve directly. A list is gathered on the stack, which is safe after vfork.
+enum list_form { WITH_PATH, WITH_SEARCH, WITH_ENVIRONMENT };
+
+static int exec_list(enum list_form form, const char *file, const char *first, va_list rest)
+{
+    size_t count = 1;
+    va_list counting;
+    va_copy(counting, rest);
+    for (const char *each = first; each;
+         each = va_arg(counting, const char *)) // NOLINT(clang-analyzer-valist.*)
+        count++;
+    va_end(counting);
+    char *argv[count];
+    argv[0] = (char *)first;
+    for (size_t i = 1; i < count; i++)
+        argv[i] = va_arg(rest, char *); // NOLINT(clang-analyzer-valist.*)
+    if (form == WITH_ENVIRONMENT)
+        return execve(file, argv, va_arg(rest, char **)); // NOLINT(clang-analyzer-valist.*)
+    return form == WITH_SEARCH ? execvp(file, argv) : execv(file, argv);
+}
+
+#define EXEC_LIST(name, form)                                                                                \
+    EXPORT int name(const char *file, const char *first, ...)                                                \
+    {                                                                                                        \
+        va_list rest;                                                                                        \
+        va_start(rest, first);                                                                               \
+        int result = exec_list(form, file, first, rest);                                                     \
+        va_end(rest);                                                                                        \
+        return result;                                                                                       \
+    }
+
+EXEC_LIST(execl, WITH_PATH)
+EXEC_LIST(execlp, WITH_SEARCH)
+EXEC_LIST(execle, WITH_ENVIRONMENT)
+
+EXPORT int dlclose(void *handle)
+{
+    int result = NEXT(dlclose)(handle);
+    struct thread *thread = thread_enter();
+    if (thread) {
+        tree_forget_unloaded_code();
+        thread_leave(thread);
+    }
+    return result;
+}

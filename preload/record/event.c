@@ -1,0 +1,134 @@
+#include "preload/record/event.h"
+
+#include "preload/record/loops.h"
+#include "preload/record/schedule.h"
+
+enum {
+    LARGEST_CLEARED = 2048,
+    SMALL_NUMBER = 32,    // ints and floats, which a loop's own counter makes at some steps and not at others
+    SMALL_PYTHON = 512,   // the largest object that Python's own pools hold
+    QUIET_EVENTS = 256,   // without a tensor, before other events are used to find loops
+    BIG_REQUEST = 1 << 20 // worth a look at the memory limit
+};
+
+bool event_with_torch;
+
+// Tensors come in the same order every step. Other blocks come and go with free lists and caches.
+static bool tensors_are_recent(struct thread *thread)
+{
+    return thread->since_tensor < QUIET_EVENTS && ++thread->since_tensor;
+}
+
+static void note_size(struct thread *thread, size_t size)
+{
+    if (UNLIKELY(size >= BIG_REQUEST)) {
+        thread->big_request = (int64_t)size;
+        thread->until_poll = 0;
+    }
+}
+
+uint64_t event_tag_here(struct thread *thread, enum site_kind kind, int device, size_t size, uintptr_t caller)
+{
+    bool plain = kind == SITE_MALLOC || kind == SITE_MAPPING || kind == SITE_DEVICE_OTHER;
+    enum origin_need need = !plain                                      ? NEED_TENSOR
+                            : size < LARGE_BLOCK && kind == SITE_MALLOC ? NEED_SMALL_BLOCK
+                                                                        : NEED_LARGE_BLOCK;
+    struct origin origin = origin_find(thread, need, caller);
+    uint32_t site = site_of(origin.stack, kind, device, caller);
+    if (UNLIKELY(!site))
+        site = site_of(&stack_root, kind, device, 0);
+    if (UNLIKELY(!site) && device >= 0)
+        return 0;
+    // A cache's own requests, like a mapping under an allocator, fall at no regular point of a step.
+    bool regular =
+        kind != SITE_DEVICE_RESERVED && kind != SITE_PINNED && (!plain || !tensors_are_recent(thread));
+    if (origin.statement && regular)
+        loops_visit(thread, origin.statement, site, origin.innermost);
+    if (device < 0)
+        note_size(thread, size);
+    bool data = kind == SITE_TENSOR_DATA || kind >= SITE_DEVICE_BLOCK;
+    return event_tag(site ? site : SITE_UNKNOWN, data ? BLOCK_DATA : BLOCK_NATIVE,
+                     plain && origin.stack->old);
+}
+
+void event_alloc_slowly(struct thread *thread, void *start, size_t size, uintptr_t caller,
+                        enum freshness freshness)
+{
+    if (freshness == FRESH && size <= LARGEST_CLEARED)
+        memset(start, 0, size);
+    uint32_t hot_site = LOAD(event_with_torch) ? origin_hot_site(thread, caller, size) : 0;
+    uint64_t tag = hot_site ? event_tag(hot_site, BLOCK_NATIVE, false)
+                            : event_tag_here(thread, SITE_MALLOC, -1, size, caller);
+    event_push_block(thread, start, (struct block){tag, size});
+}
+
+void event_alloc_interrupting(void *start, size_t size)
+{
+    if (!thread_was_interrupted())
+        return;
+    struct block replaced =
+        shadow_put((uintptr_t)start, (struct block){event_tag(SITE_UNKNOWN, BLOCK_NATIVE, false), size});
+    thread_defer(SITE_UNKNOWN, size, false);
+    if (replaced.tag)
+        event_free_slowly(replaced);
+}
+
+void event_free_slowly(struct block block)
+{
+    struct thread *thread = thread_enter();
+    if (thread) {
+        STORE(activity.data_freed, LOAD(activity.data_freed) + (tag_kind(block.tag) == BLOCK_DATA));
+        event_push_free(thread, block);
+        thread_leave(thread);
+    } else if (thread_was_interrupted() && tag_birth(block.tag) >= shadow_first_birth) {
+        thread_defer(tag_site(block.tag), block.size, true);
+    }
+}
+
+void event_restore(void *start, struct block block)
+{
+    struct thread *thread = block.tag && tag_birth(block.tag) >= shadow_first_birth ? thread_enter() : NULL;
+    if (thread) {
+        event_push_block(thread, start, block);
+        thread_leave(thread);
+    }
+}
+
+void event_alloc_data(void *start, size_t size, uintptr_t caller)
+{
+    struct thread *thread = thread_enter();
+    if (thread) {
+        event_push_block(thread, start,
+                         (struct block){event_tag_here(thread, SITE_TENSOR_DATA, -1, size, caller), size});
+        thread_leave(thread);
+    }
+}
+
+void event_alloc_python(void *start, size_t size, bool resized)
+{
+    struct thread *thread = thread_enter();
+    if (UNLIKELY(!thread))
+        return;
+    struct origin origin = origin_find(thread, NEED_PYTHON_OBJECT, 0);
+    if (!origin.stack->old || size > SMALL_PYTHON) {
+        uint32_t site = site_of(origin.stack, SITE_PYTHON, -1, 0);
+        if (!tensors_are_recent(thread) && origin.statement && size > SMALL_NUMBER && !resized)
+            loops_visit(thread, origin.statement, site, origin.innermost);
+        note_size(thread, size);
+        uint64_t tag = event_tag(site ? site : SITE_UNKNOWN, BLOCK_PYTHON, origin.stack->old);
+        event_push_block(thread, start, (struct block){tag, size});
+    }
+    // In a resize the owner still points at the old block.
+    if (UNLIKELY(LOAD(schedule_pending)) && !resized)
+        schedule_at_python_allocation(thread, origin.stack);
+    thread_leave(thread);
+}
+
+void event_out_of_memory(int device, size_t size, uintptr_t caller)
+{
+    struct thread *thread = thread_enter();
+    if (thread) {
+        schedule_out_of_memory(thread, device, size, origin_find(thread, NEED_TENSOR, caller).stack);
+        thread_leave(thread);
+    }
+}

@@ -1,0 +1,84 @@
+// What the hooks record. None of these changes errno, calls malloc or takes the GIL.
+#pragma once
+
+#include "preload/blocks/shadow.h"
+#include "preload/record/origin.h"
+
+#define CALLER ((uintptr_t)__builtin_return_address(0))
+
+// Set once PyTorch has called a hook. Small blocks are then always cleared, or the pointers left in them
+// would make false edges in a snapshot. Without PyTorch, those of hot callers are spared the cost.
+extern bool event_with_torch;
+
+ALWAYS_INLINE uint64_t event_tag(uint32_t site, enum block_kind kind, bool old)
+{
+    uint64_t birth = shadow_first_birth + (uint64_t)LOAD(ledger.samples);
+    birth = birth >> BIRTH_BITS ? (1U << BIRTH_BITS) - 1 : birth;
+    return site | birth << TAG_BIRTH | (uint64_t)kind << TAG_KIND | (uint64_t)old << TAG_OLD;
+}
+
+// A child is not charged for what it inherited, nor credited when it frees it.
+ALWAYS_INLINE void event_push_free(struct thread *thread, struct block block)
+{
+    if (LIKELY(tag_birth(block.tag) >= shadow_first_birth))
+        thread_push(thread, tag_site(block.tag), block.size, true);
+}
+
+ALWAYS_INLINE void event_push_block(struct thread *thread, void *start, struct block block)
+{
+    struct block replaced = shadow_put((uintptr_t)start, block);
+    thread_push(thread, tag_site(block.tag), block.size, false);
+    if (UNLIKELY(replaced.tag))
+        event_push_free(thread, replaced);
+}
+
+// Finds the site of an allocation, counts it as a visit, and returns the block's tag; 0 if it cannot be
+// recorded.
+uint64_t event_tag_here(struct thread *thread, enum site_kind kind, int device, size_t size,
+                        uintptr_t caller);
+
+enum freshness { FRESH, FILLED }; // only a fresh block may be cleared
+void event_alloc_slowly(struct thread *thread, void *start, size_t size, uintptr_t caller,
+                        enum freshness freshness);
+void event_alloc_interrupting(void *start, size_t size);
+void event_free_slowly(struct block block);
+
+ALWAYS_INLINE void event_alloc(void *start, size_t size, uintptr_t caller, enum freshness freshness)
+{
+    if (UNLIKELY(self.forwarding))
+        return;
+    struct thread *thread = thread_enter();
+    if (UNLIKELY(!thread)) {
+        event_alloc_interrupting(start, size);
+        return;
+    }
+    uint32_t site = LOAD(event_with_torch) ? 0 : origin_hot_site(thread, caller, size);
+    if (site)
+        event_push_block(thread, start, (struct block){event_tag(site, BLOCK_NATIVE, false), size});
+    else
+        event_alloc_slowly(thread, start, size, caller, freshness);
+    thread_leave(thread);
+}
+
+// Call before the memory is given back. Returns the block, for event_restore.
+ALWAYS_INLINE struct block event_free(void *start)
+{
+    struct block block = shadow_take((uintptr_t)start);
+    if (!block.tag)
+        return block;
+    struct thread *thread = tag_kind(block.tag) != BLOCK_DATA ? thread_enter() : NULL;
+    if (UNLIKELY(!thread)) {
+        event_free_slowly(block);
+        return block;
+    }
+    event_push_free(thread, block);
+    thread_leave(thread);
+    return block;
+}
+
+// Undoes event_free, when a realloc has failed.
+void event_restore(void *start, struct block block);
+
+void event_alloc_data(void *start, size_t size, uintptr_t caller);
+void event_alloc_python(void *start, size_t size, bool resized);
+void event_out_of_memory(int device, size_t size, uintptr_t caller);

@@ -1,0 +1,34 @@
+// Notices loops in the order of events, and samples the ledger at their steps. Several may be sampled; which
+// of them is the program's main loop is for the analyzer to say.
+//
+// A run of events at one stack is a visit. When a thread goes back to a statement that was first seen earlier
+// than the one it leaves, that statement is the head of a loop, and each of its visits is a step.
+#pragma once
+
+#include "preload/record/thread.h"
+
+// Counts of the work done so far, which tell a training loop from a loop that sets things up. Races lose a
+// few.
+struct activity {
+    uint64_t tensors, nodes, backwards, data_freed;
+};
+extern struct activity activity;
+
+void loops_move(struct thread *thread, struct stack *statement, uint32_t site);
+void loops_repeat(struct thread *thread, struct stack *statement);
+
+ALWAYS_INLINE void loops_visit(struct thread *thread, struct stack *statement, uint32_t site, bool innermost)
+{
+    if (statement != thread->visited)
+        loops_move(thread, statement, site);
+    else if (UNLIKELY(site == LOAD(statement->visits.first_site) && innermost))
+        loops_repeat(thread, statement);
+}
+
+// A step that the program marked itself.
+void loops_mark(struct thread *thread);
+
+// Forgets the loops seen so far, as between two tests.
+void loops_new_section(void);
+
+void loops_after_fork(void);

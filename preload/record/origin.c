@@ -1,0 +1,92 @@
+#include "preload/record/origin.h"
+
+#include "preload/core/clock.h"
+#include "preload/record/process.h"
+#include "preload/record/schedule.h"
+
+enum {
+    HOT_CALLS = 4096, // within HOT_WINDOW
+    HOT_WINDOW = 40 * MILLISECOND,
+    UNWIND_EVERY = 1024 * 1024,
+    MOST_SKIPPED_WALKS = 64
+};
+
+struct stack *origin_of_backward;
+
+// Imports make millions of objects under deep stacks, and none of them is growth. The longer one has been
+// running, the more events are charged to it unchecked.
+static struct origin old_origin(struct thread *thread, struct stack *parent, enum frame_kind kind)
+{
+    thread->old_stack = stack_old(parent, kind);
+    if (kind == FRAME_IMPORT && thread->old_streak < 16 * MOST_SKIPPED_WALKS)
+        thread->old_streak += thread->old_streak / 16 + 1;
+    thread->skip_walks = kind == FRAME_IMPORT ? thread->old_streak / 16 : 0;
+    return (struct origin){.stack = thread->old_stack};
+}
+
+static struct origin python_origin(struct thread *thread, enum origin_need need, int depth)
+{
+    struct python_walker *walker = &thread->python;
+    const struct python_level *top = &walker->levels[depth - 1];
+    if (UNLIKELY(top->import >= 0))
+        return old_origin(thread, python_stack(walker, top->user), FRAME_IMPORT);
+    thread->had_frames = true;
+    thread->skip_walks = thread->old_streak = 0;
+    int level = need == NEED_TENSOR ? depth - 1 : top->user;
+    struct stack *statement = level >= 0 ? python_stack(walker, level) : NULL;
+    struct stack *stack = statement ? statement : python_leaf(walker);
+    if (UNLIKELY(need == NEED_LARGE_BLOCK))
+        stack = native_stack(&thread->native, stack);
+    return (struct origin){stack, thread->runs_backward ? NULL : statement, level == depth - 1};
+}
+
+// Returns whether the caller is hot, in which case its stacks are only a sample, and say nothing about loops.
+static bool count_call(struct thread *thread, uintptr_t caller)
+{
+    struct address *address = address_of(caller);
+    if (!address)
+        return false;
+    if (LOAD(address->hot_site)) {
+        if (thread->until_unwind <= 0)
+            thread->until_unwind = UNWIND_EVERY;
+        return true;
+    }
+    uint32_t calls = LOAD(address->calls);
+    STORE(address->calls, calls + 1);
+    if (calls % HOT_CALLS == 0) {
+        int64_t now = clock_read(CLOCK_THREAD_CPUTIME_ID);
+        if (calls && now - LOAD(address->window_start) < HOT_WINDOW)
+            STORE(address->hot_site, site_of(&stack_root, SITE_MALLOC, -1, caller));
+        STORE(address->window_start, now);
+    }
+    return false;
+}
+
+static struct origin native_origin(struct thread *thread, enum origin_need need, uintptr_t caller)
+{
+    bool interpreter_idle = python.is_program && python.layout && !python.is_initialized();
+    if (!LOAD(process_started) || interpreter_idle)
+        return old_origin(thread, &stack_root, FRAME_STARTUP);
+    struct stack *backward = thread->runs_backward ? LOAD(origin_of_backward) : NULL;
+    if (backward)
+        return (struct origin){.stack = backward};
+    if (need == NEED_PYTHON_OBJECT) {
+        if (thread->had_frames)
+            schedule_python_returned(thread);
+        thread->had_frames = false;
+        return (struct origin){.stack = &stack_root};
+    }
+    bool hot = need != NEED_TENSOR && count_call(thread, caller);
+    struct stack *stack = native_stack(&thread->native, &stack_root);
+    return (struct origin){stack, hot || stack == &stack_root ? NULL : stack, true};
+}
+
+struct origin origin_find(struct thread *thread, enum origin_need need, uintptr_t caller)
+{
+    if (thread->skip_walks > 0 && need <= NEED_SMALL_BLOCK) {
+        thread->skip_walks--;
+        return (struct origin){.stack = thread->old_stack};
+    }
+    int depth = python.layout ? python_walk(&thread->python) : 0;
+    return depth ? python_origin(thread, need, depth) : native_origin(thread, need, caller);
+}

@@ -1,0 +1,34 @@
+// Decides which stack an event is charged to, and how much of it is worth reading.
+#pragma once
+
+#include "preload/record/thread.h"
+
+enum origin_need {
+    NEED_PYTHON_OBJECT, // the user's frames
+    NEED_SMALL_BLOCK,   // the user's frames; without Python, a native stack unless the caller is hot
+    NEED_LARGE_BLOCK,   // the user's frames, then native ones
+    NEED_TENSOR         // every Python frame, or else every native one
+};
+enum { LARGE_BLOCK = 32 * 1024 };
+
+struct origin {
+    struct stack *stack;
+    struct stack *statement; // where the thread stands, for finding loops; null if that is not known
+    bool innermost;          // nothing was left out between `statement` and the allocation
+};
+
+// The stack that called backward, for threads that run it on that one's behalf.
+extern struct stack *origin_of_backward;
+
+struct origin origin_find(struct thread *thread, enum origin_need need, uintptr_t caller);
+
+// A caller too busy to unwind has one site with no stack. Returns that site, or 0 if this call should be
+// unwound: one is in every so many bytes, which shows who the caller's callers are.
+ALWAYS_INLINE uint32_t origin_hot_site(struct thread *thread, uintptr_t caller, size_t size)
+{
+    if (thread->had_frames || size >= LARGE_BLOCK)
+        return 0;
+    const struct address *address = table_find(&code_addresses, 0, caller);
+    uint32_t site = address ? LOAD(address->hot_site) : 0;
+    return site && (thread->until_unwind -= (int64_t)size + 16) > 0 ? site : 0;
+}

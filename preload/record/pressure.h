@@ -1,0 +1,19 @@
+// How much memory the process uses, and how much it may still take, as the kernel sees it.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// Resident anonymous memory; and the slower count of resident memory that no other process shares. 0 if
+// unknown.
+int64_t pressure_anonymous_bytes(void);
+int64_t pressure_unshared_bytes(void);
+
+// What is left under the tightest cgroup limit, or else in the machine.
+int64_t pressure_headroom(void);
+
+// Whether this is the last good moment for a snapshot that takes `needed` bytes. `coming` bytes were just
+// allocated. The kernel is asked only when `due`, or when enough has been allocated. One caller at a time.
+bool pressure_near_limit(int64_t coming, bool due, int64_t needed);
+
+void pressure_reset(void);

@@ -1,0 +1,152 @@
+#include "preload/record/process.h"
+
+#include "preload/blocks/regions.h"
+#include "preload/core/clock.h"
+#include "preload/core/log.h"
+#include "preload/core/memory.h"
+#include "preload/core/settings.h"
+#include "preload/core/warn.h"
+#include "preload/record/loops.h"
+#include "preload/record/schedule.h"
+#include "preload/stacks/unwind_rules.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+bool process_started;
+static uint32_t last_ticket;
+static long traced_pid;
+
+static void first_time(void)
+{
+    clock_start();
+    settings_read();
+    python_find();
+    if (settings.bad_max_size) {
+        settings_say("LEAKTRACE_MAX_SIZE is not a size such as 500MB; using the default", "", "");
+        warn_note("LEAKTRACE_MAX_SIZE is not a size such as 500MB, so the default was used");
+    }
+}
+
+// Only this thread came through the fork, so whatever the others were changing is dropped, not repaired.
+static void forget_parent(void)
+{
+    shadow_first_birth += ledger.samples + 1;
+    memory_after_fork();
+    warn_after_fork();
+    regions_after_fork();
+    tree_after_fork();
+    unwind_rules_after_fork();
+    snapshot_after_fork();
+    threads_after_fork();
+    loops_after_fork();
+}
+
+// A child made by a raw clone runs no fork handlers, yet must not write to its parent's rings.
+static void move_ticket_to_wiped_page(uint32_t ticket)
+{
+    uint32_t *page = memory_map(PAGE);
+    uint32_t *old = process_ticket;
+    if (page) {
+        SYS(SYS_madvise, page, PAGE, MADV_WIPEONFORK);
+        *page = ticket;
+        RELEASE(process_ticket, page);
+    }
+    RELEASE(*old, ticket);
+}
+
+uint32_t process_begin(void)
+{
+    uint32_t ticket = TICKET_NONE;
+    if (!__atomic_compare_exchange_n(process_ticket, &ticket, TICKET_STARTING, false, __ATOMIC_ACQUIRE,
+                                     __ATOMIC_ACQUIRE)) {
+        while ((ticket = ACQUIRE(*process_ticket)) == TICKET_STARTING)
+            sys_sleep(MILLISECOND / 10);
+        return ticket;
+    }
+    bool forked = last_ticket;
+    if (forked)
+        forget_parent();
+    else
+        first_time();
+    traced_pid = SYS(SYS_getpid);
+    last_ticket++;
+    ticket = log_open(forked) && ledger_open() ? last_ticket : TICKET_STOPPED;
+    schedule_start(forked);
+    if (forked)
+        RELEASE(*process_ticket, ticket);
+    else
+        move_ticket_to_wiped_page(ticket);
+    return ticket;
+}
+
+bool process_is_traced(void)
+{
+    uint32_t ticket = ACQUIRE(*process_ticket);
+    return ticket != TICKET_NONE && ticket < TICKET_STARTING && SYS(SYS_getpid) == traced_pid;
+}
+
+void process_end(enum ending ending, int exit_code)
+{
+    if (!process_is_traced())
+        return;
+    log_set_ending(ending, exit_code);
+    // Left running, a copy would outlive its container, or send SIGCHLD to the program that exec starts.
+    snapshot_wait_for_copies();
+    if (self.busy) // from a signal handler, perhaps with the lock held; the ring file has the rest
+        return;
+    self.busy = true;
+    lock_take(&log_lock);
+    warn_flush();
+    if (ledger_sample(0, 0, 0)) {
+        log_set_ending(ending | ENDING_COMPACTED, exit_code);
+        if (ending == ENDING_EXIT) {
+            RELEASE(*process_ticket, TICKET_STOPPED);
+            log_close();
+        }
+    }
+    lock_drop(&log_lock);
+    self.busy = false;
+}
+
+void process_exec_failed(void)
+{
+    if (process_is_traced())
+        log_set_ending(ENDING_NONE, 0);
+}
+
+static void at_exit(int status, void *unused)
+{
+    (void)unused;
+    process_end(ENDING_EXIT, status);
+}
+
+static void in_child(void)
+{
+    // Another handler may have allocated, and so begun the child's trace, before this one.
+    if (SYS(SYS_getpid) != traced_pid)
+        *process_ticket = TICKET_NONE;
+    struct thread *thread = thread_enter();
+    if (thread)
+        thread_leave(thread);
+}
+
+__attribute__((constructor)) static void start(void)
+{
+    int saved_errno = errno;
+    struct thread *thread = thread_enter();
+    if (thread) {
+        thread_leave(thread);
+        self.forwarding = true;
+        settings_announce();
+        unwind_rules_load();
+        // Registered before libc's own, so it runs after every destructor.
+        on_exit(at_exit, NULL);
+        pthread_atfork(snapshot_before_fork, snapshot_after_fork_in_parent, in_child);
+        self.forwarding = false;
+    }
+    STORE(process_started, true);
+    errno = saved_errno;
+}

@@ -1,0 +1,17 @@
+// The recorder's life cycle: first event, fork, exec and exit.
+#pragma once
+
+#include "schemas/trace_format.h"
+
+// True once the library's constructor has run, just before the program's own code.
+extern bool process_started;
+
+// Opens the trace if this process has none yet, and returns its ticket.
+uint32_t process_begin(void);
+
+// Logs the end. Safe in a signal handler and after vfork. For an exec, which may fail, recording goes on.
+void process_end(enum ending ending, int exit_code);
+void process_exec_failed(void);
+
+// Whether the caller is the traced process itself, not a child that shares or has copied its memory.
+bool process_is_traced(void);

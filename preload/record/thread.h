@@ -1,0 +1,94 @@
+// Each thread's state, and the way in and out of the recorder.
+#pragma once
+
+#include "preload/core/ledger.h"
+#include "preload/snapshot/snapshot.h"
+#include "preload/stacks/native.h"
+#include "preload/stacks/python.h"
+
+enum { POLL_PERIOD = 512, DEFERRED_EVENTS = 256 };
+
+struct thread {
+    struct ring *ring;
+    int until_poll; // events
+    int poll_period;
+    int64_t until_unwind; // bytes from hot callers
+    int64_t poll_time, drain_time;
+    int64_t big_request; // bytes asked for just now, and perhaps not touched yet
+
+    struct stack *old_stack; // while an import runs, the next `skip_walks` events reuse this
+    int skip_walks, old_streak;
+    int since_tensor; // events since this thread last made a tensor
+    bool had_frames;
+    bool calls_backward, runs_backward; // the second: on behalf of another thread
+    struct stack *backward_caller;
+
+    struct stack *visited; // where loops.c last saw this thread
+    uint32_t section, user_frames_entered;
+
+    volatile uint32_t deferred_count; // events of a signal handler that interrupted the recorder
+    uint64_t deferred[DEFERRED_EVENTS];
+
+    struct snapshot_thread identity;
+    struct python_walker python;
+    struct native_walker native;
+};
+
+struct thread_local
+{
+    uint32_t ticket;    // *process_ticket + 1 while `state` is valid
+    volatile bool busy; // inside the recorder
+    bool forwarding;    // inside an allocator whose own allocations would be counted twice
+    bool next_is_data;  // the next aligned allocation is a tensor's
+    struct thread *state;
+};
+extern __thread struct thread_local self;
+
+// Changes with each fork, since it lies in a page that the kernel clears in every child.
+extern uint32_t *process_ticket;
+enum { TICKET_NONE = 0, TICKET_STARTING = 0x7ffffff0, TICKET_STOPPED = 0x7ffffff8 };
+
+struct thread *thread_enter_slowly(void);
+
+// Returns null if nothing is recorded, or if this call has interrupted the recorder.
+ALWAYS_INLINE struct thread *thread_enter(void)
+{
+    if (UNLIKELY(self.ticket != LOAD(*process_ticket) + 1 || self.busy))
+        return thread_enter_slowly();
+    self.busy = true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return self.state;
+}
+
+ALWAYS_INLINE void thread_push(struct thread *thread, uint32_t site, uint64_t size, bool freed)
+{
+    ring_push(thread->ring, event_pack(site, size, freed));
+    thread->until_poll--;
+}
+
+// For a hook that pushes more than a few events.
+void thread_make_room(struct thread *thread);
+
+// Drains the ring if need be, and does whatever the clock says is due.
+void thread_poll(struct thread *thread);
+
+ALWAYS_INLINE void thread_leave(struct thread *thread)
+{
+    if (UNLIKELY(thread->until_poll <= 0))
+        thread_poll(thread);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    self.busy = false;
+}
+
+// For when thread_enter refused. Whether this thread was interrupted in the recorder, so may still defer
+// events.
+bool thread_was_interrupted(void);
+void thread_defer(uint32_t site, uint64_t size, bool freed);
+
+// Every thread seen so far, some of which may have ended.
+const struct snapshot_thread *threads_all(void);
+
+// Waits briefly until no other thread is in the middle of reading its Python frames.
+void threads_wait_until_idle(void);
+
+void threads_after_fork(void);

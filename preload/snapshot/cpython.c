@@ -1,0 +1,75 @@
+#include "preload/snapshot/cpython.h"
+
+#include "preload/core/symbols.h"
+
+struct cpython cpython;
+
+enum { FREE_NAMES_3_10 = 80, CELL_NAMES_3_10 = 88 };
+
+void cpython_find(void)
+{
+    const struct link_map *object = python.object;
+    cpython = (struct cpython){.module = symbol_in(object, "PyModule_Type"),
+                               .code = symbol_in(object, "PyCode_Type"),
+                               .floating = symbol_in(object, "PyFloat_Type"),
+                               .function = symbol_in(object, "PyFunction_Type"),
+                               .method = symbol_in(object, "PyMethod_Type"),
+                               .frame = symbol_in(object, "PyFrame_Type"),
+                               .cell = symbol_in(object, "PyCell_Type"),
+                               .set = symbol_in(object, "PySet_Type"),
+                               .generator = symbol_in(object, "PyGen_Type"),
+                               .coroutine = symbol_in(object, "PyCoro_Type"),
+                               .async_generator = symbol_in(object, "PyAsyncGen_Type"),
+                               .dict_place = symbol_in(object, "_PyObject_GetDictPtr"),
+                               .dict_next = symbol_in(object, "PyDict_Next"),
+                               .as_long = symbol_in(object, "PyLong_AsLongAndOverflow")};
+}
+
+bool py_type_is(const struct py_type *type, const char *name)
+{
+    while (type && strcmp(type->name, name) != 0)
+        type = type->base;
+    return type;
+}
+
+size_t py_local_count(const py_object *code)
+{
+    size_t count = py_length(FIELD(uintptr_t, code, python.layout->code_local_names));
+    if (python.layout->minor == 10)
+        count += py_length(FIELD(uintptr_t, code, CELL_NAMES_3_10)) +
+                 py_length(FIELD(uintptr_t, code, FREE_NAMES_3_10));
+    return count;
+}
+
+uintptr_t py_local_name(const py_object *code, size_t index)
+{
+    const size_t tuples[] = {python.layout->code_local_names, CELL_NAMES_3_10, FREE_NAMES_3_10};
+    for (size_t i = 0; i < (python.layout->minor == 10 ? COUNT_OF(tuples) : 1); i++) {
+        uintptr_t names = FIELD(uintptr_t, code, tuples[i]);
+        if (index < py_length(names))
+            return py_tuple_item(names, index);
+        index -= py_length(names);
+    }
+    return 0;
+}
+
+uintptr_t py_local(const py_frame *frame, size_t index, bool *owned)
+{
+    enum { TAG = 3, SMALL_INT = 3 };
+    uintptr_t slot = FIELD(uintptr_t, frame, python.layout->frame_locals + 8 * index);
+    *owned = !(slot & TAG);
+    return (slot & TAG) == SMALL_INT ? 0 : slot & ~(uintptr_t)TAG;
+}
+
+const py_frame *py_frame_in(uintptr_t object)
+{
+    enum { FRAME_DATA = 24, STATE_BEFORE_FRAME = 5 };
+    const struct py_type *type = py_type_of(object);
+    bool old = python.layout->minor == 10;
+    if (type == cpython.frame)
+        return old ? (const py_frame *)object : FIELD(const py_frame *, object, FRAME_DATA);
+    if (old || (type != cpython.generator && type != cpython.coroutine && type != cpython.async_generator))
+        return NULL;
+    bool finished = FIELD(int8_t, object, python.layout->generator_frame - STATE_BEFORE_FRAME) > 0;
+    return finished ? NULL : (const py_frame *)(object + python.layout->generator_frame);
+}

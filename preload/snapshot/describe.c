@@ -1,0 +1,134 @@
+#include "preload/snapshot/describe.h"
+
+#include "preload/core/symbols.h"
+#include "preload/snapshot/cpython.h"
+#include "preload/snapshot/guard.h"
+#include "preload/snapshot/output.h"
+#include "preload/stacks/code.h"
+
+#include <limits.h>
+
+enum { FUNCTION_QUALIFIED_NAME = 40, FUNCTION_CODE = 48, SET_USED = 24, DEQUE_MOST = 64, CACHE_MOST = 96 };
+
+static struct description *current;
+
+static void label(uint32_t string)
+{
+    current->label = string;
+    current->flags |= string ? OBJECT_LABELLED : 0;
+}
+
+static void place_in_python(uintptr_t file, int line)
+{
+    char path[PATH_MAX];
+    python_string((const py_object *)file, path, sizeof path);
+    current->frame_kind = FRAME_PYTHON;
+    current->file = output_string(path);
+    current->place = line > 0 ? (uint64_t)line : 0;
+    current->user = code_file_is_users(path);
+    current->flags |= OBJECT_PLACED;
+}
+
+static void describe_frame(const py_frame *frame)
+{
+    const py_object *code = frame_code(python.layout, frame);
+    label(describe_string(FIELD(uintptr_t, code, python.layout->code_name)));
+    place_in_python(FIELD(uintptr_t, code, python.layout->code_file),
+                    code_line_at(code, code_offset(code, frame_position(python.layout, frame))));
+}
+
+static void describe_function(uintptr_t function)
+{
+    uintptr_t code = FIELD(uintptr_t, function, FUNCTION_CODE);
+    label(describe_string(FIELD(uintptr_t, function, FUNCTION_QUALIFIED_NAME)));
+    place_in_python(FIELD(uintptr_t, code, python.layout->code_file),
+                    FIELD(int, code, python.layout->code_first_line));
+}
+
+static void describe_globals(uintptr_t dict)
+{
+    uintptr_t key = 0;
+    uintptr_t value = 0;
+    for (ptrdiff_t position = 0; cpython.dict_next(dict, &position, &key, &value);) {
+        char name[16] = "";
+        if (py_type_of(key)->flags & py_type_of(value)->flags & TYPE_STR)
+            python_string((const py_object *)key, name, sizeof name);
+        if (!strcmp(name, "__name__"))
+            label(describe_string(value));
+        else if (!strcmp(name, "__file__"))
+            place_in_python(value, 0);
+    }
+}
+
+static void sized(uint64_t length, int64_t most)
+{
+    current->length = length;
+    current->most = most > 0 ? (uint64_t)most : 0;
+    current->flags |= OBJECT_SIZED;
+}
+
+static void describe_python(uintptr_t object)
+{
+    const struct py_type *type = py_type_of(object);
+    if (type->flags & (TYPE_LIST | TYPE_TUPLE | TYPE_DICT))
+        sized(py_length(object), 0);
+    else if (type->flags & TYPE_TYPE)
+        label(output_string(((const struct py_type *)object)->name));
+    else if (!(type->flags & TYPE_HAS_GC))
+        describe_array(object, current);
+    else if (type == cpython.set)
+        sized(FIELD(size_t, object, SET_USED), 0);
+    else if (type == cpython.function)
+        describe_function(object);
+    else if (type == cpython.method && py_type_of(FIELD(uintptr_t, object, PY_HEADER)) == cpython.function)
+        describe_function(FIELD(uintptr_t, object, PY_HEADER));
+    else if (py_frame_in(object))
+        describe_frame(py_frame_in(object));
+    else if (py_type_is(type, "collections.deque"))
+        sized(py_length(object), FIELD(int64_t, object, DEQUE_MOST));
+    else if (py_type_is(type, "functools._lru_cache_wrapper"))
+        sized(0, FIELD(int64_t, object, CACHE_MOST));
+}
+
+static void place_in_module(uintptr_t address)
+{
+    struct object_extent extent;
+    if (!address || !object_at((const void *)address, &extent))
+        return;
+    const char *path = code_module_path(extent.object);
+    current->frame_kind = FRAME_NATIVE;
+    current->file = output_string(path);
+    current->place = address - extent.object->l_addr;
+    current->user = !python.is_program && !path_is_library(path);
+    current->flags |= OBJECT_PLACED;
+}
+
+static void describe_unguarded(uintptr_t id)
+{
+    const struct object *object = OBJECT(id);
+    if (object->class == CLASS_TENSOR)
+        describe_tensor(object, current);
+    else if (object->class == CLASS_FRAME)
+        describe_frame((const py_frame *)object->self);
+    else if (object->class == CLASS_GLOBALS)
+        describe_globals(object->self);
+    else if (object->class == CLASS_PYTHON && py_type_of(object->self) == cpython.cell)
+        label(describe_cell(id));
+    else if (object->class == CLASS_PYTHON)
+        describe_python(object->self);
+    else if (object->class == CLASS_STATIC || object->class == CLASS_NATIVE_FRAME)
+        place_in_module(object->self);
+}
+
+void describe(object_id id, struct description *description)
+{
+    description->flags = 0;
+    current = description;
+    guarded(describe_unguarded, id);
+}
+
+void describe_start(void)
+{
+    describe_tensor_start();
+    describe_names_start();
+}

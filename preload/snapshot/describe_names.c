@@ -1,0 +1,207 @@
+// tp_traverse says what an object refers to, but not by which name.
+#include "preload/core/symbols.h"
+#include "preload/core/text.h"
+#include "preload/snapshot/cpython.h"
+#include "preload/snapshot/describe.h"
+#include "preload/snapshot/guard.h"
+#include "preload/snapshot/output.h"
+
+enum { FUNCTION_CODE = 48, FUNCTION_CLOSURE = 72, LONGEST_NAME = 80 };
+
+// By object: how the current holder refers to it.
+struct naming {
+    object_id holder;
+    uint32_t name, variable;
+    uint8_t link;
+};
+static ARRAY(struct naming) namings;
+static object_id holder;
+
+uint32_t describe_string(uintptr_t string)
+{
+    char text[LONGEST_NAME];
+    if (!string || !(py_type_of(string)->flags & TYPE_STR))
+        return 0;
+    python_string((const py_object *)string, text, sizeof text);
+    return output_string(text);
+}
+
+static object_id written_object(uintptr_t address)
+{
+    object_id id = graph_may_be_young(address) ? graph_block_at(address) : 0;
+    id = OBJECT(id)->self == address ? id : graph_exactly(address);
+    return address && OBJECT(id)->marks & MARK_KEPT ? id : 0;
+}
+
+// Returns where to put the name, or null if the object is not written or already has one.
+static uint32_t *naming_of(uintptr_t address, enum link link)
+{
+    object_id id = written_object(address);
+    if (!id || namings.items[id].holder == holder)
+        return NULL;
+    namings.items[id] = (struct naming){holder, 0, namings.items[id].variable, link};
+    return &namings.items[id].name;
+}
+
+static void name_attribute(uintptr_t value, const char *name)
+{
+    uint32_t *place = naming_of(value, LINK_ATTRIBUTE);
+    if (place)
+        *place = output_string(name);
+}
+
+static uint32_t key_name(uintptr_t key)
+{
+    int overflow = 0;
+    long number = py_type_of(key)->flags & TYPE_INT ? cpython.as_long(key, &overflow) : -1;
+    if (number < 0)
+        return describe_string(key);
+    char digits[24];
+    struct text text = TEXT_IN(digits);
+    text_add_number(&text, number, 10);
+    return output_string(digits);
+}
+
+static void name_items(uintptr_t dict, enum link link)
+{
+    uintptr_t key = 0;
+    uintptr_t value = 0;
+    for (ptrdiff_t position = 0; cpython.dict_next(dict, &position, &key, &value);) {
+        uint32_t *place = naming_of(value, link);
+        if (place)
+            *place = key_name(key);
+        naming_of(key, LINK_KEY);
+    }
+}
+
+static void name_locals(const py_frame *frame)
+{
+    const py_object *code = frame_code(python.layout, frame);
+    for (size_t i = 0, count = py_local_count(code); i < count; i++) {
+        bool owned = false;
+        uint32_t *place = naming_of(py_local(frame, i, &owned), LINK_LOCAL);
+        if (place)
+            *place = describe_string(py_local_name(code, i));
+    }
+}
+
+// These getters only return a field. Any other might run the user's code, or take a lock.
+static bool is_plain_getter(const char *name)
+{
+    static const char *const names[] = {"to_save",
+                                        "non_differentiable",
+                                        "dirty_tensors",
+                                        "saved_for_forward",
+                                        "_backward_hooks",
+                                        "_post_accumulate_grad_hooks",
+                                        "__traceback__",
+                                        "__context__",
+                                        "__cause__",
+                                        "tb_next",
+                                        "base"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (!strcmp(name, names[i]))
+            return true;
+    return false;
+}
+
+static bool has_plain_getters(const struct py_type *type)
+{
+    return text_starts_with(type->name, "torch._C._") || !strcmp(type->name, "torch._C.TensorBase") ||
+           !strcmp(type->name, "BaseException") || !strcmp(type->name, "traceback") ||
+           !strcmp(type->name, "numpy.ndarray");
+}
+
+static void name_fields(uintptr_t object)
+{
+    enum { MEMBER_OBJECT = 6, MEMBER_SLOT = 16 };
+    for (const struct py_type *type = py_type_of(object); type; type = type->base) {
+        for (const struct py_member *member = type->members; member && member->name; member++)
+            if (member->type == MEMBER_OBJECT || member->type == MEMBER_SLOT)
+                name_attribute(FIELD(uintptr_t, object, member->offset), member->name);
+        for (const struct py_getter *getter = has_plain_getters(type) ? type->getters : NULL;
+             getter && getter->name; getter++)
+            if (is_plain_getter(getter->name))
+                name_attribute(getter->get(object, getter->closure), getter->name);
+    }
+}
+
+// Attributes are stored in a dict, or from 3.11 on in the object itself, until a dict is asked for.
+static void name_instance_attributes(uintptr_t object)
+{
+    const uintptr_t *dict = cpython.dict_place(object);
+    if (!dict || !*dict)
+        return;
+    name_attribute(*dict, "__dict__");
+    name_items(*dict, LINK_ATTRIBUTE);
+}
+
+static void name_references(uintptr_t object)
+{
+    if (py_type_of(object)->flags & TYPE_DICT)
+        name_items(object, LINK_ITEM);
+    else if (py_frame_in(object))
+        name_locals(py_frame_in(object));
+    name_fields(object);
+}
+
+static void name_frame(uintptr_t frame)
+{
+    name_locals((const py_frame *)frame);
+}
+
+void describe_edges_from(object_id id)
+{
+    holder = id;
+    if (OBJECT(id)->class == CLASS_FRAME) {
+        guarded(name_frame, OBJECT(id)->self);
+    } else if (class_is_python_object(OBJECT(id)->class)) {
+        guarded(name_references, OBJECT(id)->self);
+        guarded(name_instance_attributes, OBJECT(id)->self);
+    }
+}
+
+void describe_edge(struct edge *edge)
+{
+    const struct naming *naming = &namings.items[edge->to];
+    if (naming->holder == edge->from && edge->link != LINK_TWIN && edge->link != LINK_TEMPORARY) {
+        edge->link = naming->link;
+        edge->name = naming->name;
+    }
+}
+
+static void name_cells(uintptr_t function)
+{
+    uintptr_t cells =
+        py_type_of(function) == cpython.function ? FIELD(uintptr_t, function, FUNCTION_CLOSURE) : 0;
+    const py_object *code = cells ? FIELD(const py_object *, function, FUNCTION_CODE) : NULL;
+    for (size_t i = 0; cells && i < py_length(cells); i++) {
+        object_id cell = written_object(py_tuple_item(cells, i));
+        if (cell)
+            namings.items[cell].variable =
+                describe_string(py_local_name(code, py_local_count(code) - py_length(cells) + i));
+    }
+}
+
+uint32_t describe_cell(object_id cell)
+{
+    return namings.items[cell].variable;
+}
+
+// Asking for an instance's dict allocates, which must not start a collection.
+static void stop_collector(uintptr_t unused)
+{
+    (void)unused;
+    int (*disable)(void) = symbol_in(python.object, "PyGC_Disable");
+    disable();
+}
+
+void describe_names_start(void)
+{
+    ARRAY_RESERVE(namings, graph.objects.count);
+    if (python.object)
+        guarded(stop_collector, 0);
+    for (object_id id = 1; id < graph.objects.count; id++)
+        if (OBJECT(id)->class == CLASS_PYTHON && OBJECT(id)->marks & MARK_KEPT)
+            guarded(name_cells, OBJECT(id)->self);
+}

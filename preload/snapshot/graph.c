@@ -1,0 +1,126 @@
+#include "preload/snapshot/graph.h"
+
+#include "preload/blocks/regions.h"
+
+struct graph graph;
+
+static ARRAY(uintptr_t) starts; // of the blocks, by id: a search touches less memory here
+static object_id heap_end;
+
+struct exact {
+    uintptr_t address;
+    object_id id;
+};
+static ARRAY(struct exact) exact;
+static size_t exact_mask;
+
+object_id graph_add(struct object object)
+{
+    ARRAY_ADD(graph.objects, object);
+    return (object_id)graph.objects.count - 1;
+}
+
+void graph_link(object_id from, object_id to, enum link link, enum rank rank, uint32_t name)
+{
+    ARRAY_ADD(graph.edges, (struct edge){from, to, name, link, rank});
+}
+
+void graph_filter_add(uintptr_t start, uint64_t size)
+{
+    uintptr_t last = start + (size > 2 * (uint64_t)PAGE ? 2 * (uint64_t)PAGE : size) - !!size;
+    for (uintptr_t bit = start >> FILTER_SHIFT; bit <= last >> FILTER_SHIFT; bit++)
+        graph.filter[bit % FILTER_BITS / 8] |= 1 << bit % 8;
+}
+
+static object_id add_young(uintptr_t address, struct block block)
+{
+    static const uint8_t classes[] = {[BLOCK_NATIVE] = CLASS_BLOCK,
+                                      [BLOCK_PYTHON] = CLASS_PYTHON_BUFFER,
+                                      [BLOCK_DATA] = CLASS_DATA,
+                                      CLASS_DATA};
+    graph_filter_add(address, block.size);
+    return graph_add((struct object){address, address, block.size, block.tag, .marks = MARK_YOUNG,
+                                     .class = classes[tag_kind(block.tag)]});
+}
+
+static void add_block(uintptr_t address, struct block block, void *context)
+{
+    (void)context;
+    if (!tag_is_old(block.tag)) {
+        add_young(address, block);
+        ARRAY_ADD(starts, address);
+    } else if (tag_kind(block.tag) == BLOCK_NATIVE) {
+        ARRAY_ADD(graph.old_blocks, (struct old_block){address, block});
+    }
+}
+
+static void add_device_block(uintptr_t key, struct block block, void *context)
+{
+    (void)context;
+    object_id id = add_young(key, block);
+    if (!graph_exactly(key))
+        graph_register(key, id);
+}
+
+void graph_start(void)
+{
+    size_t bytes = 0;
+    graph.filter = array_grow(NULL, &bytes, FILTER_BITS / 8);
+    graph_add((struct object){0});
+    ARRAY_ADD(starts, 0);
+    shadow_each(true, add_block, NULL);
+    heap_end = (object_id)graph.objects.count;
+    mappings_each(add_block, NULL);
+    graph.blocks_end = (object_id)graph.objects.count;
+    keyed_each(SITE_DEVICE_BLOCK, add_device_block, NULL);
+    keyed_each(SITE_DEVICE_OTHER, add_device_block, NULL);
+    keyed_each(SITE_PINNED, add_device_block, NULL);
+}
+
+static object_id search(object_id first, object_id end, uintptr_t address)
+{
+    if (first == end || address < starts.items[first])
+        return 0;
+    for (object_id count = end - first; count > 1; count -= count / 2)
+        first += starts.items[first + count / 2] <= address ? count / 2 : 0;
+    uint64_t offset = address - starts.items[first];
+    return !offset || offset < OBJECT(first)->size ? first : 0;
+}
+
+object_id graph_block_at(uintptr_t address)
+{
+    object_id id = search(1, heap_end, address);
+    return id ? id : search(heap_end, graph.blocks_end, address);
+}
+
+// Neighbours in memory stay neighbours here, which spares most cache misses.
+static struct exact *exact_slot(uintptr_t address)
+{
+    size_t index = (address >> 5) + (hash_mix(0, address >> 10) >> 8);
+    while (exact.items[index & exact_mask].id && exact.items[index & exact_mask].address != address)
+        index++;
+    return &exact.items[index & exact_mask];
+}
+
+object_id graph_exactly(uintptr_t address)
+{
+    return exact.count ? exact_slot(address)->id : 0;
+}
+
+void graph_register(uintptr_t address, object_id id)
+{
+    if (2 * exact.count >= exact_mask) {
+        __typeof__(exact) old = exact;
+        size_t old_size = old.count ? exact_mask + 1 : 0;
+        exact_mask = old_size ? 4 * old_size - 1 : (1 << 16) - 1;
+        exact.items = NULL;
+        exact.bytes = 0;
+        ARRAY_RESERVE(exact, exact_mask + 1);
+        for (size_t i = 0; i < old_size; i++)
+            if (old.items[i].id)
+                *exact_slot(old.items[i].address) = old.items[i];
+        memory_unmap(old.items, old.bytes);
+    }
+    *exact_slot(address) = (struct exact){address, id};
+    exact.count++;
+}

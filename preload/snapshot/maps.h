@@ -1,0 +1,19 @@
+// The copy's address space.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct mapped {
+    uintptr_t start, end;
+    bool from_file;
+};
+
+void maps_read(void);
+
+// The readable, private mapping that holds `address`, or null. Shared ones may be a device's memory.
+const struct mapped *maps_find(uintptr_t address);
+
+// Calls `visit` on each run of pages in the range that the process has written to. The rest holds no pointer
+// to the heap, and reading it would only fill the memory.
+void maps_each_written(uintptr_t start, uintptr_t end, void (*visit)(uintptr_t start, uintptr_t end));

@@ -1,0 +1,134 @@
+// Pointers from memory that is alive by definition. A holder becomes an object only if it points at something
+// young.
+#include "preload/core/symbols.h"
+#include "preload/snapshot/maps.h"
+#include "preload/snapshot/walk.h"
+
+enum { THREAD_LOCALS = 32 * 1024, LARGEST_STACK = 16 << 20, LARGEST_OLD_BLOCK = 4 << 20 };
+
+static struct {
+    struct object holder; // to add at the first pointer
+    object_id id;
+    enum rank rank;
+    uintptr_t start, end, cfa;
+} scan;
+
+static void consider(uintptr_t at)
+{
+    if (scan.holder.class == CLASS_STATIC) {
+        scan.holder.self = at;
+        scan.id = 0;
+    }
+    bool fresh = !scan.id;
+    if (fresh)
+        scan.id = graph_add(scan.holder);
+    size_t edges = graph.edges.count;
+    pointer_consider(scan.id, FIELD(uintptr_t, at, 0), scan.rank, scan.cfa ? LINK_STACK_SLOT : LINK_POINTER,
+                     scan.cfa ? (uint32_t)(scan.cfa - at) : 0);
+    if (fresh && graph.edges.count == edges) {
+        graph.objects.count--;
+        scan.id = 0;
+    } else if (fresh && scan.holder.address) {
+        type_identify_old(scan.id);
+    }
+}
+
+static void scan_words(uintptr_t unused)
+{
+    (void)unused;
+    for (uintptr_t at = (scan.start + 7) & ~(uintptr_t)7, end = scan.end; at + 8 <= end; at += 8)
+        if (UNLIKELY(graph_may_be_young(FIELD(uintptr_t, at, 0))))
+            consider(at);
+}
+
+static void scan_range(uintptr_t start, uintptr_t end)
+{
+    scan.start = start;
+    scan.end = end;
+    guarded(scan_words, 0);
+}
+
+static void begin(struct object holder, enum rank rank, uintptr_t cfa)
+{
+    holder.marks = MARK_ROOT;
+    scan = (__typeof__(scan)){.holder = holder, .rank = rank, .cfa = cfa};
+}
+
+static void scan_old_blocks(void)
+{
+    for (size_t i = 0; i < graph.old_blocks.count; i++) {
+        const struct old_block *old = &graph.old_blocks.items[i];
+        if (graph_may_be_young(old->address) && graph_exactly(old->address)) // adopted by a tensor
+            continue;
+        begin((struct object){old->address, old->address, old->block.size, old->block.tag,
+                              .class = CLASS_BLOCK},
+              RANK_OLD, 0);
+        if (old->block.size < LARGEST_OLD_BLOCK)
+            scan_range(old->address, old->address + old->block.size);
+        else
+            maps_each_written(old->address, old->address + old->block.size, scan_range);
+    }
+}
+
+static void scan_library_data(uintptr_t address)
+{
+    const struct link_map *library = (const struct link_map *)address;
+    size_t count = 0;
+    const ElfW(Phdr) *segments = object_segments(library, &count);
+    uintptr_t constant_end = 0; // what only the loader wrote comes first
+    for (size_t i = 0; i < count; i++)
+        if (segments[i].p_type == PT_GNU_RELRO)
+            constant_end = library->l_addr + segments[i].p_vaddr + segments[i].p_memsz;
+    begin((struct object){.class = CLASS_STATIC}, RANK_OLD, 0);
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t start = library->l_addr + segments[i].p_vaddr;
+        uintptr_t end = start + segments[i].p_memsz;
+        if (segments[i].p_type == PT_LOAD && segments[i].p_flags & PF_W)
+            maps_each_written(constant_end > start && constant_end <= end ? constant_end : start, end,
+                              scan_range);
+    }
+}
+
+static void scan_thread(const struct snapshot_thread *thread, uintptr_t lowest)
+{
+    begin((struct object){.class = CLASS_NATIVE_FRAME}, RANK_STACK, 0);
+    const struct mapped *stack = maps_find(lowest ? lowest : thread->stack_address);
+    // A fiber's stack may be a small part of some huge mapping.
+    if (stack && stack->end - thread->stack_address < LARGEST_STACK)
+        maps_each_written(lowest                                      ? lowest
+                          : stack->end - stack->start < LARGEST_STACK ? stack->start
+                                                                      : stack->end - LARGEST_STACK,
+                          stack->end, scan_range);
+    const struct mapped *locals = maps_find(thread->locals_address);
+    if (locals && locals != stack) {
+        uintptr_t start = thread->locals_address - THREAD_LOCALS;
+        uintptr_t end = thread->locals_address + PAGE;
+        scan_range(start > locals->start ? start : locals->start, end < locals->end ? end : locals->end);
+    }
+}
+
+static void scan_stacks(const struct walk_request *request)
+{
+    uintptr_t rest = request->caller_sp;
+    for (int i = 0; i < request->frame_count && request->frames[i].cfa; i++) {
+        const struct native_frame *frame = &request->frames[i];
+        if (!i) { // the tracer's own frames, with the caller's registers
+            begin((struct object){.class = CLASS_NATIVE_FRAME}, RANK_STACK, 0);
+            scan_range(rest, frame->sp);
+        }
+        begin((struct object){.self = frame->pc, .class = CLASS_NATIVE_FRAME}, RANK_STACK, frame->cfa);
+        scan_range(frame->sp, frame->cfa);
+        rest = frame->cfa;
+    }
+    for (const struct snapshot_thread *thread = request->threads; thread; thread = thread->next)
+        scan_thread(thread, thread == request->caller ? rest : 0);
+}
+
+void roots_find(const struct walk_request *request)
+{
+    scan_old_blocks();
+    for (const struct link_map *library = object_first(); library; library = library->l_next)
+        if (library->l_ld != _DYNAMIC)
+            guarded(scan_library_data, (uintptr_t)library);
+    scan_stacks(request);
+}

@@ -1,0 +1,48 @@
+// The walk, stage by stage. All of it runs in the copy, on one thread, and may leak and fault freely.
+#pragma once
+
+#include "preload/snapshot/graph.h"
+#include "preload/snapshot/guard.h"
+#include "preload/snapshot/snapshot.h"
+
+struct walk_request {
+    uint32_t number;
+    int fd;
+    const struct snapshot_thread *threads, *caller;
+    const struct native_frame *frames;
+    int frame_count;
+    uintptr_t caller_sp;
+};
+
+void walk_and_write(const struct walk_request *request);
+
+// Gives native blocks their types and reference counts.
+void types_identify(void);
+void type_identify_old(object_id id);
+
+// Finds Python's objects and the references between them, and which of them the collector would free.
+void python_objects_find(void);
+
+// Follows up objects that were first met through a native pointer.
+void python_objects_catch_up(void);
+
+// The Python object at exactly that address, which lies in `block`, if it looks like one.
+object_id python_object_in(object_id block, uintptr_t address);
+
+// Finds the pointers in blocks and in the C parts of Python objects.
+void pointers_find(void);
+
+// Considers one word of `holder` as a pointer.
+void pointer_consider(object_id holder, uintptr_t word, enum rank rank, enum link link, uint32_t name);
+
+// Finds the pointers in old blocks, in libraries' data and on stacks.
+void roots_find(const struct walk_request *request);
+
+// Keeps the edges that reference counts bear out.
+void edges_check(void);
+
+// Writes the objects made since start-up, and enough older ones to reach them.
+bool graph_write(int fd);
+
+// `path` holds PATH_MAX bytes.
+void snapshot_path(char *path, uint32_t number, const char *suffix);

@@ -1,0 +1,81 @@
+#include "preload/stacks/native.h"
+
+#include "preload/core/symbols.h"
+#include "preload/stacks/unwind_rules.h"
+
+#include <errno.h>
+
+enum { LARGEST_FRAME = 1 << 20 };
+
+// The kernel copies the signal set in before it rejects the unknown operation.
+static bool page_is_readable(uintptr_t page)
+{
+    return SYS(SYS_rt_sigprocmask, -1, page, 0, sizeof(uint64_t)) == -EINVAL;
+}
+
+// Hand-written code may have wrong unwind tables, and a fiber's stack ends without warning.
+static bool readable_up_to(struct native_walker *walker, uintptr_t end)
+{
+    while (UNLIKELY(walker->readable_end < end)) {
+        if (end - walker->readable_end > LARGEST_FRAME || !page_is_readable(walker->readable_end))
+            return false;
+        walker->readable_end += PAGE;
+    }
+    return true;
+}
+
+static void start_at(struct native_walker *walker, uintptr_t sp)
+{
+    uintptr_t page = sp & -(uintptr_t)PAGE;
+    if (sp >= walker->readable_start && sp < walker->readable_end)
+        return;
+    if (page + PAGE != walker->readable_start)
+        walker->readable_end = page + PAGE;
+    walker->readable_start = page;
+}
+
+__attribute__((noinline)) int native_walk(struct native_walker *walker, bool inside_python)
+{
+    struct object_extent interpreter = {0};
+    if (!unwind_rules_available() || (inside_python && !object_at(python.object->l_ld, &interpreter)))
+        return 0;
+    uintptr_t pc = 0;
+    uintptr_t sp = 0;
+    uintptr_t bp = 0;
+    __asm__ volatile("mov %%rbp, %2\n\tmov %%rsp, %1\n\tlea 0(%%rip), %0" : "=r"(pc), "=r"(sp), "=r"(bp));
+    start_at(walker, sp);
+
+    int count = 0;
+    while (count < NATIVE_DEPTH && pc > PAGE && (pc < interpreter.start || pc >= interpreter.end)) {
+        struct address *address = address_of(pc);
+        if (!address)
+            break;
+        if (UNLIKELY(ACQUIRE(address->rule.base) == RULE_UNKNOWN))
+            unwind_rule_learn(address, pc);
+        const struct unwind_rule *rule = &address->rule;
+        uintptr_t cfa = (rule->base == RULE_FROM_BP ? bp : sp) + rule->cfa_offset;
+        bool last = rule->base == RULE_OUTERMOST || cfa < sp + 8 || cfa + rule->saved_bp < sp ||
+                    !readable_up_to(walker, cfa);
+        if (!address->ours && address->module)
+            walker->frames[count++] = (struct native_frame){address, pc, sp, last ? 0 : cfa};
+        if (last)
+            break;
+        bp = rule->saved_bp ? FIELD(uintptr_t, cfa, rule->saved_bp) : bp;
+        pc = FIELD(uintptr_t, cfa, -8);
+        sp = cfa;
+    }
+    return count;
+}
+
+struct stack *native_stack(struct native_walker *walker, struct stack *base)
+{
+    int count = native_walk(walker, base != &stack_root);
+    for (int level = 0; level < count; level++) {
+        const struct address *address = walker->frames[count - 1 - level].address;
+        __typeof__(*walker->previous) *known = &walker->previous[level];
+        if (known->parent != base || known->address != address)
+            *known = (__typeof__(*known)){base, address, stack_native(base, address)};
+        base = known->stack;
+    }
+    return base;
+}

@@ -1,0 +1,74 @@
+#include "preload/stacks/python.h"
+
+#include "preload/python/frames.h"
+
+static void classify(struct python_level *levels, int index)
+{
+    struct python_level *level = &levels[index];
+    level->user = (int16_t)(index ? levels[index - 1].user : -1);
+    level->import = (int16_t)(index ? levels[index - 1].import : -1);
+    const struct function *function = level->function;
+    if (function && function->user && !(function->unnamed && level->import >= 0)) {
+        level->user = (int16_t)index;
+        level->import = -1; // the top level of one of the user's modules may be the whole program
+    } else if (function && function->importlib && level->import < 0) {
+        level->import = (int16_t)index;
+    }
+}
+
+int python_walk(struct python_walker *walker)
+{
+    const struct py_layout layout = *python.layout;
+    STORE(walker->walking, true);
+    // Once the interpreter shuts down, it frees the states of threads that are still running.
+    const void *thread = python.is_initialized() ? python.thread_state() : NULL;
+    int depth = 0;
+    for (const py_frame *frame = thread ? thread_top_frame(&layout, thread) : NULL;
+         frame && depth < PYTHON_DEPTH; frame = frame_previous(&layout, frame)) {
+        if (frame_is_shim(&layout, frame))
+            continue;
+        walker->fresh[depth].code = frame_code(&layout, frame);
+        walker->fresh[depth++].position = frame_position(&layout, frame);
+    }
+    RELEASE(walker->walking, false);
+
+    struct python_level *levels = walker->levels;
+    int index = 0;
+    for (int shared = depth < walker->depth ? depth : walker->depth; index < shared; index++)
+        if (levels[index].position != walker->fresh[depth - 1 - index].position ||
+            levels[index].code != walker->fresh[depth - 1 - index].code)
+            break;
+    for (; index < depth; index++) {
+        const py_object *code = walker->fresh[depth - 1 - index].code;
+        if (index >= walker->depth || levels[index].code != code)
+            levels[index].function = function_of(code);
+        levels[index].code = code;
+        levels[index].position = walker->fresh[depth - 1 - index].position;
+        levels[index].stack = NULL;
+        classify(levels, index);
+    }
+    return walker->depth = depth;
+}
+
+static struct stack *called_from(struct stack *parent, const struct python_level *level)
+{
+    return level->function
+               ? stack_python(parent, level->function, level->code, code_offset(level->code, level->position))
+               : parent;
+}
+
+struct stack *python_stack_slowly(struct python_walker *walker, int level)
+{
+    int known = level;
+    while (known >= 0 && !walker->levels[known].stack)
+        known--;
+    struct stack *stack = known >= 0 ? walker->levels[known].stack : &stack_root;
+    while (known++ < level)
+        stack = walker->levels[known].stack = called_from(stack, &walker->levels[known]);
+    return stack;
+}
+
+struct stack *python_leaf(const struct python_walker *walker)
+{
+    return called_from(&stack_root, &walker->levels[walker->depth - 1]);
+}

@@ -1,0 +1,41 @@
+// The calling thread's Python stack, read without the GIL.
+#pragma once
+
+#include "preload/stacks/tree.h"
+
+enum { PYTHON_DEPTH = 256 }; // of a deeper stack, only the innermost frames are kept
+
+struct python_level {
+    const py_object *code;
+    uint32_t position;
+    int16_t user;   // the innermost level, up to this one, that is the user's code; or -1
+    int16_t import; // the outermost level of an import that the user's code is not inside; or -1
+    struct function *function;
+    struct stack *stack; // made when first needed
+};
+
+// One for each thread. It keeps the last stack, outermost first, since the next is mostly the same.
+struct python_walker {
+    int depth;
+    bool walking; // tells a thread that shuts the interpreter down not to unmap these frames yet
+    struct python_level levels[PYTHON_DEPTH];
+    struct {
+        const py_object *code;
+        uint32_t position;
+    } fresh[PYTHON_DEPTH];
+};
+
+// Brings the walker up to date, and returns its depth: 0 if the thread runs no Python code.
+int python_walk(struct python_walker *walker);
+
+// The stack from the outermost frame to `level`. Level -1 is the root.
+struct stack *python_stack_slowly(struct python_walker *walker, int level);
+
+ALWAYS_INLINE struct stack *python_stack(struct python_walker *walker, int level)
+{
+    return LIKELY(level >= 0 && walker->levels[level].stack) ? walker->levels[level].stack
+                                                             : python_stack_slowly(walker, level);
+}
+
+// The innermost frame alone, for a stack that has none of the user's.
+struct stack *python_leaf(const struct python_walker *walker);

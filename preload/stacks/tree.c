@@ -1,0 +1,108 @@
+#include "preload/stacks/tree.h"
+
+#include "preload/core/ledger.h"
+#include "preload/core/log.h"
+#include "preload/core/memory.h"
+#include "preload/core/warn.h"
+#include "preload/python/frames.h"
+
+struct stack stack_root;
+struct table tree_stacks, tree_sites;
+static uint32_t stacks_logged;
+
+struct frame {
+    uint64_t key;
+    enum frame_kind kind;
+    struct function *function;
+    uint32_t module;
+    uint64_t place;
+    bool user;
+};
+
+static bool log_stack(const struct stack *parent, const struct frame *frame)
+{
+    if (frame->function && !function_log(frame->function))
+        return false;
+    encode_number(&log_record, parent->id);
+    encode_number(&log_record, frame->kind);
+    encode_number(&log_record, frame->function ? frame->function->id : frame->module);
+    encode_number(&log_record, frame->place);
+    return log_append(RECORD_STACK) && ++stacks_logged;
+}
+
+static struct stack *make(struct stack *parent, struct frame frame)
+{
+    bool old = frame.kind == FRAME_IMPORT || frame.kind == FRAME_STARTUP;
+    if (code_tables_full(frame.user || old)) {
+        warn_note("there were too many different stacks to keep them all; later ones lack some frames");
+        return parent;
+    }
+    lock_take(&log_lock);
+    struct stack *stack = table_find(&tree_stacks, (uintptr_t)parent, frame.key);
+    if (!stack && log_stack(parent, &frame) && (stack = memory_keep(sizeof *stack))) {
+        *stack = (struct stack){parent, stacks_logged, parent->depth + 1, frame.user, old, {0}};
+        table_put(&tree_stacks, (uintptr_t)parent, frame.key, stack);
+    }
+    lock_drop(&log_lock);
+    return stack ? stack : parent;
+}
+
+struct stack *stack_make_python(struct stack *parent, struct function *function, const py_object *code,
+                                int offset)
+{
+    return make(parent, (struct frame){.key = (uintptr_t)function ^ (uint64_t)offset << 44,
+                                       .kind = FRAME_PYTHON,
+                                       .function = function,
+                                       .place = (uint32_t)code_line_at(code, offset),
+                                       .user = function->user});
+}
+
+struct stack *stack_make_native(struct stack *parent, const struct address *address)
+{
+    return make(parent, (struct frame){(uintptr_t)address, FRAME_NATIVE, NULL, address->module,
+                                       address->offset, address->user});
+}
+
+struct stack *stack_old(struct stack *parent, enum frame_kind kind)
+{
+    struct stack *stack = table_find(&tree_stacks, (uintptr_t)parent, kind);
+    return stack ? stack : make(parent, (struct frame){.key = kind, .kind = kind});
+}
+
+uint32_t site_make(struct stack *stack, enum site_kind kind, int device, uintptr_t caller)
+{
+    const struct address *address = caller ? address_of(caller) : NULL;
+    if (caller && !address)
+        return 0;
+    uint64_t key = site_key(stack, kind, device);
+    lock_take(&log_lock);
+    uintptr_t site = (uintptr_t)table_find(&tree_sites, key, caller);
+    if (!site) {
+        encode_number(&log_record, kind);
+        encode_number(&log_record, device + 1);
+        encode_number(&log_record, stack->id);
+        encode_number(&log_record, address ? address->module : 0);
+        encode_number(&log_record, address ? address->offset : 0);
+        site = ledger_add_site(!stack->old && kind < SITE_FIRST_COUNT && kind != SITE_DEVICE_RESERVED);
+        if (site)
+            table_put(&tree_sites, key, caller, (void *)site);
+    }
+    lock_drop(&log_lock);
+    return (uint32_t)site;
+}
+
+void tree_forget_unloaded_code(void)
+{
+    lock_take(&log_lock);
+    for (uintptr_t start = 0, end = 0; code_forget_unloaded(&start, &end);)
+        table_forget(&tree_sites, start, end + 1);
+    lock_drop(&log_lock);
+}
+
+void tree_after_fork(void)
+{
+    code_after_fork();
+    stack_root = (struct stack){0};
+    tree_stacks = tree_sites = (struct table){0};
+    stacks_logged = 0;
+}
