@@ -55,6 +55,20 @@ static struct limit limit_of(const struct outcome *outcome)
                           field_number(limit, "bytes")};
 }
 
+// One judged process is enough for a pass, which must not be read as covering the others.
+static struct phrase loops_not_judged(const struct roster *roster)
+{
+    json_t *members = json_array();
+    FOR_EACH (process, roster->processes)
+        if (process_has_steps(process) && field_is(process, "verdict", "undecided"))
+            json_array_append(members, process);
+    struct phrase words = {""};
+    if (json_array_size(members) > 0)
+        words = phrase(" Too few steps to judge %s.", roster_name_all(roster, members).text);
+    json_decref(members);
+    return words;
+}
+
 static struct phrase pass_summary(const struct outcome *outcome, const struct limit *limit)
 {
     long long accepted = (long long)json_array_size(outcome->accepted);
@@ -69,7 +83,7 @@ static struct phrase pass_summary(const struct outcome *outcome, const struct li
         phrase_append(&words, " in %s", phrase_count(processes, "process").text);
     if (accepted > 0)
         phrase_append(&words, ", apart from %s", phrase_count(accepted, "accepted finding").text);
-    return phrase("%s.", words.text);
+    return phrase("%s.%s", words.text, loops_not_judged(&outcome->roster).text);
 }
 
 struct phrase outcome_summary(const struct outcome *outcome)

@@ -19,6 +19,11 @@ def test_a_pass_is_one_line(ask):
     assert ask("gate", healthy()).stdout == "leaktrace gate: PASSED. No leak over 40 steps.\n"
 
 
+def test_a_pass_names_the_loops_that_it_does_not_cover(ask):
+    log = ask("gate", healthy(steady(0, rank=0), steady(1, rank=1, verdict="undecided"))).stdout
+    assert log.endswith("PASSED. No leak over 40 steps. Too few steps to judge rank 1.\n")
+
+
 def test_every_doubt_is_said(ask):
     log = ask("gate", healthy(steady(exit_code=3, complete=False, warnings=["the disk is full"]))).stdout
     assert "the disk is full" in log and "CANNOT TELL. The command exited with status 3" in log
