@@ -1,0 +1,58 @@
+#include "preload/cuda/backend.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "preload/core/warn.h"
+#include "preload/cuda/ledger.h"
+
+static bool wants_none(const struct cuda_function *function)
+{
+    (void)function;
+    return false;
+}
+
+static int pass_on(const struct cuda_function *function, void *real, const union driver_arguments *arguments)
+{
+    (void)function;
+    return call_real(real, arguments);
+}
+
+static const struct backend backend_off = {.wants_wrapper = wants_none, .call = pass_on};
+
+// Null for a value that names no back end.
+static const struct backend *backend_requested(void)
+{
+    const char *name = getenv("LEAKTRACE_CUDA");
+    if (!name || !*name || strcmp(name, "driver") == 0)
+        return &backend_driver;
+    if (strcmp(name, "cupti") == 0)
+        return &backend_cupti;
+    return strcmp(name, "off") == 0 ? &backend_off : NULL;
+}
+
+// Chosen on first use, since another library's constructor can reach CUDA before ours runs.
+const struct backend *backend_chosen(void)
+{
+    static const struct backend *_Atomic chosen;
+    const struct backend *backend = atomic_load_explicit(&chosen, memory_order_relaxed);
+    if (!backend) {
+        backend = backend_requested();
+        if (!backend)
+            backend = &backend_driver;
+        atomic_store_explicit(&chosen, backend, memory_order_relaxed);
+    }
+    return backend;
+}
+
+__attribute__((constructor)) static void start(void)
+{
+    const struct backend *backend = backend_chosen();
+    if (!backend_requested())
+        warn_note("LEAKTRACE_CUDA must be driver, cupti or off. The default, driver, was used.");
+    pthread_atfork(NULL, NULL, cuda_ledger_reset);
+    if (backend->start)
+        backend->start();
+}

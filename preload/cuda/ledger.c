@@ -1,0 +1,216 @@
+#include "preload/cuda/ledger.h"
+
+#include <stdatomic.h>
+
+#include "preload/core/lock.h"
+#include "preload/core/warn.h"
+#include "preload/cuda/entries.h"
+#include "preload/heap/device.h"
+
+// The recorder is told under the lock, so that it hears of a reused key in the right order. The driver is
+// never called under it.
+static struct ledger {
+    struct lock lock;
+    struct entry_table addresses, handles, mappings, places, primaries;
+} ledger;
+
+static _Atomic uint64_t ticks;
+
+uint64_t cuda_ledger_clock(void)
+{
+    return atomic_load(&ticks);
+}
+
+static struct entry *find_older(const struct entry_table *table, uint64_t key, uint64_t began)
+{
+    struct entry *entry = entry_find(table, key);
+    return entry && entry->born <= began ? entry : NULL;
+}
+
+static void drop(struct entry_table *table, struct entry *entry)
+{
+    if (!entry)
+        return;
+    for (int which = 0; which < DEVICE_LEDGERS; which++)
+        if (entry->ledgers & LEDGER_BIT(which))
+            device_note_free(which, entry->key);
+    entry_remove(table, entry);
+}
+
+static bool put(struct entry_table *table, struct entry entry)
+{
+    if (!entry.key)
+        return false;
+    drop(table, entry_find(table, entry.key));
+    entry.born = atomic_fetch_add(&ticks, 1) + 1;
+    if (entry_add(table, entry))
+        return true;
+    warn_incomplete("There was no memory left to track CUDA allocations, so some are missing.");
+    return false;
+}
+
+void cuda_ledger_add(const struct allocation *allocation)
+{
+    struct entry entry = {.key = allocation->key,
+                          .owner = allocation->context,
+                          .references = 1,
+                          .ledgers = allocation->ledgers};
+    lock_take(&ledger.lock);
+    if (put(allocation->is_handle ? &ledger.handles : &ledger.addresses, entry))
+        // Blocks come last, so that what is in tensors never exceeds what is reserved.
+        for (int which = DEVICE_LEDGERS - 1; which >= 0; which--)
+            if (entry.ledgers & LEDGER_BIT(which))
+                device_note_alloc(which, allocation->device, entry.key, allocation->size, allocation->caller);
+    lock_drop(&ledger.lock);
+}
+
+void cuda_ledger_free(uint64_t address, uint64_t began)
+{
+    lock_take(&ledger.lock);
+    drop(&ledger.addresses, find_older(&ledger.addresses, address, began));
+    lock_drop(&ledger.lock);
+}
+
+void cuda_ledger_not_a_block(uint64_t address)
+{
+    lock_take(&ledger.lock);
+    struct entry *entry = entry_find(&ledger.addresses, address);
+    if (entry && (entry->ledgers & LEDGER_BIT(DEVICE_BLOCK))) {
+        entry->ledgers &= ~LEDGER_BIT(DEVICE_BLOCK);
+        device_note_free(DEVICE_BLOCK, address);
+    }
+    lock_drop(&ledger.lock);
+}
+
+static void add_reference(uint64_t handle)
+{
+    struct entry *entry = entry_find(&ledger.handles, handle);
+    if (entry)
+        entry->references++;
+}
+
+static void drop_reference(uint64_t handle, uint64_t began)
+{
+    struct entry *entry = find_older(&ledger.handles, handle, began);
+    if (entry && --entry->references == 0)
+        drop(&ledger.handles, entry);
+}
+
+void cuda_ledger_retain(uint64_t handle)
+{
+    lock_take(&ledger.lock);
+    add_reference(handle);
+    lock_drop(&ledger.lock);
+}
+
+void cuda_ledger_release(uint64_t handle, uint64_t began)
+{
+    lock_take(&ledger.lock);
+    drop_reference(handle, began);
+    lock_drop(&ledger.lock);
+}
+
+static void drop_mapping(struct entry *mapping)
+{
+    drop_reference(mapping->owner, mapping->born);
+    entry_remove(&ledger.mappings, mapping);
+}
+
+void cuda_ledger_map(uint64_t address, uint64_t size, uint64_t handle)
+{
+    lock_take(&ledger.lock);
+    struct entry *stale = entry_find(&ledger.mappings, address);
+    if (stale)
+        drop_mapping(stale);
+    if (put(&ledger.mappings, (struct entry){.key = address, .size = size, .owner = handle}))
+        add_reference(handle);
+    lock_drop(&ledger.lock);
+}
+
+// One call may unmap a run of adjacent mappings.
+void cuda_ledger_unmap(uint64_t address, uint64_t size, uint64_t began)
+{
+    lock_take(&ledger.lock);
+    for (uint64_t at = address; at - address < size;) {
+        struct entry *mapping = entry_find(&ledger.mappings, at);
+        if (!mapping || !mapping->size)
+            break;
+        at += mapping->size;
+        if (mapping->born <= began)
+            drop_mapping(mapping);
+    }
+    lock_drop(&ledger.lock);
+}
+
+static void drop_owned(struct entry_table *table, uint64_t context, uint64_t began)
+{
+    for (size_t i = 0; context && i < table->capacity; i++) {
+        struct entry *entry = &table->entries[i];
+        while (entry->key && entry->owner == context && entry->born <= began)
+            drop(table, entry);
+    }
+}
+
+static void end_context(uint64_t context, uint64_t began)
+{
+    drop_owned(&ledger.addresses, context, began);
+    drop_owned(&ledger.handles, context, began);
+}
+
+void cuda_ledger_end_context(uint64_t context, uint64_t began)
+{
+    lock_take(&ledger.lock);
+    end_context(context, began);
+    lock_drop(&ledger.lock);
+}
+
+static uint64_t key_of_device(int device)
+{
+    return (uint64_t)device + 1;
+}
+
+void cuda_ledger_set_primary(int device, uint64_t context)
+{
+    lock_take(&ledger.lock);
+    put(&ledger.primaries, (struct entry){.key = key_of_device(device), .owner = context});
+    lock_drop(&ledger.lock);
+}
+
+void cuda_ledger_end_primary(int device, uint64_t began)
+{
+    lock_take(&ledger.lock);
+    const struct entry *primary = entry_find(&ledger.primaries, key_of_device(device));
+    if (primary)
+        end_context(primary->owner, began);
+    lock_drop(&ledger.lock);
+}
+
+void cuda_ledger_set_place(uint64_t stream_or_pool, int device)
+{
+    lock_take(&ledger.lock);
+    put(&ledger.places, (struct entry){.key = stream_or_pool, .device = device});
+    lock_drop(&ledger.lock);
+}
+
+void cuda_ledger_forget_place(uint64_t stream_or_pool, uint64_t began)
+{
+    lock_take(&ledger.lock);
+    drop(&ledger.places, find_older(&ledger.places, stream_or_pool, began));
+    lock_drop(&ledger.lock);
+}
+
+bool cuda_ledger_find_place(uint64_t stream_or_pool, int *device)
+{
+    lock_take(&ledger.lock);
+    const struct entry *place = entry_find(&ledger.places, stream_or_pool);
+    if (place)
+        *device = place->device;
+    lock_drop(&ledger.lock);
+    return place != NULL;
+}
+
+// Another thread may have been changing a table, so their pages are abandoned and not unmapped.
+void cuda_ledger_reset(void)
+{
+    ledger = (struct ledger){0};
+}
