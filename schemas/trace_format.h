@@ -68,7 +68,7 @@ enum record_type {
     RECORD_STACK,    // parent stack, enum frame_kind, function or module, line or offset in the module
     RECORD_SITE,     // enum site_kind, device + 1, stack, the caller's module, its offset
     RECORD_DELTAS,   // repeated: site, signed bytes, signed blocks. They belong to the next sample
-    // ns since the start, the SITE_STEP that ticked or 0, that loop's step, private resident bytes or 0
+    // ns since the start, the site of the loop that made a step or 0, private resident bytes or 0
     RECORD_SAMPLE,
     RECORD_SNAPSHOT,      // number, enum snapshot_reason, label. Taken at the sample before it
     RECORD_OUT_OF_MEMORY, // device + 1, bytes asked for, stack, failures so far
@@ -80,7 +80,7 @@ enum record_type {
     // birth (samples before it), unexplained references, then as flagged:
     //   OBJECT_LABELLED  label (a string)
     //   OBJECT_PLACED    enum frame_kind, file or module (a string), line or offset, whether it is the user's
-    //   OBJECT_SIZED     length, maximum length or 0
+    //   OBJECT_SIZED     length (a running frame's is its depth), maximum length or 0
     //   OBJECT_SHAPED    dtype (c10::ScalarType + 1, or 0), bytes viewed or 0, dimensions, each size
     RECORD_OBJECTS,
     RECORD_EDGES, // repeated: signed step from the last source, signed target less source, enum link, name
@@ -277,6 +277,7 @@ static inline bool path_is_library(const char *path)
         "/usr/local/cuda", "/lib/",     "/lib64/",    "/bin/",         "/sbin/"};
     static const char *const parts[] = {"/site-packages/", "/dist-packages/",  "/lib/python3",
                                         "/lib64/python3",  "/torch/",          "/torchinductor_",
+                                        "/include/ATen/",  "/include/c10/",    "/include/c++/",
                                         "/libtorch.so",    "/libtorch_cpu.so", "/libc10.so"};
     if (path[0] == '<')
         return strcmp(path, "<stdin>") != 0 && !strstr(path, "python-input-");

@@ -181,7 +181,7 @@ static void log_some_changes(void)
         log_append(RECORD_DELTAS);
 }
 
-bool ledger_sample(uint32_t step_site, uint64_t step, int64_t resident)
+bool ledger_sample(uint32_t step_site, int64_t resident)
 {
     ledger_drain_all();
     do {
@@ -191,7 +191,6 @@ bool ledger_sample(uint32_t step_site, uint64_t step, int64_t resident)
     } while (books.first_changed);
     encode_number(&log_record, clock_now() - log_start_time());
     encode_number(&log_record, step_site);
-    encode_number(&log_record, step);
     encode_number(&log_record, resident);
     if (!log_append(RECORD_SAMPLE))
         return false;

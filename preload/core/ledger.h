@@ -31,7 +31,7 @@ void ledger_drain(struct ring *ring);
 void ledger_drain_all(void);
 
 // Drains every ring and logs a sample. False if there was no room; the changes then wait for the next one.
-bool ledger_sample(uint32_t step_site, uint64_t step, int64_t resident);
+bool ledger_sample(uint32_t step_site, int64_t resident);
 
 // As of the last drain, and readable without the lock.
 struct ledger_summary {

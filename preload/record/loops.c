@@ -103,7 +103,7 @@ static void step_locked(struct thread *thread, struct loop *loop, struct stack *
     loop->next_sample = step + 1 + step / (2 * SAMPLES_PER_DOUBLING - 8);
     if (!central && !take_spare_sample())
         return;
-    schedule_sample(loop->site, step);
+    schedule_sample(loop->site);
     if (!marked && LOAD(loops.marks))
         return;
     if (step >= loop->next_check)

@@ -100,7 +100,7 @@ void process_end(enum ending ending, int exit_code)
     self.busy = true;
     lock_take(&log_lock);
     warn_flush();
-    if (ledger_sample(0, 0, 0)) {
+    if (ledger_sample(0, 0)) {
         log_set_ending(ending | ENDING_COMPACTED, exit_code);
         if (ending == ENDING_EXIT) {
             RELEASE(*process_ticket, TICKET_STOPPED);

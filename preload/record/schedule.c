@@ -76,16 +76,16 @@ static int64_t private_resident(void)
     return bytes;
 }
 
-static bool sample_locked(uint32_t step_site, uint32_t step)
+static bool sample_locked(uint32_t step_site)
 {
     warn_flush();
-    return ledger_sample(step_site, step, private_resident());
+    return ledger_sample(step_site, private_resident());
 }
 
-void schedule_sample(uint32_t step_site, uint32_t step)
+void schedule_sample(uint32_t step_site)
 {
     lock_take(&log_lock);
-    sample_locked(step_site, step);
+    sample_locked(step_site);
     lock_drop(&log_lock);
 }
 
@@ -117,7 +117,7 @@ void schedule_take_now(struct thread *thread, enum snapshot_reason reason, const
         return;
     lock_take(&log_lock);
     uint32_t number = plan.snapshots + 1;
-    bool logged = sample_locked(0, 0);
+    bool logged = sample_locked(0);
     if (logged) {
         encode_number(&log_record, number);
         encode_number(&log_record, reason);
@@ -199,7 +199,7 @@ void schedule_out_of_memory(struct thread *thread, int device, uint64_t size, co
     bool due = now >= LOAD(plan.next_failure_snapshot);
     if (due || failures <= 64 || !(failures & (failures - 1))) {
         lock_take(&log_lock);
-        sample_locked(0, 0);
+        sample_locked(0);
         encode_number(&log_record, device + 1);
         encode_number(&log_record, size);
         encode_number(&log_record, stack->id);
@@ -248,7 +248,7 @@ static void do_chores(struct thread *thread, int64_t now)
     if (now >= plan.next_sample) {
         int64_t interval = (now - LOAD(plan.section_start)) / 48;
         STORE(plan.next_sample, now + (interval > SHORTEST_SAMPLE_TIME ? interval : SHORTEST_SAMPLE_TIME));
-        schedule_sample(0, 0);
+        schedule_sample(0);
     }
     bool chores_due = now >= plan.next_chore;
     if (pressure_near_limit(thread->big_request, chores_due, snapshot_memory_needed()) &&
@@ -280,7 +280,7 @@ void schedule_poll(struct thread *thread, int64_t now)
 
 void schedule_new_section(void)
 {
-    schedule_sample(0, 0);
+    schedule_sample(0);
     STORE(plan.section_start, clock_now());
     STORE(plan.next_sample, 0);
     STORE(plan.snapshots_in_section, 0);

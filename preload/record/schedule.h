@@ -10,7 +10,7 @@ void schedule_start(bool forked);
 int64_t schedule_elapsed(void);
 uint32_t schedule_snapshots(void);
 
-void schedule_sample(uint32_t step_site, uint32_t step);
+void schedule_sample(uint32_t step_site);
 void schedule_poll(struct thread *thread, int64_t now);
 
 bool schedule_grown_since_snapshot(int64_t bytes);

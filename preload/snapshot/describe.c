@@ -106,6 +106,8 @@ static void place_in_module(uintptr_t address)
 static void describe_unguarded(uintptr_t id)
 {
     const struct object *object = OBJECT(id);
+    if (object->class == CLASS_FRAME)
+        sized(object->references, 0);
     if (object->class == CLASS_TENSOR)
         describe_tensor(object, current);
     else if (object->class == CLASS_FRAME)

@@ -139,10 +139,14 @@ static void add_frame(uintptr_t address)
 static void add_thread(uintptr_t thread)
 {
     const struct py_layout *layout = python.layout;
+    object_id first = (object_id)graph.objects.count;
     for (const py_frame *frame = thread_top_frame(layout, (void *)thread); frame;
          frame = frame_previous(layout, frame))
         if (!frame_is_shim(layout, frame))
             guarded(add_frame, (uintptr_t)frame);
+    for (object_id id = (object_id)graph.objects.count, depth = 0; id-- > first;)
+        if (OBJECT(id)->class == CLASS_FRAME)
+            OBJECT(id)->references = depth++;
 }
 
 // Fails if the thread that made the copy did not hold the GIL; modules are then found through the frames.

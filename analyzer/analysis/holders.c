@@ -1,0 +1,234 @@
+// `leaktrace why`: the largest holders in a snapshot, leaking or not.
+#include "analyzer/analysis/sort.h"
+#include "analyzer/analysis/study.h"
+#include "analyzer/base/text.h"
+#include "analyzer/diagnosis/finding.h"
+#include "analyzer/diagnosis/words.h"
+#include "analyzer/graph/dominators.h"
+
+#include <stdlib.h>
+
+struct holder {
+    uint32_t node;
+    double bytes;
+    LIST(uint32_t) members;
+};
+
+struct inquiry {
+    struct pool pool;
+    struct scene *scene;
+    const struct holder_query *query;
+    uint8_t *site_matches; // 1 no, 2 yes
+    bool *named;           // by node: the name is on the way to it
+    uint32_t *holder_of;   // by node
+};
+
+static bool site_matches(struct inquiry *inquiry, uint32_t site)
+{
+    const char *wanted = inquiry->query->site;
+    if (!wanted)
+        return true;
+    if (!inquiry->site_matches[site]) {
+        bool is_user = false;
+        struct place place = place_of_site(inquiry->scene->places, site, &is_user);
+        const char *with_line =
+            pool_format(&inquiry->pool, "%s:%d", place.file ? place.file : "", place.line);
+        inquiry->site_matches[site] =
+            1 + (ends_with(place.file, wanted) || (strchr(wanted, ':') && ends_with(with_line, wanted)) ||
+                 text_is(place.function, wanted));
+    }
+    return inquiry->site_matches[site] == 2;
+}
+
+static bool has_shape(const struct scene *scene, uint32_t node, const char *wanted)
+{
+    const struct detail *detail = node_detail(&scene->graph, node);
+    if (!(node_object(&scene->graph, node)->flags & OBJECT_SHAPED))
+        return false;
+    for (size_t i = 0; i < detail->dimensions; i++) {
+        char *end = (char *)wanted + 1;
+        if (*wanted != '*' &&
+            (strtoull(wanted, &end, 10) != scene->snapshot.sizes.items[detail->first_size + i] ||
+             end == wanted))
+            return false;
+        wanted = end + (*end == ',');
+    }
+    return !*wanted;
+}
+
+// A tensor matches, and so do the storage and the data under it.
+static bool shape_matches(const struct inquiry *inquiry, uint32_t node)
+{
+    for (int up = 0; inquiry->query->shape && up < 3 && node != NO_INDEX; up++) {
+        if (node_object(&inquiry->scene->graph, node)->flags & OBJECT_SHAPED)
+            return has_shape(inquiry->scene, node, inquiry->query->shape);
+        node = ownership_parent(&inquiry->scene->graph, inquiry->scene->ownership.via, node);
+    }
+    return !inquiry->query->shape;
+}
+
+static bool hop_is_named(struct inquiry *inquiry, uint32_t node)
+{
+    struct scene *scene = inquiry->scene;
+    uint32_t via = scene->ownership.via[node];
+    const char *type = scene->graph.nodes[node].kind == NODE_NATIVE ? NULL : node_type_words(scene, node);
+    return (via != NO_INDEX && text_is(edge_words(scene, &scene->graph.edges[via]), inquiry->query->name)) ||
+           text_is(type, inquiry->query->name);
+}
+
+// A holder is what a variable refers to, and it holds what it dominates. What several share goes to the one
+// with the shortest path, so that the sizes add up.
+static void find_holders(struct inquiry *inquiry)
+{
+    const struct graph *graph = &inquiry->scene->graph;
+    const struct ownership *ownership = &inquiry->scene->ownership;
+    for (uint32_t i = 0; i < graph->count; i++) {
+        uint32_t node = ownership->order[i];
+        uint32_t parent = ownership_parent(graph, ownership->via, node);
+        inquiry->holder_of[node] = parent == NO_INDEX || graph->nodes[parent].kind >= NODE_GLOBALS
+                                       ? node
+                                       : inquiry->holder_of[parent];
+        inquiry->named[node] = !inquiry->query->name || (parent != NO_INDEX && inquiry->named[parent]) ||
+                               hop_is_named(inquiry, node);
+    }
+}
+
+static bool object_matches(struct inquiry *inquiry, uint32_t index, int device)
+{
+    const struct object *object = &inquiry->scene->snapshot.objects.items[index];
+    uint32_t node = inquiry->scene->graph.node_of[index];
+    return object->site && object_site(inquiry->scene, object)->device == device && inquiry->named[node] &&
+           shape_matches(inquiry, node) && site_matches(inquiry, object->site);
+}
+
+static int by_bytes(const void *a, const void *b)
+{
+    const struct holder *first = a;
+    const struct holder *second = b;
+    int order = DESCENDING(first->bytes, second->bytes);
+    return order ? order : DESCENDING(second->node, first->node);
+}
+
+static json_t *holder_json(struct inquiry *inquiry, const struct holder *holder, const double *weights,
+                           double retained, int device)
+{
+    struct scene *scene = inquiry->scene;
+    struct findings findings = {0};
+    struct finding finding = {.device = device};
+    struct map by_site = {0};
+    for (size_t i = 0; i < holder->members.count; i++) {
+        EACH_PART (&scene->graph, holder->members.items[i], part) {
+            const struct object *object = &scene->snapshot.objects.items[*part];
+            if (!object_matches(inquiry, *part, device))
+                continue;
+            uint32_t number = map_number(&findings.pool, &by_site, object->site);
+            if (number == finding.shares.count)
+                finding_add_share(&findings, &finding, (struct share){.site = object->site});
+            finding.shares.items[number].bytes += (double)object->size;
+            finding.blocks++;
+        }
+    }
+    finding.bytes = holder->bytes;
+    struct group group = {.members = {holder->members.items, holder->members.count, 0}};
+    struct grouping grouping = {weights,
+                                scene->ownership.via,
+                                POOL_NEW(&findings.pool, uint32_t, scene->graph.count),
+                                POOL_NEW(&findings.pool, bool, scene->graph.count),
+                                NULL,
+                                {0}};
+    struct explanation explanation = explain(scene, &grouping, &group, weights, false);
+    finding_explain(&finding, scene, &explanation, false);
+    json_t *json = finding_json(&finding, scene->places);
+    json_object_del(json, "culprit");
+    json_object_del(json, "advice");
+    for (size_t i = 0; i < json_array_size(json_object_get(json, "path")); i++)
+        json_object_set_new(json_array_get(json_object_get(json, "path"), i), "break", json_false());
+    json_object_set_new(json, "retained_bytes", amount_json(retained));
+    json_object_set_new(json, "process", process_id_json(scene->process));
+    json_object_set_new(json, "step", amount_json((double)axis_step_at(scene->axis, scene->note->sample)));
+    findings_release(&findings);
+    return json;
+}
+
+static void add_device(struct inquiry *inquiry, const struct dominators *dominators, int device, json_t *list)
+{
+    const struct scene *scene = inquiry->scene;
+    double *weights = POOL_NEW(&inquiry->pool, double, scene->graph.count);
+    double *retained = POOL_NEW(&inquiry->pool, double, scene->graph.count);
+    for (uint32_t i = 0; i < scene->snapshot.objects.count; i++)
+        if (object_matches(inquiry, i, device))
+            retained[scene->graph.node_of[i]] = weights[scene->graph.node_of[i]] +=
+                (double)scene->snapshot.objects.items[i].size;
+    dominators_accumulate(dominators, scene->graph.count, retained);
+
+    struct map numbers = {0};
+    LIST(struct holder) holders = {0};
+    for (uint32_t node = 0; node < scene->graph.count; node++) {
+        if (weights[node] <= 0)
+            continue;
+        uint32_t number = map_number(&inquiry->pool, &numbers, inquiry->holder_of[node]);
+        if (number == holders.count)
+            LIST_ADD(&inquiry->pool, holders, (struct holder){.node = inquiry->holder_of[node]});
+        holders.items[number].bytes += weights[node];
+        LIST_ADD(&inquiry->pool, holders.items[number].members, node);
+    }
+    LIST_SORT(holders, by_bytes);
+    for (size_t i = 0; i < holders.count && i < (size_t)inquiry->query->limit; i++)
+        json_array_append_new(
+            list, holder_json(inquiry, &holders.items[i], weights, retained[holders.items[i].node], device));
+}
+
+static void add_holders(struct scene *scene, const struct holder_query *query, json_t *list)
+{
+    struct inquiry inquiry = {.scene = scene, .query = query};
+    inquiry.site_matches = POOL_NEW(&inquiry.pool, uint8_t, scene->process->sites.count);
+    inquiry.named = POOL_NEW(&inquiry.pool, bool, scene->graph.count);
+    inquiry.holder_of = POOL_NEW(&inquiry.pool, uint32_t, scene->graph.count);
+    find_holders(&inquiry);
+    struct dominators dominators = dominators_find(&inquiry.pool, &scene->graph, &scene->ownership);
+    bool used[MOST_DEVICES + 1];
+    process_devices(scene->process, used);
+    for (int device = HOST_DEVICE; device < MOST_DEVICES; device++)
+        if (used[device + 1])
+            add_device(&inquiry, &dominators, device, list);
+    pool_release(&inquiry.pool);
+}
+
+static const struct snapshot_note *wanted_snapshot(const struct study *study, const char *label)
+{
+    const struct snapshot_note *found = NULL;
+    for (size_t i = 0; i < study->process->snapshots.count; i++) {
+        const struct snapshot_note *note = &study->process->snapshots.items[i];
+        if (study_has(study, note) && (!label || text_is(note->label, label)))
+            found = note;
+    }
+    return found;
+}
+
+json_t *analysis_holders(const char *directory, const struct analysis_options *options,
+                         const struct holder_query *query, char *error)
+{
+    struct trace trace;
+    struct symbols symbols = {0};
+    json_t *list = NULL;
+    bool opened = study_open_trace(&trace, directory, options, error);
+    for (size_t i = 0; opened && i < trace.processes.count; i++) {
+        struct study study;
+        study_begin(&study, trace.processes.items[i], &symbols, options);
+        struct scene *scene = study_scene(&study, wanted_snapshot(&study, query->label), &study.axes.main);
+        if (scene)
+            add_holders(scene, query, list ? list : (list = json_array()));
+        study_end(&study);
+    }
+    symbols_close(&symbols);
+    trace_close(&trace);
+    if (opened && !list)
+        snprintf(error, ANALYSIS_ERROR_SIZE, "%s holds no snapshot%s%s", directory,
+                 query->label ? " labelled " : "", query->label ? query->label : "");
+    if (!list)
+        return NULL;
+    json_sort_descending(list, "bytes");
+    while (json_array_size(list) > (size_t)query->limit)
+        json_array_remove(list, json_array_size(list) - 1);
+    return json_pack("{so}", "holders", list);
+}

@@ -1,0 +1,251 @@
+#include "analyzer/analysis/process_json.h"
+
+#include "analyzer/base/text.h"
+#include "analyzer/diagnosis/breakdown.h"
+#include "analyzer/diagnosis/finding.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MOST_HOLDINGS = 20, MOST_NAMED = 64 };
+
+struct holding {
+    uint32_t site; // one of those with this caller
+    struct place place;
+    struct amount amount;
+};
+
+typedef LIST(struct holding) holdings;
+
+static int by_bytes(const void *a, const void *b)
+{
+    const struct holding *first = a;
+    const struct holding *second = b;
+    int order = DESCENDING(first->amount.bytes, second->amount.bytes);
+    return order ? order : DESCENDING(second->site, first->site);
+}
+
+static void add_holding(struct pool *pool, struct map *keys, holdings *all, uint64_t key,
+                        struct holding holding)
+{
+    uint32_t number = map_number(pool, keys, key);
+    if (number == all->count) {
+        LIST_ADD(pool, *all, holding);
+        return;
+    }
+    all->items[number].amount.bytes += holding.amount.bytes;
+    all->items[number].amount.blocks += holding.amount.blocks;
+}
+
+// Under Python, the function that allocates is the Python one: its native callee would be the same for
+// everything.
+static bool is_named_by_stack(const struct process *process, const struct site *site)
+{
+    uint32_t stack = site->stack;
+    while (stack && process->stacks.items[stack].kind == FRAME_NATIVE)
+        stack = process->stacks.items[stack].parent;
+    return !site->module || site->kind == SITE_TENSOR_DATA ||
+           (stack && (process->stacks.items[stack].kind != FRAME_STARTUP || process_runs_python(process)));
+}
+
+static struct place holding_place(struct study *study, uint32_t number)
+{
+    const struct site *site = &study->process->sites.items[number];
+    if (!is_named_by_stack(study->process, site))
+        return place_of_caller(&study->places, site);
+    bool is_user = false;
+    struct place place = place_of_site(&study->places, number, &is_user);
+    enum frame_kind kind = study->process->stacks.items[site->stack].kind;
+    if (kind >= FRAME_IMPORT)
+        place = kind == FRAME_IMPORT ? (struct place){place.file, "<import>", place.line}
+                                     : (struct place){.function = "<start-up>"};
+    return place;
+}
+
+// Sums by caller first, so that only the largest need their names looked up.
+static json_t *live_at_end_json(struct study *study)
+{
+    const struct process *process = study->process;
+    struct pool pool = {0};
+    struct map by_caller = {0};
+    struct map by_place = {0};
+    holdings callers = {0};
+    holdings places = {0};
+    for (uint32_t i = 1; i < process->sites.count; i++) {
+        const struct site *site = &process->sites.items[i];
+        if (!site_is_live_memory(site) || site->device != HOST_DEVICE || !site->at_end.blocks)
+            continue;
+        uint64_t key = is_named_by_stack(process, site) ? site->stack
+                                                        : hash_mix(hash_mix(1, site->module), site->offset);
+        add_holding(&pool, &by_caller, &callers, key, (struct holding){.site = i, .amount = site->at_end});
+    }
+    LIST_SORT(callers, by_bytes);
+    for (size_t i = 0, named = 0; i < callers.count; i++) {
+        struct holding holding = callers.items[i];
+        if (!is_named_by_stack(process, &process->sites.items[holding.site]) && named++ >= MOST_NAMED)
+            continue;
+        holding.place = holding_place(study, holding.site);
+        add_holding(&pool, &by_place, &places, hash_string(place_hash(holding.place), holding.place.function),
+                    holding);
+    }
+    LIST_SORT(places, by_bytes);
+    json_t *list = json_array();
+    for (size_t i = 0; i < places.count && i < MOST_HOLDINGS && places.items[i].amount.bytes > 0; i++) {
+        json_t *entry = place_json(&study->places, places.items[i].place);
+        json_object_del(entry, "source");
+        json_object_set_new(entry, "blocks", amount_json((double)places.items[i].amount.blocks));
+        json_object_set_new(entry, "bytes", amount_json((double)places.items[i].amount.bytes));
+        json_array_append_new(list, entry);
+    }
+    pool_release(&pool);
+    return list;
+}
+
+static const char *verdict_of(const struct study *study, bool grows)
+{
+    return grows ? "grows" : axis_can_judge(&study->axes.main) ? "steady" : "undecided";
+}
+
+static json_t *device_use_json(struct study *study, const struct judgement *judgement,
+                               const struct device_growth *device)
+{
+    const struct process *process = study->process;
+    double bytes[SITE_FIRST_COUNT] = {0};
+    double live = 0;
+    bool driver_seen = false;
+    for (size_t i = 1; i < process->sites.count; i++) {
+        const struct site *site = &process->sites.items[i];
+        if (site->device != device->device || site->kind >= SITE_FIRST_COUNT)
+            continue;
+        bytes[site->kind] += (double)judgement->growth.sites[i].latest.bytes;
+        live += site_is_live_memory(site) ? (double)judgement->growth.sites[i].latest.bytes : 0;
+        driver_seen |= site->kind == SITE_DEVICE_RESERVED || site->kind == SITE_DEVICE_OTHER;
+    }
+    double reserved = bytes[SITE_DEVICE_RESERVED];
+    double outside = bytes[SITE_DEVICE_OTHER];
+    json_t *use =
+        json_pack("{so ss so so so so so so}", "device", device_json(device->device), "verdict",
+                  verdict_of(study, judgement->grows[device->device + 1]), "live_bytes", amount_json(live),
+                  "tensor_bytes", amount_json(bytes[SITE_TENSOR_DATA] + bytes[SITE_DEVICE_BLOCK]),
+                  "driver_bytes", driver_seen ? amount_json(reserved + outside) : json_null(),
+                  "reserved_bytes", driver_seen ? amount_json(reserved) : json_null(), "outside_bytes",
+                  driver_seen ? amount_json(outside) : json_null(), "timeline",
+                  timeline_json(study, &study->axes.main, device->bytes));
+    set_rates(use, &study->axes.main, &judgement->growth,
+              device->net +
+                  (device->device == HOST_DEVICE && judgement->grows[0] ? judgement->growth.untracked : 0));
+    return use;
+}
+
+static json_t *autograd_json(const struct process *process)
+{
+    static const char *const names[] = {"tensors", "nodes", "saved", "released", "hooks", "backward_passes"};
+    json_t *counts = json_object();
+    for (size_t kind = 0; kind < COUNT_OF(names); kind++) {
+        double count = 0;
+        for (size_t i = 1; i < process->sites.count; i++)
+            count += process->sites.items[i].kind == SITE_FIRST_COUNT + kind
+                         ? (double)process->sites.items[i].at_end.blocks
+                         : 0;
+        json_object_set_new(counts, names[kind], amount_json(count));
+    }
+    return counts;
+}
+
+static json_t *snapshots_json(const struct study *study)
+{
+    static const char *const reasons[REASON_COUNT] = {"loop",          "time",         "request", "label",
+                                                      "out_of_memory", "memory_limit", "exit"};
+    json_t *list = json_array();
+    for (size_t i = 0; i < study->process->snapshots.count; i++) {
+        const struct snapshot_note *note = &study->process->snapshots.items[i];
+        if (study_has(study, note))
+            json_array_append_new(
+                list,
+                json_pack("{sI sf ss so}", "step", (json_int_t)axis_step_at(&study->axes.main, note->sample),
+                          "seconds", study->process->samples.items[note->sample].seconds, "reason",
+                          reasons[note->reason], "label", json_text(*note->label ? note->label : NULL)));
+    }
+    return list;
+}
+
+static json_t *failure_json(struct study *study)
+{
+    const struct failure *failure = &study->process->failure;
+    double seconds = failure->count ? study->process->samples.items[failure->sample].seconds : 0;
+    if (!failure->count || seconds < study->period.from || seconds > study->period.to)
+        return json_null();
+    bool is_user = false;
+    return json_pack(
+        "{so sI sI sI so}", "device", device_json(failure->device), "requested_bytes",
+        (json_int_t)failure->size, "failures", (json_int_t)failure->count, "step",
+        (json_int_t)axis_step_at(&study->axes.main, failure->sample), "site",
+        place_json_or_null(&study->places, place_of_stack(&study->places, failure->stack, &is_user)));
+}
+
+static json_t *owners_json(struct study *study, const struct judgement *judgement)
+{
+    const struct snapshot_note *chosen = judgement->largest;
+    for (size_t i = 0; i < study->process->snapshots.count; i++)
+        if (study->process->snapshots.items[i].reason == REASON_OUT_OF_MEMORY &&
+            study_has(study, &study->process->snapshots.items[i]))
+            chosen = &study->process->snapshots.items[i];
+    struct scene *scene = study_scene(study, chosen, &study->axes.main);
+    return scene ? breakdown_json(scene, judgement->leaking) : json_null();
+}
+
+static json_t *texts_json(const char *const *texts, size_t count)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(list, json_text(texts[i]));
+    return list;
+}
+
+static json_t *identity_json(const struct process *process)
+{
+    const char *ended = process->ending == ENDING_EXIT   ? "exit"
+                        : process->running               ? "running"
+                        : process->ending == ENDING_EXEC ? "exec"
+                                                         : "killed";
+    return json_pack(
+        "{so sI sI so so so so ss so sf}", "id", process_id_json(process), "pid", (json_int_t)process->pid,
+        "parent_pid", (json_int_t)process->parent_pid, "parent",
+        process->parent ? process_id_json(process->parent) : json_null(), "host", json_text(process->host),
+        "command", texts_json(process->command.items, process->command.count), "rank",
+        process->rank < 0 ? json_null() : json_integer(process->rank), "ended", ended, "exit_code",
+        process->ending == ENDING_EXIT ? json_integer(process->exit_code) : json_null(), "seconds",
+        process_seconds(process));
+}
+
+json_t *process_json(struct study *study, const struct judgement *judgement)
+{
+    const struct process *process = study->process;
+    const struct axis *axis = &study->axes.main;
+    bool grows = false;
+    json_t *devices = json_array();
+    for (size_t i = 0; i < judgement->growth.devices.count; i++) {
+        grows |= judgement->grows[judgement->growth.devices.items[i].device + 1];
+        json_array_append_new(devices,
+                              device_use_json(study, judgement, &judgement->growth.devices.items[i]));
+    }
+    bool is_user = false;
+    struct place loop =
+        axis->kind == AXIS_INFERRED ? place_of_site(&study->places, axis->loop, &is_user) : (struct place){0};
+    json_t *json = identity_json(process);
+    json_object_update_new(
+        json, json_pack("{so ss so ss so so so so so so so}", "steps",
+                        amount_json(axis_has_steps(axis) ? (double)axis->steps : 0), "step_source",
+                        axis->kind == AXIS_MARKED     ? "marked"
+                        : axis->kind == AXIS_INFERRED ? "inferred"
+                                                      : "none",
+                        "loop", place_json_or_null(&study->places, loop), "verdict", verdict_of(study, grows),
+                        "untracked_bytes_per_step",
+                        amount_json(axis_has_steps(axis) ? judgement->growth.untracked : 0), "devices",
+                        devices, "autograd", autograd_json(process), "snapshots", snapshots_json(study),
+                        "out_of_memory", failure_json(study), "breakdown", owners_json(study, judgement),
+                        "live_at_end", live_at_end_json(study)));
+    json_object_set_new(json, "complete", json_boolean(process->complete));
+    json_object_set_new(json, "warnings", texts_json(process->warnings.items, process->warnings.count));
+    return json;
+}

@@ -1,0 +1,46 @@
+#include "analyzer/analysis/process_json.h"
+#include "analyzer/analysis/sort.h"
+#include "analyzer/base/text.h"
+
+static void sort_fastest_first(json_t *findings)
+{
+    json_sort_descending(findings, "bytes_per_second");
+    json_sort_descending(findings, "bytes_per_step");
+}
+
+static json_t *report_of(struct trace *trace, const struct analysis_options *options)
+{
+    struct symbols symbols = {0};
+    json_t *processes = json_array();
+    json_t *leaks = json_array();
+    json_t *minor = json_array();
+    json_t *pinned = json_array();
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        if (options->progress)
+            options->progress("analysing", (double)i / (double)trace->processes.count);
+        struct study study;
+        struct judgement judgement = {.leaks = leaks, .minor = minor, .pinned = pinned};
+        study_begin(&study, trace->processes.items[i], &symbols, options);
+        judge_process(&study, &judgement);
+        json_array_append_new(processes, process_json(&study, &judgement));
+        study_end(&study);
+    }
+    symbols_close(&symbols);
+    sort_fastest_first(leaks);
+    sort_fastest_first(minor);
+    json_sort_descending(pinned, "bytes");
+    json_t *warnings = json_array();
+    for (size_t i = 0; i < trace->warnings.count; i++)
+        json_array_append_new(warnings, json_text(trace->warnings.items[i]));
+    return json_pack("{si ss so so so so so}", "schema_version", 1, "leaktrace_version", LEAKTRACE_VERSION,
+                     "warnings", warnings, "processes", processes, "leaks", leaks, "minor", minor, "pinned",
+                     pinned);
+}
+
+json_t *analysis_report(const char *directory, const struct analysis_options *options, char *error)
+{
+    struct trace trace;
+    json_t *report = study_open_trace(&trace, directory, options, error) ? report_of(&trace, options) : NULL;
+    trace_close(&trace);
+    return report;
+}

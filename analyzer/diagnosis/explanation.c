@@ -1,0 +1,229 @@
+#include "analyzer/diagnosis/explanation.h"
+
+#include "analyzer/base/text.h"
+
+const char *held_by_name(enum held_by held_by)
+{
+    static const char *const names[] = {"hook",  "ctx_attribute", "saved_tensor", "grad",   "view",
+                                        "graph", "python",        "native",       "unknown"};
+    return names[held_by];
+}
+
+const char *reach_name(enum reach reach)
+{
+    static const char *const names[] = {"rooted",      "unseen_holder", "uncollectable_cycle",
+                                        "awaiting_gc", "unreachable",   "unknown"};
+    return names[reach];
+}
+
+enum held_by held_by_of(const struct scene *scene, const uint32_t *nodes, size_t count, const double *weights)
+{
+    double released[NEVER_RELEASED + 1] = {0};
+    double total = 0;
+    for (size_t i = 0; i < count; i++) {
+        released[scene->ownership.released_by[nodes[i]]] += weights[nodes[i]];
+        total += weights[nodes[i]];
+    }
+    enum held_by cut = HELD_BY_HOOK;
+    for (double sum = 0; cut < HELD_BY_PYTHON && 2 * (sum += released[cut]) <= total;)
+        cut++;
+    return cut;
+}
+
+static bool is_typical(const struct scene *scene, uint32_t node, enum held_by held_by)
+{
+    uint8_t cut = scene->ownership.released_by[node];
+    return held_by >= HELD_BY_PYTHON ? cut == NEVER_RELEASED : cut == held_by;
+}
+
+// Among the heaviest nodes that are held in the group's way, the nearest; and if possible not one of the step
+// under way, which other things hold too.
+static uint32_t representative(const struct scene *scene, const struct grouping *grouping,
+                               const struct group *group, const double *weights, enum held_by held_by)
+{
+    double heaviest = 0;
+    for (size_t i = 0; i < group->members.count; i++)
+        if (is_typical(scene, group->members.items[i], held_by) &&
+            weights[group->members.items[i]] > heaviest)
+            heaviest = weights[group->members.items[i]];
+    uint32_t best = group->members.items[0];
+    uint64_t best_cost = UINT64_MAX;
+    for (size_t i = 0; i < group->members.count; i++) {
+        uint32_t node = group->members.items[i];
+        if (!is_typical(scene, node, held_by) || weights[node] < 0.8 * heaviest)
+            continue;
+        bool in_flight = object_epoch(scene, node_object(&scene->graph, node)) + 1 >= scene->epoch;
+        uint64_t cost = grouping->depth[node] + ((uint64_t)in_flight << 32);
+        if (cost < best_cost) {
+            best = node;
+            best_cost = cost;
+        }
+    }
+    return best;
+}
+
+static uint32_t largest_parts_site(const struct graph *graph, uint32_t node)
+{
+    const struct object *largest = node_object(graph, node);
+    EACH_PART (graph, node, part)
+        if (graph->snapshot->objects.items[*part].site &&
+            graph->snapshot->objects.items[*part].size > largest->size)
+            largest = &graph->snapshot->objects.items[*part];
+    return largest->site;
+}
+
+// The site whose nodes the next step builds on, preferring that of the history's own first node.
+static uint32_t history_site(const struct scene *scene, const struct grouping *grouping,
+                             const struct route *route, size_t grad_fn)
+{
+    enum { MOST_SEARCHED = 4096 };
+    const struct graph *graph = &scene->graph;
+    struct pool pool = {0};
+    struct map seen = {0};
+    LIST(uint32_t) queue = {0};
+    LIST_ADD(&pool, queue, route->edges.items[grad_fn]->to);
+    map_number(&pool, &seen, queue.items[0]);
+    uint32_t found = 0;
+    for (size_t at = 0; at < queue.count && at < MOST_SEARCHED && !found; at++) {
+        uint32_t node = queue.items[at];
+        found = grouping->carried[node_object(graph, node)->site] ? node_object(graph, node)->site : 0;
+        EACH_EDGE (graph, node, edge)
+            if (edge->kind == EDGE_NEXT_NODE && map_number(&pool, &seen, edge->to) == queue.count)
+                LIST_ADD(&pool, queue, edge->to);
+    }
+    pool_release(&pool);
+    return found;
+}
+
+// The edge into a node, or the variable before it if a cell lies between.
+static size_t edge_into(const struct graph *graph, const struct route *route, size_t hops)
+{
+    if (!hops)
+        return route->edges.count ? 0 : NO_HOP;
+    return hops - 1 - (hops > 1 && node_is_python(graph, route_node(route, hops - 1), "cell"));
+}
+
+// The first edge that leads to something that the loop made.
+static size_t first_into_loop(const struct scene *scene, const struct route *route)
+{
+    for (size_t i = 0; i < route->edges.count; i++)
+        if (object_epoch(scene, node_object(&scene->graph, route->edges.items[i]->to)))
+            return i;
+    return route->edges.count ? route->edges.count - 1 : NO_HOP;
+}
+
+// The last edge that the user's own code could let go of.
+static size_t last_before_torch(const struct graph *graph, const struct route *route)
+{
+    for (size_t i = 0; i < route->edges.count; i++)
+        if (graph->nodes[route->edges.items[i]->to].kind == NODE_TENSOR ||
+            route->edges.items[i]->kind == EDGE_HOOK)
+            return edge_into(graph, route, i + 1);
+    return edge_into(graph, route, route->edges.count);
+}
+
+static bool has_many_frames(const struct scene *scene, const struct grouping *grouping,
+                            const struct group *group)
+{
+    uint32_t first = NO_INDEX;
+    for (size_t i = 0, others = 0; i < group->anchors.count; i++) {
+        uint32_t top = group->anchors.items[i];
+        while (grouping->depth[top] && grouping->via[top] != NO_INDEX)
+            top = ownership_parent(&scene->graph, grouping->via, top);
+        if (scene->graph.nodes[top].kind != NODE_FRAME)
+            return false;
+        first = i ? first : top;
+        if ((others += top != first) >= 3)
+            return true;
+    }
+    return false;
+}
+
+// One node has most of the weight.
+static bool swells(const struct group *group, const double *weights)
+{
+    double total = 0;
+    double heaviest = 0;
+    for (size_t i = 0; i < group->members.count; i++) {
+        total += weights[group->members.items[i]];
+        heaviest = weights[group->members.items[i]] > heaviest ? weights[group->members.items[i]] : heaviest;
+    }
+    return 2 * heaviest > total;
+}
+
+static void find_mechanism(struct scene *scene, const struct grouping *grouping, const struct group *group,
+                           const double *weights, bool grows, struct explanation *explanation)
+{
+    const struct graph *graph = &scene->graph;
+    struct route *route = &explanation->route;
+    size_t container = 0;
+    while (container <= route->edges.count && !grouping->accumulates[route_node(route, container)])
+        container++;
+    size_t grad_fn = route_find(route, EDGE_GRAD_FN, 0);
+    if (route->cycle_length) {
+        explanation->mechanism = MECHANISM_CYCLE;
+    } else if (explanation->reach == REACH_UNREACHABLE) {
+        explanation->mechanism = MECHANISM_LOST;
+    } else if (!grows) {
+        route->to_break = last_before_torch(graph, route);
+    } else if (container <= route->edges.count) {
+        explanation->mechanism = MECHANISM_CONTAINER;
+        explanation->container = container;
+        explanation->bound = node_detail(graph, route_node(route, container))->most;
+        // Hooks pile up in a tensor or a node itself; otherwise the container is what should let go.
+        bool holds_hooks =
+            graph->nodes[route_node(route, container)].kind > NODE_NATIVE && container < route->edges.count;
+        route->to_break = holds_hooks ? container : edge_into(graph, route, container);
+    } else if (grad_fn != NO_HOP &&
+               (explanation->history_site = history_site(scene, grouping, route, grad_fn))) {
+        explanation->mechanism = MECHANISM_HISTORY;
+        route->to_break = grad_fn;
+    } else if (has_many_frames(scene, grouping, group)) {
+        explanation->mechanism = MECHANISM_FRAMES;
+        route->to_break = 0;
+    } else if (swells(group, weights)) {
+        explanation->mechanism = MECHANISM_SWELLS;
+        route->to_break = last_before_torch(graph, route);
+    } else {
+        route->to_break = first_into_loop(scene, route);
+    }
+}
+
+// No cut releases it, so it is a matter of whose references those are, at the place where the memory piles
+// up.
+static bool is_native(const struct scene *scene, const struct explanation *explanation)
+{
+    const struct graph *graph = &scene->graph;
+    const struct route *route = &explanation->route;
+    if (explanation->reach == REACH_UNREACHABLE || !process_runs_python(scene->process))
+        return true;
+    size_t hops = explanation->mechanism == MECHANISM_CONTAINER ? explanation->container
+                  : route->to_break == NO_HOP                   ? 0
+                                                                : route->to_break;
+    enum node_kind holder = graph->nodes[route_node(route, hops)].kind;
+    enum node_kind held = graph->nodes[route_node(route, hops + (hops < route->edges.count))].kind;
+    if (explanation->mechanism == MECHANISM_SWELLS || (holder == NODE_PYTHON && held == NODE_NATIVE))
+        holder = held;
+    if (holder == NODE_NATIVE && explanation->mechanism == MECHANISM_SWELLS && hops < route->edges.count)
+        return route->edges.items[hops]->kind == EDGE_POINTER || graph->nodes[route->start].kind > NODE_FRAME;
+    return holder == NODE_NATIVE || holder == NODE_STATIC || holder == NODE_NATIVE_FRAME ||
+           (explanation->reach == REACH_UNSEEN_HOLDER && graph->nodes[route->start].wrapper == NO_INDEX &&
+            holder != NODE_PYTHON);
+}
+
+struct explanation explain(struct scene *scene, const struct grouping *grouping, const struct group *group,
+                           const double *weights, bool grows)
+{
+    struct explanation explanation = {
+        .held_by = held_by_of(scene, group->members.items, group->members.count, weights),
+        .mechanism = MECHANISM_KEPT};
+    uint32_t node = representative(scene, grouping, group, weights, explanation.held_by);
+    explanation.route = route_to(&scene->pool, scene, grouping->via, node);
+    explanation.reach = scene->ownership.reach[explanation.route.start];
+    explanation.site = largest_parts_site(&scene->graph, node);
+    find_mechanism(scene, grouping, group, weights, grows, &explanation);
+    if (explanation.held_by == HELD_BY_PYTHON && is_native(scene, &explanation))
+        explanation.held_by = HELD_BY_NATIVE;
+    culprit_find(scene, &explanation);
+    return explanation;
+}

@@ -1,0 +1,65 @@
+// Why a group of nodes is alive, which reference to break, and which line made it.
+#pragma once
+
+#include "analyzer/diagnosis/groups.h"
+#include "analyzer/diagnosis/route.h"
+
+// The first six match the kinds of edge that are cut.
+enum held_by {
+    HELD_BY_HOOK,
+    HELD_BY_CTX,
+    HELD_BY_SAVED,
+    HELD_BY_GRAD,
+    HELD_BY_VIEW,
+    HELD_BY_GRAPH,
+    HELD_BY_PYTHON,
+    HELD_BY_NATIVE,
+    HELD_BY_UNKNOWN
+};
+
+// How the memory comes to stay.
+enum mechanism {
+    MECHANISM_CONTAINER, // the edge to break leads to a container that gains items
+    MECHANISM_HISTORY,   // it is the grad_fn of a tensor that each step builds on
+    MECHANISM_CYCLE,
+    MECHANISM_LOST,
+    MECHANISM_FRAMES, // one more frame each step: threads that never end
+    MECHANISM_SWELLS, // one object gets larger
+    MECHANISM_KEPT    // something else, or it does not grow at all
+};
+
+struct explanation {
+    enum held_by held_by;
+    enum reach reach;
+    enum mechanism mechanism;
+    struct route route;
+    size_t container; // hops to it, for MECHANISM_CONTAINER
+    uint32_t site;    // of the memory at the end of the route
+    uint32_t history_site;
+    uint64_t bound; // the container's maximum length, or 0
+    struct place culprit;
+    const char *evidence; // null without a culprit
+};
+
+// `weights` are by node, and need not be those that the groups were made with. The scene's pool holds the
+// result.
+struct explanation explain(struct scene *scene, const struct grouping *grouping, const struct group *group,
+                           const double *weights, bool grows);
+
+// What holds most of the weight of these nodes; HELD_BY_PYTHON stands for "none of the cuts".
+enum held_by held_by_of(const struct scene *scene, const uint32_t *nodes, size_t count,
+                        const double *weights);
+
+// Fills in `culprit` and `evidence`. In a cycle it may move the edge to break, to one whose statement is
+// known.
+void culprit_find(struct scene *scene, struct explanation *explanation);
+
+const char *advice_for(struct scene *scene, const struct explanation *explanation, bool grows);
+
+const char *held_by_name(enum held_by held_by);
+const char *reach_name(enum reach reach);
+
+static inline bool held_by_saved_or_hook(enum held_by held_by)
+{
+    return held_by <= HELD_BY_SAVED;
+}

@@ -1,0 +1,187 @@
+#include "analyzer/diagnosis/finding.h"
+
+#include "analyzer/base/text.h"
+#include "analyzer/diagnosis/words.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MOST_SITES = 8, MOST_SHARES_PLACED = 2000 };
+
+json_t *device_json(int device)
+{
+    return device == HOST_DEVICE ? json_string("cpu") : json_sprintf("cuda:%d", device);
+}
+
+json_t *amount_json(double amount)
+{
+    return json_integer((json_int_t)fmin(fmax(amount + 0.5, 0), 9e15));
+}
+
+void finding_add_share(struct findings *findings, struct finding *finding, struct share share)
+{
+    LIST_ADD(&findings->pool, finding->shares, share);
+    finding->bytes += share.bytes;
+    finding->blocks += share.blocks;
+}
+
+static int by_bytes(const void *a, const void *b)
+{
+    const struct share *first = a;
+    const struct share *second = b;
+    int order = DESCENDING(first->bytes, second->bytes);
+    return order ? order : DESCENDING(second->site, first->site);
+}
+
+static struct place main_site(const struct finding *finding, struct places *places)
+{
+    bool is_user = false;
+    LIST_SORT(finding->shares, by_bytes);
+    return finding->shares.count ? place_of_site(places, finding->shares.items[0].site, &is_user)
+                                 : (struct place){0};
+}
+
+// Nothing in an id changes when lines move, or between ranks and machines.
+static uint64_t hash_place(uint64_t hash, struct places *places, struct place place, bool with_text)
+{
+    hash = hash_string(hash_string(hash, file_name_of(place.file)), place.function);
+    return with_text ? hash_string(hash, places_line(places, place)) : hash;
+}
+
+static void begin_json(struct finding *finding, uint64_t id, const char *advice)
+{
+    json_t *only = finding->held_by == HELD_BY_UNKNOWN
+                       ? json_null()
+                       : json_boolean(held_by_saved_or_hook(finding->held_by));
+    finding->json = json_pack(
+        "{so ss ss so so s[] sn sn sn}", "id", json_sprintf("%08x", (unsigned)(hash_mix(id, 0) >> 32)),
+        "held_by", held_by_name(finding->held_by), "reach", reach_name(finding->reach), "only_saved_or_hook",
+        only, "advice", json_text(advice), "path", "culprit", "shape", "dtype");
+}
+
+// The suspect references: the one to break, and the last named one before it.
+static uint64_t hash_suspects(struct scene *scene, const struct explanation *explanation)
+{
+    const struct route *route = &explanation->route;
+    uint64_t hash = 0;
+    for (size_t i = route->to_break + 1; i--;) {
+        const struct edge *edge = route->edges.items[i];
+        const char *name = edge->kind == EDGE_ITEM ? NULL : edge_words(scene, edge);
+        hash = hash_string(hop_hash(&scene->graph, hash, edge), edge_name(&scene->graph, edge) ? NULL : name);
+        if (route->cycle_length || name)
+            break;
+    }
+    return hash;
+}
+
+void finding_explain(struct finding *finding, struct scene *scene, const struct explanation *explanation,
+                     bool grows)
+{
+    struct places *places = scene->places;
+    struct place site = main_site(finding, places);
+    finding->held_by = explanation->held_by;
+    finding->reach = explanation->reach;
+    finding->bounded = explanation->bound &&
+                       node_is_python(&scene->graph, route_node(&explanation->route, explanation->container),
+                                      "collections.deque");
+
+    // A path through C++ has no names, and differs from one object to the next; its site is what stays.
+    bool nameless = explanation->route.to_break == NO_HOP ||
+                    (finding->held_by == HELD_BY_NATIVE && process_runs_python(scene->process));
+    uint64_t id = nameless ? hash_place(0, places, site, true) : hash_suspects(scene, explanation);
+    if (!nameless)
+        id = hash_place(id, places, explanation->evidence ? explanation->culprit : site,
+                        explanation->route.cycle_length);
+    finding->cause = nameless                ? place_hash(site)
+                     : explanation->evidence ? place_hash(explanation->culprit)
+                                             : id;
+
+    begin_json(finding, id, advice_for(scene, explanation, grows));
+    json_object_set_new(finding->json, "path", route_json(scene, &explanation->route));
+    route_set_shape(scene, &explanation->route, finding->json);
+    if (explanation->evidence) {
+        json_t *culprit = place_json(places, explanation->culprit);
+        json_object_set_new(culprit, "evidence", json_text(explanation->evidence));
+        json_object_set_new(finding->json, "culprit", culprit);
+    }
+}
+
+void finding_without_path(struct finding *finding, struct places *places, const char *advice)
+{
+    struct place site = main_site(finding, places);
+    finding->held_by = HELD_BY_UNKNOWN;
+    finding->reach = REACH_UNKNOWN;
+    finding->cause = hash_mix(HELD_BY_UNKNOWN, finding->shares.count ? 1 : 0);
+    begin_json(finding, hash_place(0, places, site, true), advice);
+}
+
+void findings_add(struct findings *findings, struct finding finding)
+{
+    for (size_t i = 0; i < findings->all.count; i++) {
+        struct finding *earlier = &findings->all.items[i];
+        if (earlier->cause != finding.cause || earlier->device != finding.device)
+            continue;
+        earlier->rate += finding.rate;
+        for (size_t k = 0; k < finding.shares.count; k++)
+            finding_add_share(findings, earlier, finding.shares.items[k]);
+        json_decref(finding.json);
+        return;
+    }
+    LIST_ADD(&findings->pool, findings->all, finding);
+}
+
+struct placed {
+    struct place place;
+    double bytes;
+};
+
+static int by_placed_bytes(const void *a, const void *b)
+{
+    const struct placed *first = a;
+    const struct placed *second = b;
+    int order = DESCENDING(first->bytes, second->bytes);
+    return order ? order : DESCENDING(second->place.line, first->place.line);
+}
+
+static json_t *sites_json(const struct finding *finding, struct places *places)
+{
+    struct pool pool = {0};
+    struct map by_place = {0};
+    LIST(struct placed) lines = {0};
+    LIST_SORT(finding->shares, by_bytes);
+    for (size_t i = 0; i < finding->shares.count && i < MOST_SHARES_PLACED; i++) {
+        bool is_user = false;
+        struct place place = place_of_site(places, finding->shares.items[i].site, &is_user);
+        uint32_t number = map_number(&pool, &by_place, place_hash(place));
+        if (number == lines.count)
+            LIST_ADD(&pool, lines, (struct placed){place, 0});
+        lines.items[number].bytes += finding->shares.items[i].bytes;
+    }
+    LIST_SORT(lines, by_placed_bytes);
+    json_t *sites = json_array();
+    for (size_t i = 0;
+         i < lines.count && i < MOST_SITES && 200 * lines.items[i].bytes >= lines.items[0].bytes; i++) {
+        json_t *site = place_json(places, lines.items[i].place);
+        json_object_set_new(site, "bytes", amount_json(lines.items[i].bytes));
+        json_array_append_new(sites, site);
+    }
+    pool_release(&pool);
+    return sites;
+}
+
+json_t *finding_json(const struct finding *finding, struct places *places)
+{
+    json_object_set_new(finding->json, "device", device_json(finding->device));
+    json_object_set_new(finding->json, "bytes", amount_json(finding->bytes));
+    json_object_set_new(finding->json, "objects", amount_json(finding->blocks));
+    json_object_set_new(finding->json, "sites", sites_json(finding, places));
+    return finding->json;
+}
+
+void findings_release(struct findings *findings)
+{
+    for (size_t i = 0; i < findings->all.count; i++)
+        json_decref(findings->all.items[i].json);
+    pool_release(&findings->pool);
+    *findings = (struct findings){0};
+}

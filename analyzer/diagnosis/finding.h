@@ -1,0 +1,48 @@
+// A finding, while it is being put together.
+#pragma once
+
+#include "analyzer/diagnosis/explanation.h"
+
+// What a finding has of one site's memory.
+struct share {
+    uint32_t site;
+    double fraction; // of its growth
+    double bytes, blocks;
+};
+
+struct finding {
+    uint64_t cause; // findings with the same are one
+    int device;
+    double rate; // for each unit of the axis
+    double bytes, blocks;
+    LIST(struct share) shares;
+    enum held_by held_by;
+    enum reach reach;
+    bool bounded; // it will stop by itself
+    json_t *json; // id, held_by, reach, only_saved_or_hook, path, shape, dtype, culprit and advice
+};
+
+struct findings {
+    struct pool pool;
+    LIST(struct finding) all;
+};
+
+void finding_add_share(struct findings *findings, struct finding *finding, struct share share);
+
+// Fills in what an explanation tells, or what can be said without a snapshot. Call after adding the shares.
+void finding_explain(struct finding *finding, struct scene *scene, const struct explanation *explanation,
+                     bool grows);
+void finding_without_path(struct finding *finding, struct places *places, const char *advice);
+
+// Takes over `finding`, merging it into an earlier one with the same cause. Add the largest first.
+void findings_add(struct findings *findings, struct finding finding);
+
+// Adds process-independent members: device, bytes, objects and sites. The finding keeps its reference.
+json_t *finding_json(const struct finding *finding, struct places *places);
+
+void findings_release(struct findings *findings);
+
+json_t *device_json(int device);
+
+// A whole number that JSON readers can hold, and never negative.
+json_t *amount_json(double amount);

@@ -1,0 +1,18 @@
+// Searches the user's Python source, for references that leave no allocation behind. A search gives a place
+// only if exactly one statement fits.
+#pragma once
+
+#include "analyzer/symbols/places.h"
+
+// Whether `line` is the statement sought.
+typedef bool statement_test(const char *line, const char *name);
+
+statement_test assigns_attribute; // x.name = ...
+statement_test assigns_variable;  // name = ...
+statement_test adds_to;           // name.append(...), name[key] = ... and the like
+statement_test calls_method;      // x.name(...)
+statement_test returns_something;
+
+// In the function that `near` lies in or defines; failing that, if `whole_file`, anywhere in its file.
+struct place statement_find(struct places *places, struct place near, bool whole_file, statement_test *test,
+                            const char *name);

@@ -1,0 +1,267 @@
+#include "analyzer/diagnosis/words.h"
+
+#include "analyzer/base/text.h"
+
+enum { MOST_HOPS = 40, LONGEST_TYPE = 100 };
+
+static const char *after_last(const char *text, const char *separator)
+{
+    for (const char *found = NULL; (found = strstr(text, separator));)
+        text = found + strlen(separator);
+    return text;
+}
+
+static const char *native_type(struct scene *scene, uint32_t node)
+{
+    const char *type = symbols_type_name(&scene->pool, node_type(&scene->graph, node));
+    if (!type)
+        return NULL;
+    // What make_shared made is its first template argument.
+    if (starts_with(type, "std::_Sp_counted_ptr_inplace<")) {
+        const char *start = strchr(type, '<') + 1;
+        const char *end = strstr(start, ", std::allocator<void>");
+        type = end ? pool_copy(&scene->pool, start, end - start) : type;
+    }
+    bool is_node = scene->graph.nodes[node].kind == NODE_AUTOGRAD;
+    return pool_format(&scene->pool, "%.*s", LONGEST_TYPE,
+                       is_node && !strchr(type, '<') ? after_last(type, "::") : type);
+}
+
+const char *node_type_words(struct scene *scene, uint32_t node)
+{
+    const struct graph *graph = &scene->graph;
+    enum node_kind kind = graph->nodes[node].kind;
+    const char *python = node_python_type(graph, node);
+    if (python && kind != NODE_STORAGE)
+        return after_last(python, ".");
+    if (kind == NODE_TENSOR)
+        return "Tensor";
+    if (kind == NODE_STORAGE)
+        return "storage";
+    if (kind == NODE_SAVED_HOOKS)
+        return "saved-tensor hooks";
+    const char *type = native_type(scene, node);
+    if (type)
+        return type;
+    const struct object *object = node_object(graph, node);
+    if (object->class == CLASS_PYTHON_BUFFER)
+        return "block of Python's allocator";
+    enum site_kind site = object->site ? object_site(scene, object)->kind : SITE_MALLOC;
+    return site == SITE_MAPPING        ? "mapping"
+           : site == SITE_PINNED       ? "pinned memory"
+           : site >= SITE_DEVICE_BLOCK ? "device memory"
+                                       : "native block";
+}
+
+static const char *shape_words(struct scene *scene, const struct detail *detail)
+{
+    const char *sizes = "";
+    for (size_t i = 0; i < detail->dimensions; i++)
+        sizes = pool_format(&scene->pool, "%s%s%llu", sizes, i ? ", " : "",
+                            (unsigned long long)scene->snapshot.sizes.items[detail->first_size + i]);
+    const char *dtype = dtype_name(detail->dtype);
+    return pool_format(&scene->pool, "[%s]%s%s", sizes, dtype ? " " : "", dtype ? dtype : "");
+}
+
+static struct place place_of_node(struct scene *scene, uint32_t node)
+{
+    const struct detail *detail = node_detail(&scene->graph, node);
+    enum node_kind kind = scene->graph.nodes[node].kind;
+    if (kind == NODE_NATIVE_FRAME && detail->file) {
+        struct module module = places_module(scene->places, detail->file);
+        struct native_place place = symbols_at_call(scene->places->symbols, &module, detail->place);
+        return place.has_user ? place.user : place.innermost;
+    }
+    if (detail->file && detail->frame_kind == FRAME_PYTHON)
+        return kind == NODE_GLOBALS ? (struct place){0}
+                                    : (struct place){detail->file, detail->label, (int)detail->place};
+    return node_birthplace(scene, node);
+}
+
+static const char *root_words(struct scene *scene, uint32_t node)
+{
+    const struct detail *detail = node_detail(&scene->graph, node);
+    enum node_kind kind = scene->graph.nodes[node].kind;
+    if (kind == NODE_GLOBALS && detail->file && (detail->user || !detail->label))
+        return file_name_of(detail->file);
+    if (kind == NODE_GLOBALS)
+        return pool_format(&scene->pool, "module %s", detail->label ? detail->label : "without a name");
+    if (kind == NODE_STATIC)
+        return pool_format(&scene->pool, "static data of %s",
+                           detail->file ? file_name_of(detail->file) : "a library");
+    const char *function = place_of_node(scene, node).function;
+    return function ? pool_format(&scene->pool, "%s()", function) : "a thread's stack or thread-local data";
+}
+
+const char *node_words(struct scene *scene, uint32_t node)
+{
+    const struct graph *graph = &scene->graph;
+    const struct object *object = node_object(graph, node);
+    const struct detail *detail = node_detail(graph, node);
+    enum node_kind kind = graph->nodes[node].kind;
+    if (kind >= NODE_GLOBALS)
+        return root_words(scene, node);
+    const char *type = node_type_words(scene, node);
+    if (object->flags & OBJECT_SHAPED)
+        return pool_format(&scene->pool, "%s %s", type, shape_words(scene, detail));
+    if (object->flags & OBJECT_SIZED && detail->length)
+        return pool_format(&scene->pool, "%s, %llu item%s", type, (unsigned long long)detail->length,
+                           detail->length == 1 ? "" : "s");
+    if (detail->label && !text_is(type, "cell")) {
+        bool is_class = !(object->flags & OBJECT_PLACED);
+        return pool_format(&scene->pool, "%s %s",
+                           is_class                  ? "class"
+                           : text_is(type, "method") ? "bound method"
+                                                     : type,
+                           detail->label);
+    }
+    if (kind == NODE_STORAGE || (kind == NODE_NATIVE && !object->type))
+        return pool_format(&scene->pool, "%s, %llu bytes", type, (unsigned long long)node_bytes(graph, node));
+    return type;
+}
+
+const char *edge_words(struct scene *scene, const struct edge *edge)
+{
+    const struct graph *graph = &scene->graph;
+    const struct detail *source = node_detail(graph, edge->from);
+    enum node_kind kind = graph->nodes[edge->from].kind;
+    if ((kind == NODE_STATIC || kind == NODE_NATIVE_FRAME) && source->file) {
+        struct module module = places_module(scene->places, source->file);
+        return kind == NODE_STATIC
+                   ? symbols_variable(scene->places->symbols, &module, source->place)
+                   : symbols_local(scene->places->symbols, &module, source->place, edge->name);
+    }
+    return edge->kind == EDGE_CLOSURE ? node_detail(graph, edge->to)->label : edge_name(graph, edge);
+}
+
+const char *route_name(struct scene *scene, const struct route *route, size_t hops)
+{
+    enum { MOST_PARTS = 3 };
+    const char *name = NULL;
+    const char *joint = "";
+    for (int parts = 0; hops-- && parts < MOST_PARTS;) {
+        const struct edge *edge = route->edges.items[hops];
+        const char *part = edge_words(scene, edge);
+        bool variable = edge->kind == EDGE_GLOBAL || edge->kind == EDGE_LOCAL || edge->kind == EDGE_CLOSURE;
+        if (!part || starts_with(part, "__") || (edge->kind == EDGE_ITEM && *part >= '0' && *part <= '9')) {
+            if (name)
+                break;
+            continue;
+        }
+        // nn.Module keeps these in dicts, but shows them as attributes.
+        if (text_is(part, "_modules") || text_is(part, "_buffers") || text_is(part, "_parameters"))
+            continue;
+        bool is_key = edge->kind == EDGE_ITEM &&
+                      !(hops && starts_with(edge_words(scene, route->edges.items[hops - 1]), "_"));
+        name = pool_format(&scene->pool, is_key ? "['%s']%s%s" : "%s%s%s", part, joint, name ? name : "");
+        joint = is_key ? "" : ".";
+        parts = variable ? MOST_PARTS : parts + 1;
+    }
+    return name;
+}
+
+static json_t *hop_json(struct scene *scene, const char *edge, const char *name, const char *object,
+                        uint32_t node)
+{
+    return json_pack(
+        "{ss so so so sb sb}", "edge", edge, "name", json_text(name), "object", json_text(object), "place",
+        node == NO_INDEX ? json_null() : place_json_or_null(scene->places, place_of_node(scene, node)),
+        "break", false, "closes_cycle", false);
+}
+
+// Objects that only pass a reference on. The hop takes its name from the first edge, and its object from the
+// last.
+static bool is_plumbing(const struct graph *graph, const struct route *route, size_t index)
+{
+    uint32_t node = route->edges.items[index]->to;
+    if (index + 1 == route->edges.count || index + 1 == route->cycle_length)
+        return false;
+    bool in_hook = graph->nodes[route->edges.items[index]->from].kind == NODE_HOOK &&
+                   node_detail(graph, node)->length == 1;
+    return graph->nodes[node].kind == NODE_HOOK || in_hook || node_is_python(graph, node, "cell");
+}
+
+// How many of the edges after `index` only repeat it. The last of a run stays, as it says who saved or holds.
+static size_t run_after(const struct graph *graph, const struct route *route, size_t index)
+{
+    const struct edge *first = route->edges.items[index];
+    bool history = graph->nodes[first->to].kind == NODE_AUTOGRAD;
+    size_t end = index + 1;
+    for (; end < route->edges.count && end != route->to_break && end != route->cycle_length; end++) {
+        const struct edge *edge = route->edges.items[end];
+        if (history ? edge->kind != EDGE_NEXT_NODE
+                    : edge->kind != first->kind || edge->name != first->name ||
+                          node_object(graph, edge->to)->type != node_object(graph, first->to)->type)
+            break;
+    }
+    return end - index > 3 ? end - index - 2 : 0;
+}
+
+static void shorten(struct scene *scene, json_t *path)
+{
+    size_t left_out = 0;
+    size_t at = MOST_HOPS / 2;
+    while (json_array_size(path) >= MOST_HOPS + !left_out) {
+        const json_t *hop = json_array_get(path, at);
+        if (json_is_true(json_object_get(hop, "break")) || json_is_true(json_object_get(hop, "closes_cycle")))
+            at++;
+        else
+            left_out += !json_array_remove(path, at);
+    }
+    if (left_out)
+        json_array_insert_new(path, at,
+                              hop_json(scene, "reference", NULL,
+                                       pool_format(&scene->pool, "%zu more objects", left_out), NO_INDEX));
+}
+
+json_t *route_json(struct scene *scene, const struct route *route)
+{
+    static const char *const kinds[EDGE_KINDS] = {
+        "hook",    "ctx_attribute", "saved_tensor", "grad", "view",    "grad_fn", "global",
+        "local",   "temporary",     "attribute",    "item", "key",     "closure", "reference",
+        "pointer", "next_node",     "variable",     "base", "tangent", "storage"};
+    enum { MOST_WALKED = 2000 };
+    const struct graph *graph = &scene->graph;
+    json_t *path =
+        json_pack("[o]", hop_json(scene, "root", NULL, node_words(scene, route->start), route->start));
+    for (size_t i = 0; i < route->edges.count; i++) {
+        const struct edge *first = route->edges.items[i];
+        if (first->kind == EDGE_STORAGE && i + 1 == route->edges.count && i && i != route->to_break)
+            break;
+        bool to_break = i == route->to_break;
+        while (is_plumbing(graph, route, i))
+            to_break |= ++i == route->to_break;
+        uint32_t node = route->edges.items[i]->to;
+        const char *object = node_words(scene, node);
+        size_t run = run_after(graph, route, i);
+        if (run)
+            object = pool_format(&scene->pool, "%s, then %zu more%s", object, run,
+                                 graph->nodes[node].kind == NODE_AUTOGRAD ? " nodes" : " like it");
+        json_t *hop = hop_json(scene, kinds[first->kind], edge_words(scene, first), object, node);
+        json_object_set_new(hop, "break", json_boolean(to_break));
+        json_object_set_new(hop, "closes_cycle", json_boolean(i + 1 == route->cycle_length));
+        json_array_append_new(path, hop);
+        i += run;
+        if (json_array_size(path) == MOST_WALKED && i + MOST_HOPS < route->edges.count)
+            i = route->edges.count - MOST_HOPS;
+    }
+    shorten(scene, path);
+    return path;
+}
+
+void route_set_shape(struct scene *scene, const struct route *route, json_t *object)
+{
+    size_t hops = route->edges.count;
+    if (hops && scene->graph.nodes[route_node(route, hops)].kind != NODE_AUTOGRAD &&
+        !(node_object(&scene->graph, route_node(route, hops))->flags & OBJECT_SHAPED))
+        hops--; // from a storage to its tensor
+    uint32_t node = route_node(route, hops);
+    const struct detail *detail = node_detail(&scene->graph, node);
+    bool shaped = node_object(&scene->graph, node)->flags & OBJECT_SHAPED;
+    json_t *shape = shaped ? json_array() : json_null();
+    for (size_t i = 0; shaped && i < detail->dimensions; i++)
+        json_array_append_new(shape,
+                              json_integer((json_int_t)scene->snapshot.sizes.items[detail->first_size + i]));
+    json_object_set_new(object, "shape", shape);
+    json_object_set_new(object, "dtype", json_text(shaped ? dtype_name(detail->dtype) : NULL));
+}

@@ -1,0 +1,142 @@
+#include "analyzer/graph/ownership.h"
+
+#include "analyzer/base/text.h"
+#include "analyzer/graph/cycles.h"
+
+// Paths are shortest by these costs, which say how much a hop helps a reader. They start from the user's own
+// names, outermost first, since those are the same whenever the snapshot is taken.
+enum { COST_USER_FRAME = 1, COST_PER_DEPTH = 3, COST_LIBRARY = 40, COST_NAMELESS = 80, BUCKETS = 256 };
+
+static unsigned root_cost(const struct graph *graph, uint32_t node)
+{
+    const struct detail *detail = node_detail(graph, node);
+    enum node_kind kind = graph->nodes[node].kind;
+    if (kind == NODE_GLOBALS)
+        return detail->user || text_is(detail->label, "__main__") ? 0 : COST_LIBRARY;
+    if (kind == NODE_FRAME && detail->user)
+        return COST_USER_FRAME + COST_PER_DEPTH * (unsigned)(detail->length < 8 ? detail->length : 8);
+    if (kind == NODE_FRAME)
+        return COST_LIBRARY + 10;
+    return detail->user ? COST_USER_FRAME : kind == NODE_NATIVE_FRAME ? 2 * COST_NAMELESS : COST_NAMELESS;
+}
+
+static unsigned edge_cost(const struct graph *graph, const struct edge *edge)
+{
+    static const uint8_t costs[EDGE_KINDS] = {
+        [EDGE_HOOK] = 10,      [EDGE_CTX] = 3,       [EDGE_SAVED] = 3,   [EDGE_GRAD] = 3,
+        [EDGE_VIEW] = 2,       [EDGE_GRAD_FN] = 2,   [EDGE_GLOBAL] = 2,  [EDGE_LOCAL] = 2,
+        [EDGE_TEMPORARY] = 60, [EDGE_ATTRIBUTE] = 2, [EDGE_ITEM] = 2,    [EDGE_KEY] = 3,
+        [EDGE_CLOSURE] = 3,    [EDGE_REFERENCE] = 6, [EDGE_POINTER] = 6, [EDGE_NEXT_NODE] = 1,
+        [EDGE_VARIABLE] = 12,  [EDGE_BASE] = 4,      [EDGE_TANGENT] = 3, [EDGE_STORAGE] = 1};
+    return costs[edge->kind] + (starts_with(edge_name(graph, edge), "__") ? 4 : 0);
+}
+
+// Dijkstra's algorithm, with a ring of buckets for its small costs.
+struct search {
+    const struct graph *graph;
+    struct ownership *ownership;
+    struct pool *pool;
+    uint64_t *cost; // + 1
+    bool *settled;
+    uint32_t settled_count;
+    LIST(uint32_t) buckets[BUCKETS];
+    size_t waiting;
+};
+
+static void offer(struct search *search, uint32_t node, uint64_t cost, uint32_t via, enum reach reach)
+{
+    if (search->settled[node] || (search->cost[node] && search->cost[node] <= cost + 1))
+        return;
+    search->cost[node] = cost + 1;
+    search->ownership->via[node] = via;
+    search->ownership->reach[node] = reach;
+    LIST_ADD(search->pool, search->buckets[cost % BUCKETS], node);
+    search->waiting++;
+}
+
+static void spread(struct search *search)
+{
+    const struct graph *graph = search->graph;
+    for (uint64_t cost = 0; search->waiting; cost++) {
+        __typeof__(*search->buckets) *bucket = &search->buckets[cost % BUCKETS];
+        for (size_t i = 0; i < bucket->count; i++) {
+            uint32_t node = bucket->items[i];
+            if (search->settled[node])
+                continue;
+            search->settled[node] = true;
+            search->ownership->order[search->settled_count++] = node;
+            EACH_EDGE (graph, node, edge)
+                if (graph->nodes[edge->to].kind != NODE_GLOBALS || !graph->nodes[edge->to].root)
+                    offer(search, edge->to, cost + edge_cost(graph, edge), edge - graph->edges,
+                          search->ownership->reach[node]);
+        }
+        search->waiting -= bucket->count;
+        bucket->count = 0;
+    }
+}
+
+struct island {
+    uint32_t top;
+    bool held, cycle, counted, collectable;
+};
+
+// What no root reaches hangs from components that nothing else points at.
+static void start_from_islands(struct search *search)
+{
+    const struct graph *graph = search->graph;
+    const uint32_t *component = search->ownership->component;
+    struct island *islands = POOL_NEW(search->pool, struct island, graph->count - search->settled_count);
+    for (uint32_t node = 0; node < graph->count; node++) {
+        if (component[node] == NO_INDEX)
+            continue;
+        struct island *island = &islands[component[node]];
+        // A tensor is where a reader would start; failing that, the first member.
+        if (!island->top ||
+            (graph->nodes[node].kind == NODE_TENSOR && graph->nodes[island->top - 1].kind != NODE_TENSOR))
+            island->top = node + 1;
+        island->counted |= graph->nodes[node].counted;
+        island->collectable |= graph->nodes[node].collectable;
+        EACH_EDGE (graph, node, edge) {
+            if (component[edge->to] == component[node])
+                island->cycle = true;
+            else if (component[edge->to] != NO_INDEX)
+                islands[component[edge->to]].held = true;
+        }
+    }
+    for (uint32_t i = 0; i < graph->count - search->settled_count && islands[i].top; i++) {
+        const struct island *island = &islands[i];
+        enum reach reach = !island->cycle || !island->counted ? REACH_UNREACHABLE
+                           : island->collectable              ? REACH_AWAITING_GC
+                                                              : REACH_UNCOLLECTABLE;
+        if (!island->held)
+            offer(search, island->top - 1, reach == REACH_UNCOLLECTABLE ? 0 : COST_NAMELESS, NO_INDEX, reach);
+    }
+}
+
+struct ownership ownership_find(struct pool *pool, const struct graph *graph)
+{
+    struct pool scratch = {0};
+    struct ownership ownership = {POOL_NEW(pool, uint32_t, graph->count),
+                                  POOL_NEW(pool, uint32_t, graph->count),
+                                  .reach = POOL_NEW(pool, uint8_t, graph->count)};
+    struct search search = {graph, &ownership, &scratch, POOL_NEW(&scratch, uint64_t, graph->count),
+                            .settled = POOL_NEW(&scratch, bool, graph->count)};
+    for (uint32_t node = 0; node < graph->count; node++)
+        if (graph->nodes[node].root)
+            offer(&search, node, root_cost(graph, node), NO_INDEX, REACH_ROOTED);
+    spread(&search);
+    for (uint32_t node = 0; node < graph->count; node++)
+        if (graph->nodes[node].unexplained)
+            offer(&search, node, 0, NO_INDEX, REACH_UNSEEN_HOLDER);
+    spread(&search);
+
+    bool *unreached = POOL_NEW(&scratch, bool, graph->count);
+    for (uint32_t node = 0; node < graph->count; node++)
+        unreached[node] = !search.settled[node];
+    ownership.component = components_find(pool, graph, unreached, 0);
+    start_from_islands(&search);
+    spread(&search);
+    pool_release(&scratch);
+    ownership_cut(pool, graph, &ownership);
+    return ownership;
+}

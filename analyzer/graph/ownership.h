@@ -1,0 +1,42 @@
+// Why each node is alive: the path to it that a person would want to read, and which kind of reference it
+// hangs on.
+#pragma once
+
+#include "analyzer/graph/graph.h"
+
+enum reach {
+    REACH_ROOTED,
+    REACH_UNSEEN_HOLDER,
+    REACH_UNCOLLECTABLE,
+    REACH_AWAITING_GC,
+    REACH_UNREACHABLE,
+    REACH_UNKNOWN
+};
+
+enum { NEVER_RELEASED = EDGE_FIRST_UNCUT };
+
+struct ownership {
+    // A forest. Its tops are roots, nodes with an unseen holder, one node of each cycle that nothing else
+    // holds, and nodes that nothing points at.
+    uint32_t *via;   // the edge that leads to the node, or NO_INDEX for a top
+    uint32_t *order; // parents before children
+    uint8_t *reach;
+    uint32_t *component; // of nodes that no root reaches; otherwise NO_INDEX
+    // Cut the kinds of edge in their order, each on top of the last: this is the kind that lets the node go.
+    uint8_t *released_by;
+};
+
+struct ownership ownership_find(struct pool *pool, const struct graph *graph);
+
+static inline uint32_t ownership_parent(const struct graph *graph, const uint32_t *via, uint32_t node)
+{
+    return via[node] == NO_INDEX ? NO_INDEX : graph->edges[via[node]].from;
+}
+
+static inline bool reach_is_cycle(enum reach reach)
+{
+    return reach == REACH_UNCOLLECTABLE || reach == REACH_AWAITING_GC;
+}
+
+// Fills in `released_by` from the rest.
+void ownership_cut(struct pool *pool, const struct graph *graph, struct ownership *ownership);

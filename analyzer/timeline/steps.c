@@ -1,0 +1,288 @@
+#include "analyzer/timeline/steps.h"
+
+#include "analyzer/base/map.h"
+
+enum {
+    BACKWARDS_IN_AN_EPOCH = 8, // an iteration with this many backward passes is not a step
+    INNER_LOOP_RATIO = 100,    // nor is one in which the same function loops this often
+    LONG_LIVED_SECONDS = 30
+};
+
+struct loop {
+    struct axis axis;
+    const struct site *site;
+    const struct sample *first, *last;
+    int64_t step_before; // its count when the period judged began
+    bool user, candidate;
+};
+
+struct search {
+    struct pool *pool;
+    const struct process *process;
+    struct step_options options;
+    LIST(struct loop) loops;
+    const struct sample *end; // the last sample in the period
+};
+
+static int64_t tensors_in(const struct loop *loop)
+{
+    return loop->last->tensors - loop->first->tensors;
+}
+
+static int64_t backwards_in(const struct loop *loop)
+{
+    return loop->last->backwards - loop->first->backwards;
+}
+
+static double seconds_in(const struct loop *loop)
+{
+    return loop->last->seconds - loop->first->seconds;
+}
+
+static double per_step(const struct loop *loop, int64_t count)
+{
+    return (double)count /
+           (double)(loop->last->step > loop->first->step ? loop->last->step - loop->first->step : 1);
+}
+
+static bool is_users(const struct process *process, uint32_t number)
+{
+    const struct stack *stack = &process->stacks.items[number];
+    if (stack->kind == FRAME_PYTHON)
+        return process->functions.items[stack->code].user;
+    return !process_runs_python(process) && stack->code &&
+           !path_is_library(process->modules.items[stack->code].path);
+}
+
+static void add_point(struct search *search, struct loop *loop, const struct sample *sample)
+{
+    if (loop->last && sample->step <= loop->last->step)
+        return;
+    loop->first = loop->first ? loop->first : sample;
+    loop->last = sample;
+    loop->axis.steps = sample->step - loop->step_before;
+    struct point point = {(uint32_t)(sample - search->process->samples.items), (double)loop->axis.steps};
+    LIST_ADD(search->pool, loop->axis.points, point);
+}
+
+static void gather_loops(struct search *search)
+{
+    const struct process *process = search->process;
+    struct map by_site = {0};
+    size_t count = 0;
+    for (; count < process->samples.count && process->samples.items[count].seconds <= search->options.to;
+         count++) {
+        const struct sample *sample = search->end = &process->samples.items[count];
+        const struct site *site = &process->sites.items[sample->loop];
+        uint32_t number = sample->loop ? map_number(search->pool, &by_site, sample->loop) : 0;
+        if (sample->loop && number == search->loops.count)
+            LIST_ADD(search->pool, search->loops,
+                     (struct loop){
+                         .axis = {site->kind == SITE_MARKED_STEP ? AXIS_MARKED : AXIS_INFERRED, sample->loop},
+                         .site = site,
+                         .user = is_users(process, site->stack)});
+        if (sample->loop && sample->seconds < search->options.from)
+            search->loops.items[number].step_before = sample->step;
+        else if (sample->loop)
+            add_point(search, &search->loops.items[number], sample);
+    }
+    // Samples thin out, but the count goes on to the last step.
+    for (size_t i = 0; count == process->samples.count && i < search->loops.count; i++) {
+        struct loop *loop = &search->loops.items[i];
+        if (loop->last && loop->site->at_end.blocks > loop->last->step)
+            loop->axis.steps = loop->site->at_end.blocks - loop->step_before;
+    }
+}
+
+bool axis_can_judge(const struct axis *axis)
+{
+    return axis->points.count >= axis->first_judged + LEAST_STEPS - 1; // the first step is never sampled
+}
+
+// A loop that builds a model or a data set grows by design. What gives it away is that the real work follows.
+static bool is_set_up(const struct search *search, const struct loop *loop)
+{
+    if (backwards_in(loop))
+        return false;
+    if (search->end->backwards > loop->last->backwards + (loop->first->backwards > 0))
+        return true;
+    double tensors_after = (double)(search->end->tensors - loop->last->tensors);
+    for (size_t i = 0; i < search->loops.count; i++) {
+        const struct loop *other = &search->loops.items[i];
+        if (!other->last || !other->user || other->site->kind != SITE_STEP || other->first < loop->last)
+            continue;
+        if (axis_can_judge(&other->axis) &&
+            (!loop->user || per_step(other, tensors_in(other)) > per_step(loop, tensors_in(loop))))
+            return true;
+        if (axis_can_judge(&other->axis)) // a lighter loop, which sums up this one's results
+            tensors_after -= (double)tensors_in(other);
+    }
+    return tensors_after > 2 * (double)tensors_in(loop) + 16;
+}
+
+// A library's loop is the program's only if it trains, or takes most of the run. The same goes for a
+// statement that merely repeats one allocation, as any long operation does.
+static bool is_central(const struct search *search, const struct loop *loop)
+{
+    if (backwards_in(loop) || (loop->user && loop->site->kind == SITE_STEP))
+        return true;
+    if (tensors_in(loop))
+        return 2 * tensors_in(loop) >= search->end->tensors - search->process->samples.items[0].tensors ||
+               loop->user;
+    bool python = process_runs_python(search->process);
+    if (loop->user)
+        return !python || !search->end->tensors;
+    return !search->process->parent && seconds_in(loop) > 0.5 &&
+           2 * seconds_in(loop) > search->end->seconds - search->options.from;
+}
+
+enum measure { BY_BACKWARDS, BY_TENSORS, BY_TIME };
+
+static double coverage(const struct loop *loop, enum measure measure)
+{
+    return measure == BY_BACKWARDS ? (double)backwards_in(loop)
+           : measure == BY_TENSORS ? (double)tensors_in(loop)
+                                   : seconds_in(loop);
+}
+
+// Leaves as candidates those that span most of the work: the loops of one nest.
+static void keep_widest(struct search *search)
+{
+    for (enum measure measure = BY_BACKWARDS; measure <= BY_TIME; measure++) {
+        double widest = 0;
+        for (size_t i = 0; i < search->loops.count; i++)
+            if (search->loops.items[i].candidate && coverage(&search->loops.items[i], measure) > widest)
+                widest = coverage(&search->loops.items[i], measure);
+        for (size_t i = 0; widest > 0 && i < search->loops.count; i++)
+            search->loops.items[i].candidate &=
+                search->loops.items[i].last && coverage(&search->loops.items[i], measure) >= 0.7 * widest;
+        if (widest > 0)
+            return;
+    }
+}
+
+static bool is_better_step(const struct search *search, const struct loop *inner, const struct loop *outer)
+{
+    double backwards = per_step(inner, backwards_in(inner));
+    if (backwards_in(outer))
+        return per_step(outer, backwards_in(outer)) >= BACKWARDS_IN_AN_EPOCH && backwards >= 0.75;
+    const struct stack *stacks = search->process->stacks.items;
+    return stacks[inner->site->stack].parent == stacks[outer->site->stack].parent &&
+           inner->axis.steps / INNER_LOOP_RATIO >= outer->axis.steps;
+}
+
+// The candidate with the fewest steps, among those that would be a better step than `outer`, if that is
+// given.
+static const struct loop *outermost(const struct search *search, const struct loop *outer)
+{
+    const struct loop *best = NULL;
+    for (size_t i = 0; i < search->loops.count; i++) {
+        const struct loop *loop = &search->loops.items[i];
+        if (!loop->candidate ||
+            (outer && (loop->axis.steps <= outer->axis.steps || !is_better_step(search, loop, outer))))
+            continue;
+        // A statement that is skipped now and then belongs to the same loop, and undercounts it.
+        bool same_loop = best && loop->axis.steps < 1.5 * (double)best->axis.steps &&
+                         best->axis.steps < 1.5 * (double)loop->axis.steps;
+        if (!best || (same_loop ? loop->axis.steps > best->axis.steps + 1 ||
+                                      (loop->axis.steps == best->axis.steps && loop->user && !best->user)
+                                : loop->axis.steps < best->axis.steps))
+            best = loop;
+    }
+    return best;
+}
+
+// `after`, if given, limits the choice to loops that start later.
+static const struct loop *choose(struct search *search, enum site_kind kind, size_t least_points,
+                                 const struct sample *after)
+{
+    for (size_t i = 0; i < search->loops.count; i++) {
+        struct loop *loop = &search->loops.items[i];
+        loop->candidate =
+            loop->site->kind == kind && loop->axis.points.count >= least_points &&
+            (!after || loop->first > after) &&
+            (kind == SITE_MARKED_STEP || (is_central(search, loop) && !is_set_up(search, loop)));
+    }
+    keep_widest(search);
+    const struct loop *chosen = outermost(search, NULL);
+    for (const struct loop *inner = NULL; chosen && (inner = outermost(search, chosen));)
+        chosen = inner;
+    return chosen;
+}
+
+static struct axis time_axis(const struct search *search)
+{
+    const struct process *process = search->process;
+    struct axis axis = {.kind = AXIS_TIME};
+    // The last sample of a process that exited comes after it has cleaned up.
+    size_t count = search->end - process->samples.items +
+                   !(process->compacted && search->end->seconds == process_seconds(process));
+    double span = count ? process->samples.items[count - 1].seconds - search->options.from : 0;
+    double next = search->options.from;
+    for (size_t i = 0; i < count; i++) {
+        if (process->samples.items[i].seconds >= next) {
+            LIST_ADD(search->pool, axis.points,
+                     (struct point){(uint32_t)i, process->samples.items[i].seconds});
+            next = process->samples.items[i].seconds + span / 200;
+        }
+    }
+    // A short-lived helper, such as a compiler, grows until it is done. So does a script that is still
+    // setting up.
+    double least = process->parent || search->end->tensors ? LONG_LIVED_SECONDS : 1;
+    return span >= least && axis_can_judge(&axis) ? axis : (struct axis){0};
+}
+
+static struct axis axis_of(const struct loop *loop, uint64_t warmup)
+{
+    struct axis axis = loop ? loop->axis : (struct axis){0};
+    while (axis.first_judged < axis.points.count &&
+           axis.points.items[axis.first_judged].position <= (double)warmup)
+        axis.first_judged++;
+    return axis;
+}
+
+struct axes steps_find(struct pool *pool, const struct process *process, struct step_options options)
+{
+    struct search search = {pool, process, options, {0}, NULL};
+    gather_loops(&search);
+    if (!search.end)
+        return (struct axes){0};
+    const struct loop *loop = choose(&search, SITE_MARKED_STEP, 1, NULL);
+    if (loop)
+        return (struct axes){.main = axis_of(loop, options.warmup)};
+
+    loop = choose(&search, SITE_STEP, LEAST_STEPS - 1, NULL);
+    const struct loop *short_loop = loop ? NULL : choose(&search, SITE_STEP, 2, NULL);
+    if (!loop && !(short_loop && (backwards_in(short_loop) || tensors_in(short_loop))))
+        loop = choose(&search, SITE_REPEAT_STEP, LEAST_STEPS - 1, NULL);
+    struct axis by_time = time_axis(&search);
+    // A loop that stopped showing in the allocations early on says little about the run.
+    bool ended_early = loop && by_time.kind && !tensors_in(loop) &&
+                       by_time.points.items[by_time.points.count / 4].position > loop->last->seconds;
+    if (by_time.kind && (ended_early || (!loop && !(short_loop && backwards_in(short_loop)))))
+        return (struct axes){.main = by_time};
+    if (!loop)
+        return (struct axes){.main = axis_of(short_loop, options.warmup)};
+    const struct loop *later = choose(&search, SITE_STEP, LEAST_STEPS - 1, loop->last);
+    return (struct axes){axis_of(loop, options.warmup),
+                         axis_of(later && tensors_in(later) ? later : NULL, 0)};
+}
+
+uint32_t axis_epoch_of(const struct axis *axis, uint32_t sample)
+{
+    size_t low = 0;
+    for (size_t high = axis->points.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (axis->points.items[middle].sample > sample)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return (uint32_t)low;
+}
+
+int64_t axis_step_at(const struct axis *axis, uint32_t sample)
+{
+    uint32_t epoch = axis_has_steps(axis) ? axis_epoch_of(axis, sample) : 0;
+    return epoch ? (int64_t)axis->points.items[epoch - 1].position : 0;
+}

@@ -1,0 +1,23 @@
+// A trace directory: the processes of the latest run in it.
+#pragma once
+
+#include "analyzer/trace/process.h"
+
+struct trace {
+    struct pool pool;
+    LIST(struct process *) processes; // in the order that they began
+    LIST(const char *) warnings;      // about files that could not be read
+    const char *error;                // why trace_open failed
+};
+
+struct trace_filter {
+    uint64_t pid;   // 0 for all
+    uint64_t since; // leaves out processes that had ended by then, in Unix nanoseconds
+};
+
+// Call trace_close whether or not it succeeds.
+bool trace_open(struct trace *trace, const char *directory, struct trace_filter filter);
+void trace_close(struct trace *trace);
+
+// Waits for snapshots that are still being written, checks them all, and fills in their paths.
+void process_find_snapshots(struct process *process);

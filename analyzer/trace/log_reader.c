@@ -1,0 +1,202 @@
+#include "analyzer/trace/process.h"
+
+#include <stdlib.h>
+
+enum { DEEPEST_STACK = 1024 };
+
+struct reader {
+    struct process *process;
+    struct sample next;   // its counts are kept up to date
+    uint64_t total_bytes; // of all sites, ignoring signs, to keep sums from overflowing
+    LIST(uint16_t) depths;
+};
+
+static void read_process(struct process *process, struct decoder *in)
+{
+    process->pid = decode_below(in, INT32_MAX);
+    process->parent_pid = decode_below(in, INT32_MAX);
+    process->identity = decode_number(in);
+    process->parent_identity = decode_number(in);
+    process->image = decode_below(in, INT32_MAX);
+    process->start = decode_below(in, INT64_MAX);
+    process->rank = (int64_t)decode_below(in, INT32_MAX) - 1;
+    process->forked = decode_number(in);
+    process->host = decode_string(in, &process->pool);
+    for (uint64_t count = decode_number(in); count && !in->failed; count--) {
+        const char *word = decode_string(in, &process->pool);
+        LIST_ADD(&process->pool, process->command, word);
+    }
+}
+
+static void read_module(struct process *process, struct decoder *in)
+{
+    struct module module = {.path = decode_string(in, &process->pool)};
+    module.build_id = decode_bytes(in);
+    module.build_id.start =
+        (const uint8_t *)pool_copy(&process->pool, module.build_id.start, module.build_id.size);
+    LIST_ADD(&process->pool, process->modules, module);
+}
+
+static void read_function(struct process *process, struct decoder *in)
+{
+    struct function function = {.file = decode_string(in, &process->pool)};
+    function.name = decode_string(in, &process->pool);
+    function.user = decode_number(in);
+    function.source = decode_number(in);
+    LIST_ADD(&process->pool, process->functions, function);
+}
+
+static void read_stack(struct reader *reader, struct decoder *in)
+{
+    struct process *process = reader->process;
+    struct stack stack = {.parent = decode_below(in, process->stacks.count)};
+    stack.kind = decode_below(in, FRAME_STARTUP + 1);
+    stack.code =
+        decode_below(in, stack.kind == FRAME_PYTHON ? process->functions.count : process->modules.count);
+    stack.place = decode_below(in, stack.kind == FRAME_PYTHON ? INT32_MAX : LARGEST_AMOUNT);
+    uint16_t depth = reader->depths.items[stack.parent] + 1;
+    in->failed |= depth > DEEPEST_STACK;
+    LIST_ADD(&process->pool, reader->depths, depth);
+    LIST_ADD(&process->pool, process->stacks, stack);
+}
+
+static void read_site(struct process *process, struct decoder *in)
+{
+    struct site site = {.kind = decode_below(in, SITE_KINDS)};
+    site.device = (int)decode_below(in, MOST_DEVICES + 1) - 1;
+    site.stack = decode_below(in, process->stacks.count);
+    site.module = decode_below(in, process->modules.count);
+    site.offset = decode_below(in, LARGEST_AMOUNT);
+    LIST_ADD(&process->pool, process->sites, site);
+}
+
+static void read_deltas(struct reader *reader, struct decoder *in)
+{
+    struct process *process = reader->process;
+    while (in->at < in->end) {
+        struct delta delta = {.site = decode_below(in, process->sites.count)};
+        delta.bytes = decode_signed(in);
+        delta.blocks = (int32_t)decode_signed(in);
+        struct site *site = &process->sites.items[delta.site];
+        reader->total_bytes += llabs(site->logged.bytes + delta.bytes) - llabs(site->logged.bytes);
+        if ((in->failed |= reader->total_bytes > 64 * LARGEST_AMOUNT))
+            return;
+        site->logged.bytes += delta.bytes;
+        site->logged.blocks += delta.blocks;
+        reader->next.tensors += site->kind == SITE_TENSORS_BORN ? delta.blocks : 0;
+        reader->next.backwards += site->kind == SITE_BACKWARDS ? delta.blocks : 0;
+        LIST_ADD(&process->pool, process->deltas, delta);
+    }
+}
+
+static void read_sample(struct reader *reader, struct decoder *in)
+{
+    struct process *process = reader->process;
+    struct sample *sample = &reader->next;
+    double seconds = (double)decode_below(in, (uint64_t)1 << 60) / 1e9;
+    sample->seconds = seconds > sample->seconds ? seconds : sample->seconds;
+    sample->loop = decode_below(in, process->sites.count);
+    sample->step = process->sites.items[sample->loop].logged.blocks;
+    sample->resident = (int64_t)decode_below(in, LARGEST_AMOUNT);
+    sample->deltas_end = process->deltas.count;
+    if (!(in->failed |=
+          sample->step < 0 || (sample->loop && process->sites.items[sample->loop].kind < SITE_STEP)))
+        LIST_ADD(&process->pool, process->samples, *sample);
+}
+
+static void read_snapshot(struct process *process, struct decoder *in)
+{
+    struct snapshot_note note = {.number = decode_below(in, UINT32_MAX),
+                                 .sample = process->samples.count - 1};
+    note.reason = decode_below(in, REASON_COUNT);
+    note.label = decode_string(in, &process->pool);
+    if (!(in->failed |= !process->samples.count))
+        LIST_ADD(&process->pool, process->snapshots, note);
+}
+
+static void read_failure(struct process *process, struct decoder *in)
+{
+    struct failure failure = {.device = (int)decode_below(in, MOST_DEVICES + 1) - 1,
+                              .sample = process->samples.count - 1};
+    failure.size = decode_number(in) & INT64_MAX;
+    failure.stack = decode_below(in, process->stacks.count);
+    failure.count = decode_below(in, INT64_MAX);
+    if (!in->failed && process->samples.count)
+        process->failure = failure;
+}
+
+static void read_record(struct reader *reader, enum record_type type, struct decoder *in)
+{
+    struct process *process = reader->process;
+    if (type == RECORD_MODULE) {
+        read_module(process, in);
+    } else if (type == RECORD_FUNCTION) {
+        read_function(process, in);
+    } else if (type == RECORD_STACK) {
+        read_stack(reader, in);
+    } else if (type == RECORD_SITE) {
+        read_site(process, in);
+    } else if (type == RECORD_DELTAS) {
+        read_deltas(reader, in);
+    } else if (type == RECORD_SAMPLE) {
+        read_sample(reader, in);
+    } else if (type == RECORD_SNAPSHOT) {
+        read_snapshot(process, in);
+    } else if (type == RECORD_OUT_OF_MEMORY) {
+        read_failure(process, in);
+    } else if (type == RECORD_WARNING) {
+        bool incomplete = decode_number(in);
+        process_warn(process, incomplete, decode_string(in, &process->pool));
+    }
+}
+
+static void read_header(struct process *process, const struct file_header *header)
+{
+    static const char *const losses[] = {
+        "events were lost, as the trace could not grow: the disk was full, or a limit on files was reached",
+        "events were lost, as the trace reached LEAKTRACE_MAX_SIZE",
+        "events were lost, as the process had no address space left for the tracer",
+        "events were lost, as a signal handler allocated too much while the tracer was at work",
+        "nothing was recorded, as the trace's file system has no shared mappings; choose another with "
+        "LEAKTRACE_OUTPUT"};
+    for (size_t bit = 0; bit < COUNT_OF(losses); bit++)
+        if (seal_intact(header->losses, 0) && header->losses >> bit & 1)
+            process_warn(process, true, losses[bit]);
+    uint64_t ending = seal_intact(header->ending, 0) ? header->ending : 0;
+    process->ending = ending & ENDING_MASK;
+    process->compacted = ending & ENDING_COMPACTED;
+    process->exit_code = (int)(ending >> 8 & 0xff);
+}
+
+enum header_state process_read_log(struct process *process, struct bytes log, uint32_t *version)
+{
+    struct file_header header = {0};
+    struct decoder records;
+    struct decoder payload;
+    enum header_state state = decode_header(log, LOG_MAGIC, &header, &records);
+    *version = header.version;
+    if (state != HEADER_GOOD)
+        return state;
+    if (decode_record(&records, &payload) != RECORD_PROCESS)
+        return HEADER_FOREIGN;
+    read_process(process, &payload);
+    if (payload.failed)
+        return HEADER_FOREIGN;
+
+    struct reader reader = {.process = process};
+    process->complete = true;
+    read_header(process, &header);
+    LIST_ADD(&process->pool, process->modules, (struct module){0});
+    LIST_ADD(&process->pool, process->functions, (struct function){0});
+    LIST_ADD(&process->pool, process->stacks, (struct stack){0});
+    LIST_ADD(&process->pool, process->sites, (struct site){.kind = SITE_RELEASES});
+    LIST_ADD(&process->pool, reader.depths, 0);
+    for (enum record_type type = 0; !payload.failed && (type = decode_record(&records, &payload));)
+        read_record(&reader, type, &payload);
+    if (records.failed || payload.failed)
+        process_warn(process, true,
+                     "its log is damaged or cut short; only what comes before the damage was read");
+    for (size_t i = 0; i < process->sites.count; i++)
+        process->sites.items[i].at_end = process->sites.items[i].logged;
+    return HEADER_GOOD;
+}

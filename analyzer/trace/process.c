@@ -1,0 +1,41 @@
+#include "analyzer/trace/process.h"
+
+enum { MOST_WARNINGS = 64 };
+
+void process_warn(struct process *process, bool incomplete, const char *text)
+{
+    process->complete &= !incomplete;
+    for (size_t i = 0; i < process->warnings.count; i++)
+        if (!strcmp(process->warnings.items[i], text))
+            return;
+    if (process->warnings.count < MOST_WARNINGS)
+        LIST_ADD(&process->pool, process->warnings, pool_copy(&process->pool, text, strlen(text)));
+}
+
+double process_seconds(const struct process *process)
+{
+    return process->samples.count ? process->samples.items[process->samples.count - 1].seconds : 0;
+}
+
+void process_devices(const struct process *process, bool used[MOST_DEVICES + 1])
+{
+    memset(used, 0, (MOST_DEVICES + 1) * sizeof *used);
+    used[HOST_DEVICE + 1] = true;
+    for (size_t i = 1; i < process->sites.count; i++)
+        used[process->sites.items[i].device + 1] = true;
+}
+
+struct replay replay_start(struct pool *pool, const struct process *process)
+{
+    return (struct replay){process, POOL_NEW(pool, struct amount, process->sites.count), 0};
+}
+
+void replay_to(struct replay *replay, size_t sample)
+{
+    const struct process *process = replay->process;
+    for (; replay->next_delta < process->samples.items[sample].deltas_end; replay->next_delta++) {
+        const struct delta *delta = &process->deltas.items[replay->next_delta];
+        replay->amounts[delta->site].bytes += delta->bytes;
+        replay->amounts[delta->site].blocks += delta->blocks;
+    }
+}

@@ -1,0 +1,130 @@
+// One process image, as its log and ring file tell it. Entry 0 of each numbered list is a blank.
+#pragma once
+
+#include "analyzer/trace/decode.h"
+
+enum { HOST_DEVICE = -1, MOST_DEVICES = 128 };
+
+struct module {
+    const char *path;
+    struct bytes build_id;
+};
+
+struct function {
+    const char *file, *name;
+    bool user;
+    uint64_t source; // names the copy of the file, or 0
+};
+
+struct stack {
+    uint32_t parent;
+    enum frame_kind kind;
+    uint32_t code;  // a function or a module
+    uint64_t place; // a line or an offset
+};
+
+struct amount {
+    int64_t bytes, blocks;
+};
+
+struct site {
+    enum site_kind kind;
+    int device;
+    uint32_t stack, module;
+    uint64_t offset;
+    struct amount logged, at_end; // at the last sample, and with all that followed
+};
+
+struct delta {
+    uint32_t site;
+    int32_t blocks;
+    int64_t bytes;
+};
+
+struct sample {
+    double seconds;
+    uint32_t loop;              // the site of the loop that made a step here, or 0
+    int64_t step;               // that loop's count
+    int64_t resident;           // 0 if unknown
+    int64_t tensors, backwards; // so far
+    size_t deltas_end;          // its deltas start where the sample before ends
+};
+
+struct snapshot_note {
+    uint32_t number, sample;
+    enum snapshot_reason reason;
+    const char *label;
+    const char *path; // null if the file is gone or damaged
+};
+
+struct failure {
+    int device;
+    uint64_t size, count;
+    uint32_t stack, sample;
+};
+
+struct process {
+    struct pool pool;
+    const char *directory, *stem; // the stem is the path of its files, without their suffix
+    const char *host;
+    uint64_t pid, parent_pid, identity, parent_identity, image, start;
+    int64_t rank;
+    bool forked, running, complete, compacted;
+    enum ending ending;
+    int exit_code;
+    struct process *parent; // or the image that it replaced
+
+    LIST(const char *) command;
+    LIST(const char *) warnings;
+    LIST(struct module) modules;
+    LIST(struct function) functions;
+    LIST(struct stack) stacks;
+    LIST(struct site) sites;
+    LIST(struct delta) deltas;
+    LIST(struct sample) samples;
+    LIST(struct snapshot_note) snapshots;
+    struct failure failure; // the last; `count` is 0 if there was none
+};
+
+// Returns HEADER_FOREIGN also if the log does not say whose it is. Damage after that is a warning.
+enum header_state process_read_log(struct process *process, struct bytes log, uint32_t *version);
+
+// Adds what happened after the last sample. Call after process_read_log; `ring.start` may be null.
+void process_read_ring(struct process *process, struct bytes ring);
+
+// Keeps a copy of `text`, once.
+void process_warn(struct process *process, bool incomplete, const char *text);
+
+double process_seconds(const struct process *process);
+
+// Sets used[device + 1] for the host and for each device that it allocated on.
+void process_devices(const struct process *process, bool used[MOST_DEVICES + 1]);
+
+static inline bool process_runs_python(const struct process *process)
+{
+    return process->functions.count > 1;
+}
+
+// Whether the site counts live memory of its device, as opposed to occurrences or a cache's reserve.
+static inline bool site_is_live_memory(const struct site *site)
+{
+    return site->kind < SITE_FIRST_COUNT && site->kind != SITE_DEVICE_RESERVED;
+}
+
+// Whether it belongs to start-up or to an import.
+static inline bool site_is_old(const struct process *process, const struct site *site)
+{
+    return process->stacks.items[site->stack].kind >= FRAME_IMPORT;
+}
+
+// Each site's amount, as it stood at some sample.
+struct replay {
+    const struct process *process;
+    struct amount *amounts;
+    size_t next_delta;
+};
+
+struct replay replay_start(struct pool *pool, const struct process *process);
+
+// Goes forward to just after `sample`.
+void replay_to(struct replay *replay, size_t sample);
