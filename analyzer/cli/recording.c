@@ -88,8 +88,9 @@ json_t *recording_report(const struct recording *recording, const struct analysi
     if (field_length(report, "processes") > 0 || field_length(report, "warnings") > 0)
         return report;
     struct phrase detail = report ? phrase("%s has only earlier runs", recording->directory) : *error;
-    *error =
-        phrase("the command left no trace, as happens with a static or setuid program (%s)", detail.text);
+    *error = phrase("the command left no trace (%s). That happens with a static or setuid program, or a "
+                    "directory that cannot be written",
+                    detail.text);
     json_decref(report);
     return NULL;
 }
