@@ -238,7 +238,7 @@ static bool take_option(struct options *options, const struct command *command, 
     if (id == OPTION_ALL)
         return options->all = true;
     // An unset shell variable leaves nothing, or the next option, where the value should be.
-    if (id == ':' || !*optarg || (optarg != strchrnul(word, '=') + 1 && strncmp(optarg, "--", 2) == 0))
+    if (id == ':' || !*optarg || (!strchr(word, '=') && strncmp(optarg, "--", 2) == 0))
         return refuse(command, phrase("--%s needs a value", name_of(id == ':' ? optopt : id)));
     struct phrase error;
     if (take_value(options, command, id, optarg, &error))

@@ -47,7 +47,7 @@ def assert_refused(done, *words):
     """One line on standard error that has all of `words`, and exit 2."""
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1), done.stderr
     for word in words:
-        assert word in done.stderr
+        assert word in done.stderr, done.stderr
 
 
 def on_terminal(command, **options):
