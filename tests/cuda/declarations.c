@@ -173,12 +173,13 @@ static int wrong_array_sizes(void)
     return wrong;
 }
 
-// Prints a row for each function: symbol, name, version, our callback id, and, given an argument, CUPTI's name for it.
+// Prints a row for each function: symbol, name, version, our callback id, and, given an argument, CUPTI's
+// name for it.
 int main(int argc, char **argv)
 {
     (void)argv;
     for (int i = 0; i < FUNCTION_COUNT; i++) {
-        const struct function *function = &watched_functions[i];
+        const struct cuda_function *function = &watched_functions[i];
         const char *name = "-";
         if (argc > 1 && function->callback_id)
             cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, function->callback_id, &name);
