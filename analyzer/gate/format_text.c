@@ -1,5 +1,6 @@
 #include "analyzer/gate/formats.h"
 
+#include "analyzer/report/cause.h"
 #include "analyzer/report/fields.h"
 #include "analyzer/report/finding_text.h"
 #include "analyzer/report/memory_text.h"
@@ -47,6 +48,14 @@ static void print_sentences(struct printer *printer, enum style style, const cha
     json_decref(sentences);
 }
 
+static bool lacks_a_path(const struct outcome *outcome)
+{
+    FOR_EACH (cause, outcome->failed)
+        if (field_length(cause_clearest(cause), "path") == 0)
+            return true;
+    return false;
+}
+
 void gate_print_text(struct printer *printer, const struct outcome *outcome)
 {
     static const enum style STYLES[] = {
@@ -57,7 +66,7 @@ void gate_print_text(struct printer *printer, const struct outcome *outcome)
     print_sentences(printer, STYLE_BAD, "OVER THE LIMIT", outcome_excesses(outcome));
     print_accepted(printer, outcome);
     print_sentences(printer, STYLE_BOLD, "NOT NEEDED IN THIS RUN", outcome_notes(outcome));
-    if (field_is(outcome->result, "result", "fail")) // they may say why a finding has no path
+    if (lacks_a_path(outcome)) // they may say why
         warnings_print(printer, NULL, &outcome->roster);
     print_sentences(printer, STYLE_DOUBT, "ALSO IN THE WAY OF A PASS", outcome_other_doubts(outcome));
 

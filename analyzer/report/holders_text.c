@@ -6,7 +6,7 @@
 #include "analyzer/report/place.h"
 #include "analyzer/report/size.h"
 
-enum { DEVICE_COLUMN = 12, NAME_COLUMN = 20, SITE_COLUMN = 72, LONGEST_NAME = 50 };
+enum { DEVICE_COLUMN = 12, NAME_COLUMN = 20, SITE_COLUMN = 80, LONGEST_NAME = 58 };
 
 static bool several_processes(const json_t *holders)
 {
@@ -44,7 +44,7 @@ static void print_table(struct printer *printer, const json_t *holders)
     printer_newline(printer);
     printer_gap(printer);
     printer_prose(printer, 0, STYLE_DIM, "%10s  %-*s%-*s%s", "size", NAME_COLUMN - DEVICE_COLUMN, "device",
-                  SITE_COLUMN - NAME_COLUMN, "held through", "allocated at");
+                  SITE_COLUMN - NAME_COLUMN, "holder", "allocated at");
     FOR_EACH (holder, holders)
         print_row(printer, holder, several);
     printer_gap(printer);

@@ -57,7 +57,8 @@ static void print_owner(struct printer *printer, const json_t *owner, double tot
     double bytes = field_number(owner, "bytes"), share = bytes < total ? bytes / total : 1;
     printer_text(printer, STYLE_PLAIN, "  %s", words_for(owner).name);
     printer_tab(printer, SIZE_COLUMN);
-    printer_text(printer, STYLE_PLAIN, "%8s %3.0f%%", size_phrase(bytes).text, 100 * share);
+    printer_text(printer, STYLE_PLAIN, "%8s %3s%%", size_phrase(bytes).text,
+                 share < 0.01 ? "<1" : phrase("%.0f", 100 * share).text);
 
     int bar_column = printer->column + 2;
     struct phrase bar = {""}, site = place_brief(field(owner, "site"));

@@ -4,8 +4,7 @@
 #include "analyzer/report/place.h"
 #include "analyzer/report/safe_text.h"
 
-// Past DEEPEST_INDENT the hops stay under each other, or a long path would run off the screen.
-enum { INDENT = 3, DEEPEST_INDENT = 8, LAST_NOTE_COLUMN = 76, LONGEST_NAME = 60, LONGEST_OBJECT = 120 };
+enum { BRANCH = 3, WIDEST_INDENT = 36, LAST_NOTE_COLUMN = 84, LONGEST_NAME = 60, LONGEST_OBJECT = 120 };
 
 static const struct edge_words {
     const char *edge, *unnamed, *named;
@@ -55,16 +54,21 @@ static struct phrase object_of(const json_t *hop)
     return phrase_shortened(field_text(hop, "object"), LONGEST_OBJECT);
 }
 
-static int indent_of(size_t depth)
+// Where a hop's words begin. A long path is indented less, and in the end no further, to stay on the screen.
+static int indent_of(const json_t *path, size_t depth)
 {
-    return depth == 0 ? MARGIN : MARGIN + INDENT * (int)(depth < DEEPEST_INDENT ? depth : DEEPEST_INDENT);
+    int step = BRANCH;
+    while (step > 1 && step * json_array_size(path) > WIDEST_INDENT)
+        step--;
+    int indent = step * ((int)depth - 1);
+    return depth == 0 ? MARGIN : MARGIN + BRANCH + (indent < WIDEST_INDENT ? indent : WIDEST_INDENT);
 }
 
 static int note_column(const json_t *path)
 {
     int column = 0;
     FOR_EACH (hop, path) {
-        int end = indent_of(hop_index) + safe_text_width(reference_of(hop).text) +
+        int end = indent_of(path, hop_index) + safe_text_width(reference_of(hop).text) +
                   safe_text_width(object_of(hop).text) + (int)strlen(":    ");
         if (end > column && end <= LAST_NOTE_COLUMN)
             column = end;
@@ -72,9 +76,10 @@ static int note_column(const json_t *path)
     return column;
 }
 
-static void print_hop(struct printer *printer, const json_t *hop, size_t depth, int notes)
+static void print_hop(struct printer *printer, const json_t *path, size_t depth, int notes)
 {
-    printer_tab(printer, depth == 0 ? MARGIN : indent_of(depth) - INDENT);
+    const json_t *hop = json_array_get(path, depth);
+    printer_tab(printer, depth == 0 ? MARGIN : indent_of(path, depth) - BRANCH);
     if (depth > 0)
         printer_text(printer, STYLE_DIM, "└─ ");
     struct phrase reference = reference_of(hop), place = place_brief(field(hop, "place"));
@@ -101,21 +106,14 @@ static void print_hop(struct printer *printer, const json_t *hop, size_t depth, 
 void path_print(struct printer *printer, const json_t *path)
 {
     int notes = note_column(path);
-    FOR_EACH (hop, path)
-        print_hop(printer, hop, hop_index, notes);
+    for (size_t depth = 0; depth < json_array_size(path); depth++)
+        print_hop(printer, path, depth, notes);
 }
 
 struct phrase path_in_a_line(const json_t *path)
 {
-    struct phrase words = {""};
-    FOR_EACH (hop, path) {
-        const char *name = field_text(hop, "name");
-        if (*name && field_is(hop, "edge", "item"))
-            phrase_append(&words, "[%s]", name);
-        else if (*name)
-            phrase_append(&words, "%s%s", *words.text ? "." : "", name);
-    }
-    const json_t *last = json_array_get(path, json_array_size(path) - 1);
-    phrase_append(&words, "%s%s", *words.text ? ": " : "", field_text(last, "object"));
-    return words;
+    const json_t *root = json_array_get(path, 0), *holder = json_array_get(path, 1);
+    if (!field(holder, "name"))
+        return object_of(root);
+    return phrase("%s in %s: %s", field_text(holder, "name"), object_of(root).text, object_of(holder).text);
 }

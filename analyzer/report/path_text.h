@@ -8,5 +8,5 @@
 
 void path_print(struct printer *printer, const json_t *path);
 
-// Only its names, and its last object: "model.fc.weight: Tensor [10, 64] float32".
+// Only its start: "history in main(): list, 40 items".
 struct phrase path_in_a_line(const json_t *path);

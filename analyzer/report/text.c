@@ -9,7 +9,7 @@
 
 #include <stdint.h>
 
-enum { MOST_BRIEF = 5 };
+enum { MOST_BRIEF = 5, SLIGHT_PER_STEP = 1024, SLIGHT_PER_SECOND = 1024 };
 
 struct section {
     const char *key, *label;
@@ -21,22 +21,34 @@ struct section {
 static const struct section SECTIONS[] = {
     {"leaks", "LEAK", STYLE_BAD, 5, "slower than those above"},
     {"pinned", "PINNED", STYLE_DOUBT, 2, "smaller than those above"},
-    {"minor", "MINOR", STYLE_DOUBT, 0, "growing, but too slowly to fail the gate"},
+    {"minor", "MINOR", STYLE_BOLD, 0, "growing, but not enough to fail the gate"},
 };
+
+// Nearly every healthy program has some of these, as the interpreter's caches fill.
+static bool is_slight(const json_t *finding)
+{
+    double per_step = field_number(finding, "bytes_per_step"),
+           per_second = field_number(finding, "bytes_per_second");
+    return per_step > 0 ? per_step < SLIGHT_PER_STEP : per_second > 0 && per_second < SLIGHT_PER_SECOND;
+}
 
 static void print_rest(struct printer *printer, const struct roster *roster, const struct section *section,
                        const json_t *causes)
 {
-    size_t count = json_array_size(causes) - section->in_full;
+    size_t count = json_array_size(causes) - section->in_full, shown = 0;
     printer_gap(printer);
     printer_text(printer, section->style, "%s", section->label);
     printer_prose(printer, MARGIN, STYLE_PLAIN, "   %s %s (report --all shows %s)",
-                  phrase_count((long long)count, "finding").text, section->rest,
-                  count == 1 ? "its path" : "their paths");
-    for (size_t i = 0; i < count && i < MOST_BRIEF; i++)
-        cause_print_briefly(printer, roster, json_array_get(causes, section->in_full + i));
-    if (count > MOST_BRIEF)
-        printer_prose(printer, MARGIN, STYLE_DIM, "and %zu more", count - MOST_BRIEF);
+                  phrase_count((long long)count, "finding").text, section->rest, count == 1 ? "it" : "them");
+    for (size_t i = section->in_full; i < json_array_size(causes) && shown < MOST_BRIEF; i++) {
+        const json_t *cause = json_array_get(causes, i);
+        if (section->style == STYLE_BAD || !is_slight(json_array_get(cause, 0))) {
+            cause_print_briefly(printer, roster, cause);
+            shown++;
+        }
+    }
+    if (shown > 0 && shown < count)
+        printer_prose(printer, MARGIN, STYLE_DIM, "and %zu more", count - shown);
 }
 
 static void print_section(struct printer *printer, const json_t *report, const struct roster *roster,
@@ -80,25 +92,39 @@ static void print_verdict(struct printer *printer, enum style style, const char 
     printer_prose(printer, printer->column, STYLE_PLAIN, "%s", why);
 }
 
+static const json_t *failed_command(const struct roster *roster)
+{
+    FOR_EACH (process, roster->processes)
+        if (process_failed(process) && roster_is_root(roster, process))
+            return process;
+    return NULL;
+}
+
 // No leak was found: says whether that means there is none.
-static void print_absence(struct printer *printer, const json_t *report)
+static void print_absence(struct printer *printer, const json_t *report, const struct roster *roster)
 {
     struct evidence evidence = weigh(report);
-    const char *growth = field_length(report, "minor") ? "Only minor growth" : "Nothing grows";
+    const json_t *fastest = json_array_get(field(report, "minor"), 0);
+    struct phrase growth = fastest ? phrase("Only minor growth (the fastest: %s)", rate_phrase(fastest).text)
+                                   : phrase("Nothing grows");
+    const json_t *failed = failed_command(roster);
     struct phrase why;
     bool decided = false;
     if (evidence.incomplete) {
         why =
             phrase("No leak shows in what was recorded, but part of the trace is missing: see the warnings.");
+    } else if (failed && evidence.judged_steps == 0 &&
+               (evidence.unjudged_steps > 0 || evidence.judged_seconds == 0)) {
+        why = phrase("The command %s before it had made enough steps to judge.", process_ending(failed).text);
     } else if (evidence.judged_steps > 0) {
         decided = true;
-        why = phrase("%s over %s.", growth, phrase_count(evidence.judged_steps, "step").text);
+        why = phrase("%s over %s.", growth.text, phrase_count(evidence.judged_steps, "step").text);
     } else if (evidence.unjudged_steps > 0) {
         why = phrase("Too few steps (%lld) to tell growth from warm-up. Run the loop for longer.",
                      evidence.unjudged_steps);
     } else if (evidence.judged_seconds > 0) {
         decided = true;
-        why = phrase("%s over %s. No loop was found, so it was judged by time.", growth,
+        why = phrase("%s over %s. No loop was found, so it was judged by time.", growth.text,
                      duration_phrase(evidence.judged_seconds).text);
     } else {
         why = phrase(
@@ -113,7 +139,7 @@ void text_print_report(struct printer *printer, const json_t *report, bool every
     struct roster roster = roster_open(report);
     memory_print_post_mortem(printer, &roster);
     if (field_length(report, "leaks") == 0)
-        print_absence(printer, report);
+        print_absence(printer, report, &roster);
     for (size_t i = 0; i < sizeof SECTIONS / sizeof *SECTIONS; i++)
         print_section(printer, report, &roster, &SECTIONS[i], everything);
     memory_print_largest(printer, &roster);

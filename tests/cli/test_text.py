@@ -54,9 +54,10 @@ def test_files_below_the_working_directory_are_relative(text, tmp_path):
     ("answer", "opening"),
     [
         (healthy(), "NO LEAK Nothing grows over 40 steps."),
-        (healthy(minor=[finding(bytes_per_step=90)]), "NO LEAK Only minor growth"),
+        (healthy(minor=[finding(bytes_per_step=90)]), "NO LEAK Only minor growth (the fastest: +90 B a step)"),
         (healthy(stepless(verdict="steady", seconds=600)), "NO LEAK Nothing grows over 10 min. No loop was found"),
         (healthy(steady(verdict="undecided", steps=9)), "CANNOT TELL Too few steps (9)"),
+        (healthy(stepless(exit_code=1)), "CANNOT TELL The command exited with status 1 before"),
         (healthy(stepless()), "CANNOT TELL No loop was found"),
         (healthy(steady(complete=False, warnings=["disk full"])), "CANNOT TELL No leak shows in what was recorded"),
         (healthy(warnings=["a log is damaged"]), "CANNOT TELL No leak shows in what was recorded"),
@@ -105,6 +106,11 @@ def test_many_findings_are_shortened_unless_all_are_wanted(text):
     many = leaking(*(finding(id=f"{n:08x}") for n in range(30)))
     assert text(many).count("what to do") == 5 and "25 findings slower" in text(many)
     assert text(many, "--all").count("what to do") == 30
+
+
+def test_slight_growth_is_only_counted(text):
+    shown = text(healthy(minor=[finding(bytes_per_step=5000), cycle(bytes_per_step=90)]))
+    assert "2 findings growing" in shown and "7f3a91c2" in shown and "0c1d2e3f" not in shown
 
 
 def failure(requested, **members):
