@@ -275,10 +275,11 @@ static inline bool path_is_library(const char *path)
     static const char *const prefixes[] = {
         "/usr/lib",        "/usr/bin/", "/usr/sbin/", "/usr/include/", "/usr/local/lib/", "/usr/local/bin/",
         "/usr/local/cuda", "/lib/",     "/lib64/",    "/bin/",         "/sbin/"};
-    static const char *const parts[] = {"/site-packages/", "/dist-packages/",  "/lib/python3",
-                                        "/lib64/python3",  "/torch/",          "/torchinductor_",
-                                        "/include/ATen/",  "/include/c10/",    "/include/c++/",
-                                        "/libtorch.so",    "/libtorch_cpu.so", "/libc10.so"};
+    static const char *const parts[] = {
+        "/site-packages/",  "/dist-packages/", "/lib/python3",      "/lib64/python3",  "/torch/",
+        "/torchinductor_",  "/include/ATen/",  "/include/c10/",     "/include/c++/",   "/libtorch.so",
+        "/libtorch_cpu.so", "/libc10.so",      "/libtorch_cuda.so", "/libc10_cuda.so", "/libcuda.so",
+        "/libcudart",       "/libcupti"};
     if (path[0] == '<')
         return strcmp(path, "<stdin>") != 0 && !strstr(path, "python-input-");
     for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
