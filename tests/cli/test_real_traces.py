@@ -16,7 +16,8 @@ import sys
 def main():
     kept = []
     for step in range(40):
-        kept.append(bytearray(int(sys.argv[1])))
+        batch = bytes(int(sys.argv[1]))
+        kept.append(bytearray(batch))
 
 main()
 """
@@ -71,13 +72,13 @@ def test_a_team_adopts_the_gate(trace, tmp_path):
 
     (tmp_path / "leaker.py").write_text(LEAKER)
     done, result = gate(100_000, "--format", "github")
-    assert done.returncode == 1 and "::error file=leaker.py,line=6," in done.stdout
+    assert done.returncode == 1 and "::error file=leaker.py,line=7," in done.stdout
     checked(trace.tool("report", "--format", "json", "-o", "baseline.json"))
 
     (tmp_path / "leaker.py").write_text("# The lines have moved.\n" + LEAKER)
     assert gate(100_000, "--baseline", "baseline.json")[0].returncode == 0
     assert "faster than the baseline" in gate(300_000, "--baseline", "baseline.json")[0].stderr
-    for entry in (f"id {result['findings'][0]['finding']['id']}", "path kept", "site leaker.py:7"):
+    for entry in (f"id {result['findings'][0]['finding']['id']}", "path kept", "site leaker.py:8"):
         (tmp_path / "known").write_text(f"version 1\n{entry} # known\n")
         checked(trace.tool("gate", "--suppress", "known"))
 
@@ -98,7 +99,7 @@ def test_a_window_of_a_running_program_is_judged_alone(server, trace):
     start, middle, end = (order(server, what) for what in ("work", "leak", "work"))
     assert trace.report()["processes"][0]["ended"] == "running"
     assert trace.tool("gate", "--since", start, "--until", middle, "--pid", server.pid).returncode == 1
-    assert trace.tool("gate", "--since", middle, "--until", end, "--pid", server.pid).returncode == 0
+    checked(trace.tool("gate", "--since", middle, "--until", end, "--pid", server.pid))
     assert trace.tool("gate", "--pid", server.pid + 1).returncode == 2
 
 
