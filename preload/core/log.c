@@ -137,7 +137,8 @@ static void encode_process(bool forked)
     encode_number(&log_record, identity.own);
     encode_number(&log_record, identity.parent);
     encode_number(&log_record, identity.image);
-    encode_number(&log_record, clock_read(CLOCK_REALTIME));
+    // The moment that samples count from, which making the files has left some milliseconds behind.
+    encode_number(&log_record, clock_read(CLOCK_REALTIME) - (clock_now() - trace_log.start_time));
     encode_number(&log_record, settings_rank() + 1);
     encode_number(&log_record, forked);
     encode_string(&log_record, identity.host);
