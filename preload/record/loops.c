@@ -189,7 +189,8 @@ void loops_repeat(struct thread *thread, struct stack *statement)
 {
     struct loop *loop = statement->user ? loop_at(statement, SITE_REPEAT_STEP) : NULL;
     if (loop && loop->kind == SITE_REPEAT_STEP)
-        take_step(thread, loop, statement, loop->steps ? loop->steps + 1 : 2);
+        take_step(thread, loop, statement,
+                  loop->steps && loop->section == LOAD(loops.section) ? loop->steps + 1 : 2);
 }
 
 void loops_mark(struct thread *thread)
