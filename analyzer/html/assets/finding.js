@@ -13,7 +13,10 @@ function drawEdge(hop) {
   );
 }
 
-function drawHop(hop, index) {
+const isSameLine = (a, b) => a?.line != null && a.line === b?.line && a.file === b.file;
+
+function drawHop(hop, index, path) {
+  const repeats = isSameLine(hop.place, path[index - 1]?.place);
   const startsHere = index === 0 && hop.edge === "root" && hop.name == null && !hop.break;
   return html(
     "li",
@@ -23,7 +26,7 @@ function drawHop(hop, index) {
       "div",
       { class: "node" },
       html("div", { class: "object" }, hop.object, hop.closes_cycle && html("em", {}, " (the same one: a cycle)")),
-      !hop.closes_cycle && sourceLine(hop.place),
+      !hop.closes_cycle && (repeats ? html("span", { class: "place" }, "the same line") : sourceLine(hop.place)),
     ),
   );
 }

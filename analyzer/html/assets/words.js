@@ -34,7 +34,7 @@ const EDGES = {
   saved_tensor: ["saved for backward", "saved"],
   grad: [".grad", "graph"],
   grad_fn: ["grad_fn", "graph"],
-  next_node: ["next node", "graph"],
+  next_node: ["earlier node", "graph"],
   view: ["view of", "plain"],
 };
 
