@@ -7,7 +7,7 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from time import CLOCK_REALTIME, clock_gettime_ns
+from time import CLOCK_MONOTONIC, CLOCK_REALTIME, clock_gettime_ns
 from typing import NoReturn
 
 from leaktrace import _recorder, is_traced
@@ -16,6 +16,9 @@ from leaktrace._tool import TOOL
 # The pid that was restarted under the tracer, and so owns a trace directory that nobody asked to keep.
 _OWNER = "LEAKTRACE_TEMPORARY_OWNER"
 _RESTARTED = "LEAKTRACE_RESTARTED"
+
+# The quickest of a few readings, since being preempted between the two clocks makes one too small.
+_EPOCH = max(clock_gettime_ns(CLOCK_REALTIME) - clock_gettime_ns(CLOCK_MONOTONIC) for _ in range(3))
 
 
 class TracingError(Exception):
@@ -51,8 +54,8 @@ def restart_traced(arguments: list[str], purpose: str) -> NoReturn:
 
 
 def _now() -> str:
-    # Not time.time(), which tests often replace.
-    seconds, nanoseconds = divmod(clock_gettime_ns(CLOCK_REALTIME), 10**9)
+    """Unix time as the trace counts it: unmoved by a suspend, a clock that is set, or a test's fake time.time()."""
+    seconds, nanoseconds = divmod(_EPOCH + clock_gettime_ns(CLOCK_MONOTONIC), 10**9)
     return f"{seconds}.{nanoseconds:09}"
 
 

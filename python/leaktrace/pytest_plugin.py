@@ -15,8 +15,7 @@ _TRACE = pytest.StashKey[LiveTrace]()
 _VERDICT = pytest.StashKey[str]()
 _KEEP_TRACE = pytest.StashKey[bool]()
 
-_CANNOT_TELL = """leaktrace cannot tell whether this test leaks.
-A no_leaks test needs a loop of its own, of 30 steps or more; leaktrace.step() marks them if they are not inferred."""
+_CANNOT_TELL = "leaktrace cannot tell whether this test's own loop leaks, and no_leaks does not pass without evidence."
 
 # Hooks are wrapped in the old style: this plugin loads into every pytest in the environment, old ones too.
 _Wrapper = Generator[None, Any, None]

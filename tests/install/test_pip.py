@@ -24,7 +24,8 @@ import leaktrace
 assert leaktrace.is_traced()
 frames = []
 for _ in range(40):
-    frames.append(bytearray(100_000))
+    frame = bytearray(100_000)
+    frames.append(frame[1:])
 """
 
 
@@ -124,4 +125,4 @@ def test_an_install_from_source_does_the_main_job(tmp_path, source):
 
     scripts = install(requirement, tmp_path / "venv")
 
-    assert diagnose(scripts, LEAK, tmp_path) == "frames.append(bytearray(100_000))"
+    assert diagnose(scripts, LEAK, tmp_path) == "frames.append(frame[1:])"

@@ -22,7 +22,8 @@ KEPT = []
 
 def leak(size):
     for _ in range(40):
-        KEPT.append(bytearray(size))
+        block = bytearray(size)
+        KEPT.append(bytes(block))
 
 
 def churn():
@@ -44,6 +45,11 @@ def test_leak():
 def test_healthy_after_a_leak(monkeypatch, tmp_path):
     monkeypatch.delenv("LEAKTRACE_OUTPUT", raising=False)
     monkeypatch.chdir(tmp_path)
+    churn()
+
+
+@pytest.mark.no_leaks
+def test_same_healthy_loop_again():
     churn()
 
 
@@ -97,8 +103,9 @@ class TestCase(unittest.TestCase):
 # What each test's failure says; None if it does not fail.
 EXPECTED = {
     "test_unmarked_leak": None,
-    "test_leak": r"this test leaks.*KEPT\.append\(bytearray\(size\)\)",
+    "test_leak": r"this test leaks.*global `KEPT`.*KEPT\.append\(bytes\(block\)\)",
     "test_healthy_after_a_leak": None,
+    "test_same_healthy_loop_again": None,
     "test_within_limit": None,
     "test_over_limit": "this test leaks",
     "test_marked_steps": r"this test leaks.*KEPT\.append\(bytearray\(200_000\)\)",
@@ -165,7 +172,7 @@ def test_each_marked_test_is_judged_on_its_own_loop(run_pytest, tmp_path, option
             assert failures[name] is None, name
         else:
             assert re.search(pattern, failures[name] or "", re.DOTALL), f"{name}: {failures[name]}"
-    assert "no_leaks tests: 4 leaking, 2 steady, 2 undecided" in done.stdout
+    assert "no_leaks tests: 4 leaking, 3 steady, 2 undecided" in done.stdout
     (kept,) = (tmp_path / "tmp").glob("leaktrace-pytest-*")
     assert f"the trace is in {kept}" in done.stdout
     assert Trace(kept).report()["processes"]
@@ -180,7 +187,7 @@ def test_a_kept_graph_fails_with_the_finding(run_pytest):
 
 
 def test_a_passing_run_is_quiet_and_leaves_no_trace(run_pytest, tmp_path):
-    done, _ = run_pytest(PLAIN, "-k", "healthy", env={"PYTEST_ADDOPTS": "--leaktrace"})
+    done, _ = run_pytest(PLAIN, "-k", "healthy_after", env={"PYTEST_ADDOPTS": "--leaktrace"})
 
     assert (done.returncode, done.stderr) == (0, "")
     assert "no_leaks tests: 1 steady" in done.stdout
@@ -188,7 +195,7 @@ def test_a_passing_run_is_quiet_and_leaves_no_trace(run_pytest, tmp_path):
 
 
 def test_a_trace_directory_that_was_asked_for_is_kept(run_pytest, trace):
-    done, _ = run_pytest(PLAIN, "--leaktrace", "-k", "healthy", env={"LEAKTRACE_OUTPUT": "trace"})
+    done, _ = run_pytest(PLAIN, "--leaktrace", "-k", "healthy_after", env={"LEAKTRACE_OUTPUT": "trace"})
 
     assert done.returncode == 0
     assert "pytest" in json.dumps(trace.report()["processes"][0]["command"])
