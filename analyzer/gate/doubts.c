@@ -59,12 +59,26 @@ static void add_lost_events(json_t *doubts, const json_t *report, const struct r
     json_decref(incomplete);
 }
 
+static void add_unjudged_job(json_t *doubts, const struct roster *roster)
+{
+    const json_t *job = roster_unjudged_job(roster);
+    if (job)
+        doubt_add(
+            doubts, "too_short",
+            phrase("No process that uses tensors made enough steps: %s made %lld. Run the loop for longer.",
+                   roster_name(roster, job).text, field_integer(job, "steps"))
+                .text);
+}
+
 static void add_lack_of_steps(json_t *doubts, const struct roster *roster, const struct limit *limit)
 {
     long long most_steps = 0;
     FOR_EACH (process, roster->processes) {
-        if (process_was_judged(process, limit))
+        if (process_was_judged(process, limit)) {
+            if (limit->kind != LIMIT_PER_MINUTE)
+                add_unjudged_job(doubts, roster);
             return;
+        }
         if (process_has_steps(process) && field_integer(process, "steps") > most_steps)
             most_steps = field_integer(process, "steps");
     }
@@ -79,7 +93,7 @@ static void add_lack_of_steps(json_t *doubts, const struct roster *roster, const
                 most_steps)
                 .text);
     else if (limit->kind == LIMIT_PER_MINUTE)
-        doubt_add(doubts, "too_short", "No process ran long enough to be judged by time.");
+        doubt_add(doubts, "too_short", "No process allocated for long enough to be judged by time.");
     else
         doubt_add(doubts, "no_steps",
                   "No process has steps. Run its loop for longer, mark the steps with leaktrace.step() or "

@@ -69,6 +69,14 @@ static struct phrase loops_not_judged(const struct roster *roster)
     return words;
 }
 
+static struct phrase minor_growth(const struct outcome *outcome)
+{
+    FOR_EACH (entry, field(outcome->result, "findings"))
+        if (field_is(entry, "status", "within_limit") && !finding_is_slight(field(entry, "finding")))
+            return phrase(" Growth of %s does not fail it.", rate_phrase(field(entry, "finding")).text);
+    return phrase("%s", "");
+}
+
 static struct phrase pass_summary(const struct outcome *outcome, const struct limit *limit)
 {
     long long accepted = (long long)json_array_size(outcome->accepted);
@@ -83,7 +91,7 @@ static struct phrase pass_summary(const struct outcome *outcome, const struct li
         phrase_append(&words, " in %s", phrase_count(processes, "process").text);
     if (accepted > 0)
         phrase_append(&words, ", apart from %s", phrase_count(accepted, "accepted finding").text);
-    return phrase("%s.%s", words.text, loops_not_judged(&outcome->roster).text);
+    return phrase("%s.%s%s", words.text, minor_growth(outcome).text, loops_not_judged(&outcome->roster).text);
 }
 
 struct phrase outcome_summary(const struct outcome *outcome)

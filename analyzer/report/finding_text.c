@@ -66,6 +66,14 @@ struct phrase finding_holder(const json_t *finding)
     return phrase("held %sby %s", field_flag(finding, "only_saved_or_hook") ? "only " : "", holder);
 }
 
+bool finding_is_slight(const json_t *finding)
+{
+    enum { SLIGHT = 1024 }; // bytes a step, or without steps a second
+    double per_step = field_number(finding, "bytes_per_step"),
+           per_second = field_number(finding, "bytes_per_second");
+    return per_step > 0 ? per_step < SLIGHT : per_second > 0 && per_second < SLIGHT;
+}
+
 const json_t *finding_place(const json_t *finding)
 {
     return field(finding, "culprit") ? field(finding, "culprit") : json_array_get(field(finding, "sites"), 0);

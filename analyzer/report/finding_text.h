@@ -10,6 +10,9 @@ struct phrase cause_amount(const json_t *cause);
 // "held only by saved tensors".
 struct phrase finding_holder(const json_t *finding);
 
+// Growth that nearly every healthy program has some of, as the interpreter's caches fill.
+bool finding_is_slight(const json_t *finding);
+
 // The culprit, or else the largest site. Null if there is neither.
 const json_t *finding_place(const json_t *finding);
 

@@ -55,7 +55,8 @@ static void print_group(struct printer *printer, const struct roster *roster, co
     const json_t *process = json_array_get(members, 0);
     printer_text(printer, STYLE_PLAIN, "  %s: ", roster_name_all(roster, members).text);
     if (field_is(process, "verdict", "undecided"))
-        printer_text(printer, STYLE_PLAIN, "too short to judge");
+        printer_text(printer, STYLE_PLAIN, "%s",
+                     process_has_steps(process) ? "too short to judge" : "not judged");
     else
         printer_text(printer, field_is(process, "verdict", "grows") ? STYLE_BAD : STYLE_GOOD, "%s",
                      field_text(process, "verdict"));
@@ -106,7 +107,7 @@ void processes_print(struct printer *printer, const struct roster *roster)
     if (left > 0)
         printer_prose(printer, MARGIN, STYLE_DIM, "%s%s", phrase_count((long long)left, "other process").text,
                       json_array_size(groups) > MOST_LINES ? ", which --format json lists"
-                                                           : ": no steps, too short to judge");
+                                                           : " without steps, not judged");
     json_decref(groups);
 }
 

@@ -88,6 +88,25 @@ bool roster_is_worker(const struct roster *roster, const json_t *process)
     return false;
 }
 
+const json_t *roster_unjudged_job(const struct roster *roster)
+{
+    const json_t *job = NULL;
+    enum { FEW_TENSORS = 4 }; // importing torch makes the odd one
+    long long most_tensors = FEW_TENSORS;
+    FOR_EACH (process, roster->processes) {
+        long long tensors = field_integer(field(process, "autograd"), "tensors");
+        if (!field_is(process, "verdict", "undecided")) {
+            if (field_is(process, "step_source", "marked") ||
+                (tensors > FEW_TENSORS && tensors >= field_integer(process, "steps")))
+                return NULL;
+        } else if (tensors > most_tensors) {
+            most_tensors = tensors;
+            job = process;
+        }
+    }
+    return job;
+}
+
 static int compare_ranks(const void *left, const void *right)
 {
     long long a = *(const long long *)left, b = *(const long long *)right;

@@ -25,6 +25,10 @@ bool roster_is_root(const struct roster *roster, const json_t *process);
 // A copy or a multiprocessing child of a process that has steps, such as a DataLoader worker.
 bool roster_is_worker(const struct roster *roster, const json_t *process);
 
+// A process that made tensors but could not be judged, unless another's loop of tensors was; otherwise null.
+// Shells and launchers have loops too, and theirs being steady says nothing about the job that they start.
+const json_t *roster_unjudged_job(const struct roster *roster);
+
 // "ranks 0-7", "4 workers of ranks 0-1", "pid 412 (python train.py)". `members` is an array of processes.
 struct phrase roster_name_all(const struct roster *roster, const json_t *members);
 struct phrase roster_name(const struct roster *roster, const json_t *process);

@@ -9,7 +9,7 @@
 
 #include <stdint.h>
 
-enum { MOST_BRIEF = 5, SLIGHT_PER_STEP = 1024, SLIGHT_PER_SECOND = 1024 };
+enum { MOST_BRIEF = 5 };
 
 struct section {
     const char *key, *label;
@@ -24,14 +24,6 @@ static const struct section SECTIONS[] = {
     {"minor", "MINOR", STYLE_BOLD, 0, "growing, but not enough to fail the gate"},
 };
 
-// Nearly every healthy program has some of these, as the interpreter's caches fill.
-static bool is_slight(const json_t *finding)
-{
-    double per_step = field_number(finding, "bytes_per_step"),
-           per_second = field_number(finding, "bytes_per_second");
-    return per_step > 0 ? per_step < SLIGHT_PER_STEP : per_second > 0 && per_second < SLIGHT_PER_SECOND;
-}
-
 static void print_rest(struct printer *printer, const struct roster *roster, const struct section *section,
                        const json_t *causes)
 {
@@ -42,7 +34,7 @@ static void print_rest(struct printer *printer, const struct roster *roster, con
                   phrase_count((long long)count, "finding").text, section->rest, count == 1 ? "it" : "them");
     for (size_t i = section->in_full; i < json_array_size(causes) && shown < MOST_BRIEF; i++) {
         const json_t *cause = json_array_get(causes, i);
-        if (section->style == STYLE_BAD || !is_slight(json_array_get(cause, 0))) {
+        if (section->style == STYLE_BAD || !finding_is_slight(json_array_get(cause, 0))) {
             cause_print_briefly(printer, roster, cause);
             shown++;
         }
@@ -85,13 +77,6 @@ static struct evidence weigh(const json_t *report)
     return evidence;
 }
 
-static void print_verdict(struct printer *printer, enum style style, const char *label, const char *why)
-{
-    printer_gap(printer);
-    printer_text(printer, style, "%s   ", label);
-    printer_prose(printer, printer->column, STYLE_PLAIN, "%s", why);
-}
-
 static const json_t *failed_command(const struct roster *roster)
 {
     FOR_EACH (process, roster->processes)
@@ -100,38 +85,49 @@ static const json_t *failed_command(const struct roster *roster)
     return NULL;
 }
 
+// Why the lack of a finding proves nothing; empty if it does.
+static struct phrase doubt_about(const struct evidence *evidence, const struct roster *roster)
+{
+    const json_t *job = roster_unjudged_job(roster), *failed = failed_command(roster);
+    long long steps = job ? field_integer(job, "steps") : evidence->unjudged_steps;
+    if (evidence->incomplete)
+        return phrase(
+            "No leak shows in what was recorded, but part of the trace is missing: see the warnings.");
+    if (!job && (evidence->judged_steps > 0 || (evidence->judged_seconds > 0 && steps == 0)))
+        return phrase("%s", "");
+    if (failed)
+        return phrase("The command %s before it had made enough steps to judge.",
+                      process_ending(failed).text);
+    if (steps > 0)
+        return phrase("Too few steps (%lld) to tell growth from warm-up. Run the loop for longer.", steps);
+    return phrase("No loop was found, and the program did not allocate for long enough to be judged by time. "
+                  "Run it for "
+                  "longer, or mark its steps with leaktrace.step() or leaktrace_step().");
+}
+
 // No leak was found: says whether that means there is none.
 static void print_absence(struct printer *printer, const json_t *report, const struct roster *roster)
 {
     struct evidence evidence = weigh(report);
+    struct phrase words = doubt_about(&evidence, roster);
     const json_t *fastest = json_array_get(field(report, "minor"), 0);
-    struct phrase growth = fastest ? phrase("Only minor growth (the fastest: %s)", rate_phrase(fastest).text)
-                                   : phrase("Nothing grows");
-    const json_t *failed = failed_command(roster);
-    struct phrase why;
-    bool decided = false;
-    if (evidence.incomplete) {
-        why =
-            phrase("No leak shows in what was recorded, but part of the trace is missing: see the warnings.");
-    } else if (failed && evidence.judged_steps == 0 &&
-               (evidence.unjudged_steps > 0 || evidence.judged_seconds == 0)) {
-        why = phrase("The command %s before it had made enough steps to judge.", process_ending(failed).text);
-    } else if (evidence.judged_steps > 0) {
-        decided = true;
-        why = phrase("%s over %s.", growth.text, phrase_count(evidence.judged_steps, "step").text);
-    } else if (evidence.unjudged_steps > 0) {
-        why = phrase("Too few steps (%lld) to tell growth from warm-up. Run the loop for longer.",
-                     evidence.unjudged_steps);
-    } else if (evidence.judged_seconds > 0) {
-        decided = true;
-        why = phrase("%s over %s. No loop was found, so it was judged by time.", growth.text,
-                     duration_phrase(evidence.judged_seconds).text);
+    printer_gap(printer);
+    if (*words.text) {
+        printer_text(printer, STYLE_DOUBT, "CANNOT TELL   ");
     } else {
-        why = phrase(
-            "No loop was found, and the run was too short to judge by time. Run it for longer, or mark its "
-            "steps with leaktrace.step() or leaktrace_step().");
+        if (fastest && !finding_is_slight(fastest))
+            printer_text(printer, STYLE_DOUBT, "NO LEAK THAT FAILS THE GATE   ");
+        else
+            printer_text(printer, STYLE_GOOD, "NO LEAK   ");
+        words = fastest ? phrase("Only minor growth (the fastest: %s)", rate_phrase(fastest).text)
+                        : phrase("Nothing grows");
+        if (evidence.judged_steps > 0)
+            phrase_append(&words, " over %s.", phrase_count(evidence.judged_steps, "step").text);
+        else
+            phrase_append(&words, " over %s. No loop was found, so it was judged by time.",
+                          duration_phrase(evidence.judged_seconds).text);
     }
-    print_verdict(printer, decided ? STYLE_GOOD : STYLE_DOUBT, decided ? "NO LEAK" : "CANNOT TELL", why.text);
+    printer_prose(printer, printer->column, STYLE_PLAIN, "%s", words.text);
 }
 
 void text_print_report(struct printer *printer, const json_t *report, bool everything)

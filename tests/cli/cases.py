@@ -15,12 +15,20 @@ def steady(number=0, **members):
     return process(number, **{"verdict": "steady", "devices": [quiet], "breakdown": None, **members})
 
 
+NO_TENSORS = dict.fromkeys(process()["autograd"], 0)
+
+
 def stepless(number=0, **members):
+    members = {"autograd": NO_TENSORS, **members}
     return steady(number, **{"steps": 0, "step_source": "none", "loop": None, "verdict": "undecided", **members})
 
 
 def healthy(*processes, **members):
     return report(**{"processes": list(processes) or [steady()], "leaks": [], **members})
+
+
+def short_job_under_a_looping_shell():
+    return healthy(steady(steps=1000, autograd=NO_TENSORS), steady(1, parent="p0", verdict="undecided", steps=5))
 
 
 def leaking(*findings):

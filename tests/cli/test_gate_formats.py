@@ -24,6 +24,10 @@ def test_a_pass_names_the_loops_that_it_does_not_cover(ask):
     assert log.endswith("PASSED. No leak over 40 steps. Too few steps to judge rank 1.\n")
 
 
+def test_a_pass_does_not_hide_minor_growth(ask):
+    assert "+4.9 KiB a step does not fail" in ask("gate", healthy(minor=[finding(bytes_per_step=5000)])).stdout
+
+
 def test_every_doubt_is_said(ask):
     log = ask("gate", healthy(steady(exit_code=3, complete=False, warnings=["the disk is full"]))).stdout
     assert "the disk is full" in log and "CANNOT TELL. The command exited with status 3" in log

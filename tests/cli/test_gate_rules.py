@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.cli.cases import KIB, healthy, leaking, steady, stepless
+from tests.cli.cases import KIB, healthy, leaking, short_job_under_a_looping_shell, steady, stepless
 from tests.html.reports import MIB, cycle, device, finding, process, report
 
 
@@ -38,6 +38,7 @@ def test_passes(judge, answer):
         (healthy(stepless(verdict="steady")), "no_steps"),
         (healthy(steady(verdict="undecided", steps=5)), "too_short"),
         (healthy(steady(), stepless(1, parent="p0", complete=False, warnings=["disk full"])), "lost_events"),
+        (short_job_under_a_looping_shell(), "too_short"),
         (healthy(warnings=["a log is damaged"]), "lost_events"),
         (healthy(steady(exit_code=3)), "command_failed"),
         (healthy(steady(ended="killed", exit_code=None)), "command_failed"),

@@ -64,6 +64,15 @@ def test_the_gate_runs_a_command_and_agrees_with_its_trace(looper, trace, option
     assert trace.tool("gate", *options.split()).returncode == status
 
 
+def test_a_failed_allocation_opens_the_report(tmp_path):
+    (tmp_path / "greedy.py").write_text("table = bytearray(30_000_000)\nbytearray(1 << 40)\n")
+    limited = ["sh", "-c", 'ulimit -v 8000000; exec "$0" greedy.py', sys.executable]
+    done = leaktrace("run", *limited, cwd=tmp_path)
+    report = done.stderr.partition("MemoryError\n\n")[2]
+    assert done.returncode == 1 and report.startswith("OUT OF MEMORY   a request for 1.0 TiB on cpu failed")
+    assert "greedy.py:2   bytearray(1 << 40)" in report
+
+
 def test_a_team_adopts_the_gate(trace, tmp_path):
     def gate(size, *options):
         command = ["--", sys.executable, "leaker.py", size]

@@ -5,7 +5,16 @@ import re
 
 import pytest
 
-from tests.cli.cases import healthy, hostile, leaking, on_terminal, steady, stepless, unwrapped
+from tests.cli.cases import (
+    healthy,
+    hostile,
+    leaking,
+    on_terminal,
+    short_job_under_a_looping_shell,
+    steady,
+    stepless,
+    unwrapped,
+)
 from tests.html.reports import MIB, breakdown, cycle, device, finding, hop, place, process, report
 from tests.support import checked
 
@@ -57,6 +66,8 @@ def test_files_below_the_working_directory_are_relative(text, tmp_path):
         (healthy(minor=[finding(bytes_per_step=90)]), "NO LEAK Only minor growth (the fastest: +90 B a step)"),
         (healthy(stepless(verdict="steady", seconds=600)), "NO LEAK Nothing grows over 10 min. No loop was found"),
         (healthy(steady(verdict="undecided", steps=9)), "CANNOT TELL Too few steps (9)"),
+        (short_job_under_a_looping_shell(), "CANNOT TELL Too few steps (5)"),
+        (healthy(minor=[finding(bytes_per_step=5000)]), "NO LEAK THAT FAILS THE GATE"),
         (healthy(stepless(exit_code=1)), "CANNOT TELL The command exited with status 1 before"),
         (healthy(stepless()), "CANNOT TELL No loop was found"),
         (healthy(steady(complete=False, warnings=["disk full"])), "CANNOT TELL No leak shows in what was recorded"),
