@@ -280,8 +280,9 @@ static inline bool path_is_library(const char *path)
         "/torchinductor_",  "/include/ATen/",  "/include/c10/",     "/include/c++/",   "/libtorch.so",
         "/libtorch_cpu.so", "/libc10.so",      "/libtorch_cuda.so", "/libc10_cuda.so", "/libcuda.so",
         "/libcudart",       "/libcupti"};
-    if (path[0] == '<')
-        return strcmp(path, "<stdin>") != 0 && !strstr(path, "python-input-");
+    if (path[0] == '<') // "<timed exec>" is a notebook cell under %%time
+        return strcmp(path, "<stdin>") != 0 && strcmp(path, "<timed exec>") != 0 &&
+               !strstr(path, "python-input-");
     for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
         if (!strncmp(path, prefixes[i], strlen(prefixes[i])))
             return true;

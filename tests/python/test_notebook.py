@@ -94,6 +94,11 @@ def test_a_leak_is_found_and_then_seen_to_be_fixed(notebook, tmp_path):
     assert shown["text/plain"].startswith("The loop in In[6]")
     assert "losses.append" not in shown["text/plain"]
 
+    notebook.run("%%time" + LOOP.format("loss"))
+    text = notebook.run("%leaktrace --text")["text/plain"]
+    assert text.startswith("The loop in In[8]")
+    assert "global `losses`" in text
+
     assert notebook.run("%leaktrace --all")["text/plain"].startswith("The kernel's whole run")
     assert "takes --all and --text" in notebook.run("%leaktrace --nonsense")["stderr"]
 
