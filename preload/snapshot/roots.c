@@ -73,6 +73,9 @@ static void scan_old_blocks(void)
 static void scan_library_data(uintptr_t address)
 {
     const struct link_map *library = (const struct link_map *)address;
+    // The GPU driver lists every allocation that it has made, which does not make it their holder.
+    if (strstr(library->l_name, "libcuda.so"))
+        return;
     size_t count = 0;
     const ElfW(Phdr) *segments = object_segments(library, &count);
     uintptr_t constant_end = 0; // what only the loader wrote comes first
