@@ -78,6 +78,9 @@ static struct choice choose_snapshots(const struct bench *bench)
         double live = 0;
         double growing = 0;
         for (size_t site = 1; site < process->sites.count; site++) {
+            // PyTorch keeps pinned memory after its tensors die, so at exit it says nothing of its holder.
+            if (note->reason == REASON_EXIT && process->sites.items[site].kind == SITE_PINNED)
+                continue;
             live += site_is_live_memory(&process->sites.items[site]) ? (double)replay.amounts[site].bytes : 0;
             growing += bench->growth->sites[site].rate > 0
                            ? (double)(replay.amounts[site].bytes - bench->growth->sites[site].early)
