@@ -12,11 +12,11 @@ static _Thread_local struct {
     bool was_forwarding;
 } outermost;
 
-// The driver backs pinned and managed memory with host mappings, which must not be counted a second time.
-static bool maps_host_memory(enum action action)
+// What the driver takes from the host to serve a request is not recorded. Its mappings would count pinned and
+// managed memory twice, and its own records would seem to hold every allocation.
+static bool hides_host_memory(enum action action)
 {
-    return action == ACTION_ALLOC || action == ACTION_ALLOC_PINNED || action == ACTION_ALLOC_FROM_POOL ||
-           action == ACTION_CREATE || action == ACTION_MAP;
+    return action <= ACTION_LAST_REQUEST || action == ACTION_MAP;
 }
 
 void call_enter(enum action action)
@@ -25,7 +25,7 @@ void call_enter(enum action action)
         return;
     outermost.began = cuda_ledger_clock();
     outermost.was_forwarding = self.forwarding;
-    self.forwarding |= maps_host_memory(action);
+    self.forwarding |= hides_host_memory(action);
 }
 
 bool call_leave(struct driver_call *call)
@@ -129,43 +129,43 @@ static void settle_any_node(const struct driver_call *call, const struct any_nod
         cuda_ledger_free(node->freed_address, call->began);
 }
 
-// Calls that ask for memory, which matter also when they fail for lack of it. False for any other.
-static bool record_request(const struct driver_call *call)
+// Calls that ask for memory, which matter also when they fail for lack of it.
+static void record_request(const struct driver_call *call)
 {
     const union driver_arguments *arguments = call->arguments;
     switch (call->action) {
     case ACTION_ALLOC:
         settle(call, REQUEST_PLAIN, arguments->result, in_current_context(call, arguments->alloc.size));
-        return true;
+        break;
     case ACTION_ALLOC_PITCHED:
         settle_pitched(call);
-        return true;
+        break;
     case ACTION_ALLOC_PINNED:
         settle_pinned(call);
-        return true;
+        break;
     case ACTION_ALLOC_ON_STREAM:
     case ACTION_ALLOC_FROM_POOL:
         settle_stream_ordered(call);
-        return true;
+        break;
     case ACTION_CREATE:
         settle_created(call);
-        return true;
+        break;
     case ACTION_ARRAY_2D:
     case ACTION_ARRAY_3D:
     case ACTION_ARRAY_MIPMAPPED:
         settle_array(call);
-        return true;
+        break;
     case ACTION_ALLOC_NODE:
         settle_alloc_node(call, arguments->node.alloc);
-        return true;
+        break;
     case ACTION_ANY_NODE:
         settle_any_node(call, arguments->node.any);
-        return true;
+        break;
     case ACTION_ANY_NODE_V2:
         settle_any_node(call, arguments->node.any_v2);
-        return true;
+        break;
     default:
-        return false;
+        break;
     }
 }
 
@@ -216,9 +216,10 @@ static void record_success(const struct driver_call *call)
 
 void call_record(const struct driver_call *call)
 {
+    bool request = call->action <= ACTION_LAST_REQUEST;
     // After any other error the arguments may be what was wrong, and are not safe to follow.
-    if (call->result != DRIVER_SUCCESS && call->result != DRIVER_OUT_OF_MEMORY)
-        return;
-    if (!record_request(call) && call->result == DRIVER_SUCCESS)
+    if (request && (call->result == DRIVER_SUCCESS || call->result == DRIVER_OUT_OF_MEMORY))
+        record_request(call);
+    else if (call->result == DRIVER_SUCCESS)
         record_success(call);
 }

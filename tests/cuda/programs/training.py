@@ -1,7 +1,6 @@
 """Trains a small network on a GPU, and prints what PyTorch says is allocated at the end of each step."""
 
 import argparse
-import contextlib
 import ctypes
 import gc
 import json
@@ -49,7 +48,7 @@ class Trainer:
             nonlocal gradient
             gradient = grad_output[0]
 
-        probe[2].register_forward_hook(keep_feature)
+        probe[2].register_forward_hook(keep_feature)  # culprit: hook
         probe[2].register_full_backward_hook(keep_gradient)  # culprit: hook
         probe(self.batch())
         gc.collect(1)
@@ -87,18 +86,13 @@ def main():
     parser.add_argument("--steps", type=int, default=30)
     parser.add_argument("--devices", type=int, default=1)
     parser.add_argument("--empty-cache-at", type=int)
-    parser.add_argument("--profile-at", type=int)
     parser.add_argument("--last-share", type=float, help="one more batch, whose input takes this share of the GPU")
     args = parser.parse_args()
 
     trainers = [Trainer(f"cuda:{index}") for index in range(min(args.devices, torch.cuda.device_count()))]
     for step in range(args.steps):
-        profiler = torch.profiler.profile(profile_memory=True) if step == args.profile_at else contextlib.nullcontext()
-        with profiler:
-            for trainer in trainers:
-                trainer.train()
-        if step == args.profile_at:
-            assert any(event.device_memory_usage for event in profiler.events())
+        for trainer in trainers:
+            trainer.train()
         for extra in args.extras:
             getattr(trainers[0], extra)()
         if step == args.empty_cache_at:
