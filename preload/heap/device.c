@@ -41,6 +41,20 @@ void device_note_free(enum device_ledger ledger_kind, uint64_t key)
     thread_leave(thread);
 }
 
+void device_note_moved(enum device_ledger ledger_kind, uint64_t key, uint64_t new_key)
+{
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return;
+    lock_take(&regions_lock);
+    struct block block = keyed_take(kinds[ledger_kind], key);
+    struct block replaced = block.tag ? keyed_put(kinds[ledger_kind], new_key, block) : block;
+    lock_drop(&regions_lock);
+    if (replaced.tag)
+        event_push_free(thread, replaced);
+    thread_leave(thread);
+}
+
 void device_note_out_of_memory(int device, uint64_t size, const void *caller)
 {
     event_out_of_memory(device, size, (uintptr_t)caller);

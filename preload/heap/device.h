@@ -23,5 +23,8 @@ void device_note_alloc(enum device_ledger ledger, int device, uint64_t key, uint
 // Unknown keys are ignored.
 void device_note_free(enum device_ledger ledger, uint64_t key);
 
+// The program now refers to an allocation by another key. Its stack and its age stay.
+void device_note_moved(enum device_ledger ledger, uint64_t key, uint64_t new_key);
+
 // Records a request that the program will see fail, and asks for a snapshot (rate-limited).
 void device_note_out_of_memory(int device, uint64_t size, const void *caller);
