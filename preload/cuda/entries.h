@@ -5,10 +5,11 @@
 #include <stdint.h>
 
 struct entry {
-    uint64_t key;   // an address or a handle; never 0
-    uint64_t born;  // the ledger's clock when it was added
-    uint64_t size;  // of a mapping
-    uint64_t owner; // the context that takes the memory with it, or the handle behind a mapping
+    uint64_t key;      // an address or a handle; never 0
+    uint64_t born;     // the ledger's clock when it was added
+    uint64_t size;     // of a mapping
+    uint64_t owner;    // the context that takes the memory with it, or the handle behind a mapping
+    uint64_t known_as; // the recorder's key for it
     int device;
     uint32_t references;
     unsigned ledgers; // a bit for each device_ledger that counts it

@@ -33,7 +33,7 @@ static void drop(struct entry_table *table, struct entry *entry)
         return;
     for (int which = 0; which < DEVICE_LEDGERS; which++)
         if (entry->ledgers & LEDGER_BIT(which))
-            device_note_free(which, entry->key);
+            device_note_free(which, entry->known_as);
     entry_remove(table, entry);
 }
 
@@ -42,6 +42,7 @@ static bool put(struct entry_table *table, struct entry entry)
     if (!entry.key)
         return false;
     drop(table, entry_find(table, entry.key));
+    entry.known_as = entry.key;
     entry.born = atomic_fetch_add(&ticks, 1) + 1;
     if (entry_add(table, entry))
         return true;
@@ -110,8 +111,21 @@ void cuda_ledger_release(uint64_t handle, uint64_t began)
     lock_drop(&ledger.lock);
 }
 
+// Programs keep the address of mapped memory and often forget its handle, so a snapshot has to look for that.
+static void rename_handle(uint64_t handle, uint64_t from, uint64_t to)
+{
+    struct entry *entry = entry_find(&ledger.handles, handle);
+    if (!entry || entry->known_as != from)
+        return;
+    entry->known_as = to;
+    for (int which = 0; which < DEVICE_LEDGERS; which++)
+        if (entry->ledgers & LEDGER_BIT(which))
+            device_note_moved(which, from, to);
+}
+
 static void drop_mapping(struct entry *mapping)
 {
+    rename_handle(mapping->owner, mapping->key, mapping->owner);
     drop_reference(mapping->owner, mapping->born);
     entry_remove(&ledger.mappings, mapping);
 }
@@ -122,8 +136,10 @@ void cuda_ledger_map(uint64_t address, uint64_t size, uint64_t handle)
     struct entry *stale = entry_find(&ledger.mappings, address);
     if (stale)
         drop_mapping(stale);
-    if (put(&ledger.mappings, (struct entry){.key = address, .size = size, .owner = handle}))
+    if (put(&ledger.mappings, (struct entry){.key = address, .size = size, .owner = handle})) {
         add_reference(handle);
+        rename_handle(handle, handle, address);
+    }
     lock_drop(&ledger.lock);
 }
 
