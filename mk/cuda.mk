@@ -60,7 +60,7 @@ test-gpu:
 	@for file in $(BUILD)/libleaktrace.so $(BUILD)/leaktrace $(CUDA_PROGRAMS) $(GPU_PROGRAMS); do \
 		test -e $$file || { echo "test-gpu: $$file is missing. Run 'make gpu-programs' first." >&2; exit 1; }; done
 	LEAKTRACE_BUILD=$(abspath $(BUILD)) LEAKTRACE_TEST_GPU=1 timeout $(GPU_SECONDS) \
-		$(GPU_PYTHON) -m pytest tests/cuda -m 'not slow' -rP -p no:cacheprovider
+		$(GPU_PYTHON) -m pytest tests/cuda -m 'not slow' -raP -p no:cacheprovider
 
 # The tests' own environment if this machine has it, and otherwise PYTHON or the system's.
 GPU_PYTHON = $(or $(wildcard $(TEST_PYTHON)),$(OWN_PYTHON),python3)

@@ -81,12 +81,12 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {SCENARIO(plain),          SCENARIO(pitched),      SCENARIO(managed),
-                     SCENARIO(stream_ordered), SCENARIO(virtual),      SCENARIO(arrays),
-                     SCENARIO(pinned),         SCENARIO(registered),   SCENARIO(graph_nodes),
-                     SCENARIO(imported),       SCENARIO(context_end),  SCENARIO(primary_end),
-                     SCENARIO(errors),         SCENARIO(threads),      SCENARIO(fork),
-                     SCENARIO(leak),           SCENARIO(out_of_memory)};
+    } scenarios[] = {SCENARIO(plain),          SCENARIO(pitched),     SCENARIO(managed),
+                     SCENARIO(stream_ordered), SCENARIO(virtual),     SCENARIO(arrays),
+                     SCENARIO(pinned),         SCENARIO(registered),  SCENARIO(graph_nodes),
+                     SCENARIO(imported),       SCENARIO(context_end), SCENARIO(primary_end),
+                     SCENARIO(errors),         SCENARIO(threads),     SCENARIO(fork),
+                     SCENARIO(leak),           SCENARIO(mapped_leak), SCENARIO(out_of_memory)};
     for (size_t i = 0; argc == 3 && i < sizeof scenarios / sizeof *scenarios; i++) {
         if (strcmp(argv[2], scenarios[i].name) == 0) {
             load_driver(argv[1]);

@@ -31,4 +31,4 @@ void scenario_virtual(void), scenario_arrays(void), scenario_pinned(void), scena
 void scenario_graph_nodes(void), scenario_imported(void), scenario_context_end(void),
     scenario_primary_end(void);
 void scenario_errors(void), scenario_threads(void), scenario_fork(void), scenario_leak(void);
-void scenario_out_of_memory(void);
+void scenario_mapped_leak(void), scenario_out_of_memory(void);

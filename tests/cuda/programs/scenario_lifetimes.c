@@ -1,5 +1,6 @@
 // Scenarios about how memory ends, or fails to.
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -129,6 +130,9 @@ void scenario_fork(void)
     expect(0, 0, 0);
 }
 
+enum { STEPS = 40 };
+static word *buffers;
+
 __attribute__((noinline)) static void launch_with_scratch(size_t size)
 {
     word scratch;
@@ -138,11 +142,27 @@ __attribute__((noinline)) static void launch_with_scratch(size_t size)
 void scenario_leak(void)
 {
     use_device(0);
-    for (int step = 0; step < 40; step++) {
+    for (int step = 0; step < STEPS; step++) {
         word batch;
         CHECK(cu.cuMemAlloc_v2(&batch, 8 * MIB));
         launch_with_scratch(MIB);
         CHECK(cu.cuMemFree_v2(batch));
+    }
+}
+
+// Only the addresses are kept, and not the handles.
+void scenario_mapped_leak(void)
+{
+    use_device(0);
+    union padded_placement here = on_device(0);
+    buffers = calloc(STEPS, sizeof *buffers);
+    for (int step = 0; step < STEPS; step++) {
+        word handle;
+        CHECK(cu.cuMemAddressReserve(&buffers[step], 2 * MIB, 0, 0, 0));
+        CHECK(cu.cuMemCreate(&handle, 2 * MIB, &here.placement, 0)); // stays mapped
+        CHECK(cu.cuMemMap(buffers[step], 2 * MIB, 0, handle, 0));
+        CHECK(cu.cuMemRelease(handle));
+        expect((step + 1) * 2 * MIB, 0, 0);
     }
 }
 

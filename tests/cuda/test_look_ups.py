@@ -1,0 +1,102 @@
+"""The dlsym wrapper and the exported names change nothing that a program can see."""
+
+import pytest
+
+from tests.cuda.machine import SOURCES, environment, main_process, needs_cuda_13_torch, standins_only, wheel_library
+from tests.support import LIBRARY, ROOT, checked, compile_c, run
+
+
+@pytest.mark.parametrize("backend", ["driver", "cupti", "off"])
+def test_dlsym_answers_as_it_does_untraced(trace, tmp_path, backend):
+    def layer(number, *needed):
+        flags = ["-D_GNU_SOURCE", f"-DLAYER={number}", "-O0", "-shared", "-fPIC", "-Wl,-Bsymbolic,--no-as-needed"]
+        return compile_c(SOURCES / "look_ups.c", tmp_path, *flags, *needed, "-ldl", name=f"liblayer{number}.so")
+
+    command = [compile_c(SOURCES / "look_ups.c", tmp_path, "-D_GNU_SOURCE", "-ldl"), layer(1, layer(2, layer(3)))]
+    untraced = checked(run(command)).stdout
+    assert "default cuMemAlloc_v2: absent, errno kept, undefined symbol: cuMemAlloc_v2" in untraced
+    assert "layers 321, local scope 1" in untraced
+    assert checked(trace.record(command, env={"LEAKTRACE_CUDA": backend})).stdout == untraced
+
+
+def test_without_a_driver_cuinit_is_absent_and_other_functions_fail(trace, tmp_path):
+    source = """
+        #include <stdio.h>
+        __attribute__((weak)) int cuInit(unsigned), cuMemAlloc_v2(unsigned long *, unsigned long);
+        int main(void) { unsigned long address; printf("%d %d", cuInit != 0, cuMemAlloc_v2(&address, 1)); }
+    """
+    assert checked(trace.record([compile_c(source, tmp_path, "-fPIC")])).stdout == "0 3"
+
+
+@standins_only
+def test_a_newer_form_of_a_function_is_left_alone_with_a_warning(trace, tmp_path):
+    newer_driver = """
+        static int present(void) { return 13; }
+        static int future(void) { return 99; }
+        int cuGetProcAddress_v2(const char *name, void **function, int version, long flags, int *status) {
+            *function = version >= 99000 && name[5] == 'A' ? future : present;
+            return 0;
+        }
+    """
+    program = """
+        #include <dlfcn.h>
+        #include <stdio.h>
+        #include <string.h>
+        int main(int argc, char **argv) {
+            void *driver = dlopen(argv[1], RTLD_NOW), *found;
+            int (*look_up)(const char *, void **, int, long, int *) = dlsym(driver, "cuGetProcAddress_v2");
+            for (int i = 2; i < argc; i++) {
+                Dl_info place;
+                look_up(argv[i], &found, 99000, 0, 0);
+                dladdr(found, &place);
+                printf("%s %d\\n", basename(place.dli_fname), ((int (*)(void))found)());
+            }
+        }
+    """
+    driver = compile_c(newer_driver, tmp_path, "-shared", "-fPIC", name="libcuda.so.1")
+    done = trace.record([compile_c(program, tmp_path, "-D_GNU_SOURCE", "-ldl"), driver, "cuMemAlloc", "cuMemFree"])
+    assert checked(done).stdout == f"libcuda.so.1 99\n{LIBRARY.name} 13\n"
+    process = main_process(trace.report())
+    assert not process["complete"]
+    assert any("newer form" in warning for warning in process["warnings"])
+
+
+@standins_only
+@needs_cuda_13_torch
+def test_nvidias_own_runtime_takes_our_wrappers(trace, tmp_path):
+    """It cannot allocate on a stand-in, but it stores the driver's functions before it finds that out."""
+    program = """
+        #include <dlfcn.h>
+        #include <link.h>
+        #include <stdio.h>
+        #include <string.h>
+        static void *wanted;
+        static int holds(struct dl_phdr_info *object, size_t size, void *unused) {
+            for (int i = 0; strstr(object->dlpi_name, "libcudart") && i < object->dlpi_phnum; i++) {
+                const ElfW(Phdr) *part = &object->dlpi_phdr[i];
+                if (part->p_type == PT_LOAD && part->p_flags & PF_W &&
+                    memmem((char *)object->dlpi_addr + part->p_vaddr, part->p_memsz, &wanted, sizeof wanted))
+                    return 1;
+            }
+            return 0;
+        }
+        int main(int argc, char **argv) {
+            void *address;
+            int (*allocate)(void **, size_t) = dlsym(dlopen(argv[1], RTLD_NOW), "cudaMalloc");
+            int result = allocate(&address, 1);
+            Dl_info place;
+            dladdr(wanted = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuMemAlloc_v2"), &place);
+            printf("%d %d %s", result, dl_iterate_phdr(holds, 0), basename(place.dli_fname));
+        }
+    """
+    command = [compile_c(program, tmp_path, "-D_GNU_SOURCE", "-ldl"), wheel_library("libcudart.so.13")]
+    result, *untraced = checked(run(command, env=environment())).stdout.split()
+    assert untraced == ["1", "libcuda.so.1"]
+    assert checked(trace.record(command, env=environment())).stdout.split() == [result, "1", LIBRARY.name]
+
+
+@standins_only
+def test_make_test_gpu_fails_without_a_gpu():
+    done = run(["make", "-s", "test-gpu"], cwd=ROOT, env={**environment(), "MAKEFLAGS": None})
+    assert done.returncode != 0
+    assert "there is no GPU" in done.stderr
