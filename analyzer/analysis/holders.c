@@ -141,6 +141,7 @@ static json_t *holder_json(struct inquiry *inquiry, const struct holder *holder,
     json_t *json = finding_json(&finding, scene->places);
     json_object_del(json, "culprit");
     json_object_del(json, "advice");
+    json_object_del(json, "path_step");
     for (size_t i = 0; i < json_array_size(json_object_get(json, "path")); i++)
         json_object_set_new(json_array_get(json_object_get(json, "path"), i), "break", json_false());
     json_object_set_new(json, "retained_bytes", amount_json(retained));

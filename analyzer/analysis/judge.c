@@ -86,6 +86,11 @@ static struct choice choose_snapshots(const struct bench *bench)
                            ? (double)(replay.amounts[site].bytes - bench->growth->sites[site].early)
                            : 0;
         }
+
+        // Once the loop is over, what held its memory may have let go.
+        if (axis_epoch_of(bench->axis, note->sample) == bench->axis->points.count &&
+            note->reason == REASON_EXIT)
+            growing /= 4;
         if (live > most_live) {
             most_live = live;
             growing_in_largest = growing;
@@ -125,14 +130,6 @@ static void publish(const struct bench *bench, const struct finding *finding, js
     json_array_append(list, json);
     bench->judgement->grows[finding->device + 1] |= list == bench->judgement->leaks;
     pool_release(&pool);
-}
-
-static int by_rate(const void *a, const void *b)
-{
-    const struct finding *first = a;
-    const struct finding *second = b;
-    int order = DESCENDING(first->rate, second->rate);
-    return order ? order : DESCENDING(first->cause, second->cause);
 }
 
 // A leak of GPU tensors also keeps their small host objects, which are the same cause.
@@ -180,7 +177,8 @@ static void judge_device(const struct bench *bench, const struct findings *findi
         failed += fails ? finding.rate : 0;
         if (fails)
             publish(bench, &finding, bench->judgement->leaks);
-        else if (!bench->only_autograd && finding.rate >= LEAST_REPORTED && minor++ < MOST_MINOR)
+        else if (!bench->only_autograd && finding.rate >= LEAST_REPORTED + failed / 100 &&
+                 minor++ < MOST_MINOR)
             publish(bench, &finding, bench->judgement->minor);
     }
 }
@@ -190,6 +188,13 @@ static void judge_untracked(const struct bench *bench)
     double rate = bench->growth->untracked;
     if (!axis_has_steps(bench->axis) || rate <= UNTRACKED_LIMIT)
         return;
+    if (bench->judgement
+            ->grows[HOST_DEVICE + 1]) { // small leaked blocks keep the gaps between them from being reused
+        process_warn(bench->study->process, false,
+                     "its resident memory grows faster than its leaks do, as when leaked blocks fragment the "
+                     "heap; fix them first");
+        return;
+    }
     struct finding finding = {
         .device = HOST_DEVICE, .rate = rate, .bytes = rate * (double)bench->axis->steps};
     finding_without_path(&finding, &bench->study->places,
@@ -203,6 +208,7 @@ static void judge_untracked(const struct bench *bench)
                                "MALLOC_MMAP_THRESHOLD_=65536 or jemalloc.");
     publish(bench, &finding, bench->judgement->leaks);
     json_decref(finding.json);
+    bench->judgement->untracked_leak = rate;
 }
 
 static void judge_axis(const struct bench *bench, struct scene *scene)
@@ -212,7 +218,7 @@ static void judge_axis(const struct bench *bench, struct scene *scene)
         if (bench->growth->devices.items[i].gross > 0)
             leaks_find(&findings, &bench->study->places, scene, bench->growth,
                        bench->growth->devices.items[i].device);
-    LIST_SORT(findings.all, by_rate);
+    findings_merge(&findings);
     for (size_t i = 0; i < bench->growth->devices.count; i++)
         judge_device(bench, &findings, &bench->growth->devices.items[i]);
     findings_release(&findings);

@@ -7,6 +7,7 @@ struct judgement {
     struct growth growth;                // on the main axis
     json_t *leaks, *minor, *pinned;      // arrays to add to
     bool grows[MOST_DEVICES + 1];        // by device + 1
+    double untracked_leak;               // its rate, if it is among the leaks
     bool *leaking;                       // by site
     const struct snapshot_note *largest; // may be null
 };

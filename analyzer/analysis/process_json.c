@@ -132,8 +132,7 @@ static json_t *device_use_json(struct study *study, const struct judgement *judg
                   driver_seen ? amount_json(outside) : json_null(), "timeline",
                   timeline_json(study, &study->axes.main, device->bytes));
     set_rates(use, &study->axes.main, &judgement->growth,
-              device->net +
-                  (device->device == HOST_DEVICE && judgement->grows[0] ? judgement->growth.untracked : 0));
+              device->net + (device->device == HOST_DEVICE ? judgement->untracked_leak : 0));
     return use;
 }
 

@@ -81,7 +81,8 @@ static const char *for_graphs_in_container(const struct advisor *advisor)
 
 static const char *for_hooks_in_container(const struct advisor *advisor)
 {
-    if (advisor->route->edges.items[advisor->route->to_break]->kind == EDGE_HOOK)
+    if (route_find(advisor->route, EDGE_HOOK, advisor->route->to_break ? advisor->route->to_break - 1 : 0) <=
+        advisor->route->to_break)
         return SAY(advisor,
                    "Every step registers %s again, and each registration keeps what it refers to. Register "
                    "it once, or keep the handle and call handle.remove().",
@@ -118,6 +119,11 @@ static const char *for_container(const struct advisor *advisor)
     if (explanation->held_by == HELD_BY_NATIVE)
         return "A C or C++ container gains entries each step and keeps them. Do this work once, outside the "
                "loop, or release what it returns.";
+    if (passes(advisor, EDGE_TANGENT))
+        return SAY(advisor,
+                   "Each tensor in %s keeps its forward-mode tangent until the dual level ends. Store "
+                   "unpack_dual(x).primal, or leave the level each step.",
+                   name);
     if (passes_python(advisor, "traceback"))
         return SAY(advisor,
                    "Each exception in %s keeps its traceback, and so every local variable of the call that "
@@ -129,7 +135,7 @@ static const char *for_container(const struct advisor *advisor)
                    "give it a small maxsize, or call cache_clear().",
                    name);
     return SAY(advisor,
-               "%s gains items each step and never lets them go. Empty it when they have been used, bound "
+               "%s gains more items each step than it lets go. Empty it when they have been used, bound "
                "it, or keep less of each.",
                name);
 }

@@ -88,6 +88,8 @@ static bool blame_container(const struct inquiry *inquiry)
         explanation->container < route->edges.count ? route->edges.items[explanation->container] : NULL;
     if (item && item->kind == EDGE_HOOK)
         return blame_hook(inquiry, item);
+    if (explanation->container && route->edges.items[explanation->container - 1]->kind == EDGE_HOOK)
+        return blame_hook(inquiry, route->edges.items[explanation->container - 1]);
     const struct object *store = newest_store(inquiry, container);
     const char *type = node_type_words(scene, container);
     if (store && object_epoch(scene, store) &&

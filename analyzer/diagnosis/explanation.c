@@ -170,9 +170,11 @@ static void find_mechanism(struct scene *scene, const struct grouping *grouping,
         explanation->mechanism = MECHANISM_CONTAINER;
         explanation->container = container;
         explanation->bound = node_detail(graph, route_node(route, container))->most;
-        // Hooks pile up in a tensor or a node itself; otherwise the container is what should let go.
+        // Where hooks pile up, it is each hook that should go; otherwise, the container.
         bool holds_hooks =
             graph->nodes[route_node(route, container)].kind > NODE_NATIVE && container < route->edges.count;
+        holds_hooks |= container && container < route->edges.count &&
+                       route->edges.items[container - 1]->kind == EDGE_HOOK;
         route->to_break = holds_hooks ? container : edge_into(graph, route, container);
     } else if (grad_fn != NO_HOP &&
                (explanation->history_site = history_site(scene, grouping, route, grad_fn))) {

@@ -54,9 +54,9 @@ static void begin_json(struct finding *finding, uint64_t id, const char *advice)
                        ? json_null()
                        : json_boolean(held_by_saved_or_hook(finding->held_by));
     finding->json = json_pack(
-        "{so ss ss so so s[] sn sn sn}", "id", json_sprintf("%08x", (unsigned)(hash_mix(id, 0) >> 32)),
+        "{so ss ss so so s[] sn sn sn sn}", "id", json_sprintf("%08x", (unsigned)(hash_mix(id, 0) >> 32)),
         "held_by", held_by_name(finding->held_by), "reach", reach_name(finding->reach), "only_saved_or_hook",
-        only, "advice", json_text(advice), "path", "culprit", "shape", "dtype");
+        only, "advice", json_text(advice), "path", "path_step", "culprit", "shape", "dtype");
 }
 
 // The suspect references: the one to break, and the last named one before it.
@@ -98,6 +98,9 @@ void finding_explain(struct finding *finding, struct scene *scene, const struct 
 
     begin_json(finding, id, advice_for(scene, explanation, grows));
     json_object_set_new(finding->json, "path", route_json(scene, &explanation->route));
+    if (axis_has_steps(scene->axis))
+        json_object_set_new(finding->json, "path_step",
+                            json_integer(axis_step_at(scene->axis, scene->note->sample)));
     route_set_shape(scene, &explanation->route, finding->json);
     if (explanation->evidence) {
         json_t *culprit = place_json(places, explanation->culprit);
@@ -115,11 +118,12 @@ void finding_without_path(struct finding *finding, struct places *places, const 
     begin_json(finding, hash_place(0, places, site, true), advice);
 }
 
-void findings_add(struct findings *findings, struct finding finding)
+static void add_or_merge(struct findings *findings, struct finding finding, bool any_holder)
 {
     for (size_t i = 0; i < findings->all.count; i++) {
         struct finding *earlier = &findings->all.items[i];
-        if (earlier->cause != finding.cause || earlier->device != finding.device)
+        if (earlier->cause != finding.cause || earlier->device != finding.device ||
+            (!any_holder && earlier->held_by != finding.held_by))
             continue;
         earlier->rate += finding.rate;
         for (size_t k = 0; k < finding.shares.count; k++)
@@ -128,6 +132,29 @@ void findings_add(struct findings *findings, struct finding finding)
         return;
     }
     LIST_ADD(&findings->pool, findings->all, finding);
+}
+
+void findings_add(struct findings *findings, struct finding finding)
+{
+    add_or_merge(findings, finding, false);
+}
+
+static int by_rate(const void *a, const void *b)
+{
+    const struct finding *first = a;
+    const struct finding *second = b;
+    int order = DESCENDING(first->rate, second->rate);
+    return order ? order : DESCENDING(first->cause, second->cause);
+}
+
+void findings_merge(struct findings *findings)
+{
+    LIST_SORT(findings->all, by_rate);
+    size_t count = findings->all.count;
+    findings->all.count = 0;
+    for (size_t i = 0; i < count; i++)
+        add_or_merge(findings, findings->all.items[i], true);
+    LIST_SORT(findings->all, by_rate);
 }
 
 struct placed {

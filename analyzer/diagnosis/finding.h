@@ -34,8 +34,11 @@ void finding_explain(struct finding *finding, struct scene *scene, const struct 
                      bool grows);
 void finding_without_path(struct finding *finding, struct places *places, const char *advice);
 
-// Takes over `finding`, merging it into an earlier one with the same cause. Add the largest first.
+// Takes over `finding`, merging it into an earlier one with the same cause and holder. Add the largest first.
 void findings_add(struct findings *findings, struct finding finding);
+
+// Leaves one for each cause, told by the kind of holder that has the most; fastest first.
+void findings_merge(struct findings *findings);
 
 // Adds process-independent members: device, bytes, objects and sites. The finding keeps its reference.
 json_t *finding_json(const struct finding *finding, struct places *places);

@@ -68,8 +68,15 @@ static enum standing standing_of(const struct scene *scene, const struct group *
     uint32_t oldest = UINT32_MAX;
     uint32_t newest = 0;
     bool between = false;
+    // A recycled object may seem older than it is, so those count only where there is nothing else.
+    size_t certain = 0;
+    for (size_t i = 0; i < group->members.count; i++)
+        certain += !node_may_be_recycled(&scene->graph, group->members.items[i]);
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = 0; i < group->members.count; i++) {
+            if (4 * certain > group->members.count &&
+                node_may_be_recycled(&scene->graph, group->members.items[i]))
+                continue;
             uint32_t epoch = object_epoch(scene, node_object(&scene->graph, group->members.items[i]));
             between |= pass && epoch > oldest && epoch < newest && weights[group->members.items[i]] > 0;
             oldest = epoch < oldest ? epoch : oldest;
@@ -112,14 +119,17 @@ static void list_holdings(struct attribution *attribution)
     }
 }
 
+static double steps_worth(const struct attribution *attribution, double rate)
+{
+    const struct axis *axis = attribution->scene->axis;
+    double step = axis_has_steps(axis) ? 1 : axis->points.items[1].position - axis->points.items[0].position;
+    return LEAST_STEPS_WORTH * rate * step;
+}
+
 static enum standing standing_for_site(const struct attribution *attribution, const struct holding *holding)
 {
     const struct site_growth *site = &attribution->growth->sites[holding->site];
-    const struct axis *axis = attribution->scene->axis;
-    double step = axis_has_steps(axis)
-                      ? 1
-                      : axis->points.items[axis->points.count - 1].position / (double)axis->points.count;
-    double worth = LEAST_STEPS_WORTH * site->rate * step;
+    double worth = steps_worth(attribution, site->rate);
     // If the site had not begun to grow by then, the snapshot shows only the step under way.
     bool had_grown = attribution->tallies[holding->site].bytes - (double)site->early >= worth / 2;
     if (attribution->standings[holding->group] != STANDING_NONE)
@@ -157,6 +167,7 @@ static struct share share_of(const struct attribution *attribution, const struct
 
 struct candidate {
     uint32_t group;
+    double held; // bytes at the snapshot
     struct finding finding;
 };
 
@@ -178,14 +189,18 @@ static void add_findings(struct findings *findings, struct attribution *attribut
             continue;
         if (!candidates.count || candidates.items[candidates.count - 1].group != holding->group)
             LIST_ADD(&attribution->pool, candidates,
-                     (struct candidate){holding->group, {.device = attribution->device}});
+                     (struct candidate){holding->group, 0, {.device = attribution->device}});
         struct finding *finding = &candidates.items[candidates.count - 1].finding;
+        candidates.items[candidates.count - 1].held += holding->bytes;
         finding->rate += holding->fraction * attribution->growth->sites[holding->site].rate;
         finding_add_share(findings, finding, share_of(attribution, holding));
     }
     LIST_SORT(candidates, by_rate);
     for (size_t i = 0; i < candidates.count && i < MOST_EXPLAINED; i++) {
         struct finding *finding = &candidates.items[i].finding;
+        if (candidates.items[i].held <
+            steps_worth(attribution, finding->rate) * 0.8) // too little to be where that growth went
+            continue;
         struct explanation explanation =
             explain(attribution->scene, &attribution->grouping,
                     &attribution->grouping.groups.items[candidates.items[i].group],

@@ -178,7 +178,11 @@ static bool is_plumbing(const struct graph *graph, const struct route *route, si
         return false;
     bool in_hook = graph->nodes[route->edges.items[index]->from].kind == NODE_HOOK &&
                    node_detail(graph, node)->length == 1;
-    return graph->nodes[node].kind == NODE_HOOK || in_hook || node_is_python(graph, node, "cell");
+    bool native = graph->nodes[node].kind == NODE_NATIVE;
+    bool nameless = native && !node_type(graph, node) &&
+                    graph->nodes[route->edges.items[index]->from].kind == NODE_NATIVE;
+    return graph->nodes[node].kind == NODE_HOOK || in_hook || nameless ||
+           (native && route->edges.items[index]->kind == EDGE_TANGENT) || node_is_python(graph, node, "cell");
 }
 
 // How many of the edges after `index` only repeat it. The last of a run stays, as it says who saved or holds.
@@ -229,6 +233,8 @@ json_t *route_json(struct scene *scene, const struct route *route)
         if (first->kind == EDGE_STORAGE && i + 1 == route->edges.count && i && i != route->to_break)
             break;
         bool to_break = i == route->to_break;
+        bool is_handle =
+            i && first->kind == EDGE_ITEM && route->edges.items[i - 1]->kind == EDGE_HOOK; // only a number
         while (is_plumbing(graph, route, i))
             to_break |= ++i == route->to_break;
         uint32_t node = route->edges.items[i]->to;
@@ -237,7 +243,8 @@ json_t *route_json(struct scene *scene, const struct route *route)
         if (run)
             object = pool_format(&scene->pool, "%s, then %zu more%s", object, run,
                                  graph->nodes[node].kind == NODE_AUTOGRAD ? " nodes" : " like it");
-        json_t *hop = hop_json(scene, kinds[first->kind], edge_words(scene, first), object, node);
+        json_t *hop =
+            hop_json(scene, kinds[first->kind], is_handle ? NULL : edge_words(scene, first), object, node);
         json_object_set_new(hop, "break", json_boolean(to_break));
         json_object_set_new(hop, "closes_cycle", json_boolean(i + 1 == route->cycle_length));
         json_array_append_new(path, hop);

@@ -97,8 +97,10 @@ static enum edge_kind from_tensor(const struct graph *graph, const struct edge *
         return EDGE_GRAD_FN;
     if (target == NODE_STORAGE)
         return is_small_view(graph, edge) ? EDGE_VIEW : EDGE_STORAGE;
-    if (target != NODE_TENSOR)
-        return EDGE_POINTER;
+    if (target != NODE_TENSOR) {
+        const char *type = node_type(graph, edge->to);
+        return in_tangent || (type && strstr(type, "11ForwardGradE")) ? EDGE_TANGENT : EDGE_POINTER;
+    }
     if (raw->link == LINK_GRAD)
         return EDGE_GRAD;
     if (in_tangent || !from_meta)

@@ -117,6 +117,8 @@ static void print_sites(struct printer *printer, const json_t *sites)
 void finding_print_evidence(struct printer *printer, const json_t *finding)
 {
     printer_gap(printer);
+    if (field_integer(finding, "path_step") > 0)
+        printer_prose(printer, MARGIN, STYLE_DIM, "At step %lld:", field_integer(finding, "path_step"));
     path_print(printer, field(finding, "path"));
     const char *reach = words_for(REACHES, field_text(finding, "reach"));
     if (reach)

@@ -2,9 +2,18 @@
 
 #include "analyzer/base/map.h"
 
+#include <stdlib.h>
+
 enum {
-    BACKWARDS_IN_AN_EPOCH = 8, // an iteration with this many backward passes is not a step
-    INNER_LOOP_RATIO = 100,    // nor is one in which the same function loops this often
+    // An iteration with this many backward passes is an epoch, not a step. Few iterations are likelier to be
+    // epochs.
+    BACKWARDS_IN_AN_EPOCH = 16,
+    BACKWARDS_IN_ONE_OF_FEW = 4,
+    FEW_ITERATIONS = 20,
+    // So is one in which the same function loops this often; less often, if its head makes no tensor, as a
+    // log line.
+    INNER_LOOP_RATIO = 100,
+    INNER_LOOP_RATIO_AFTER_CHORE = 8,
     LONG_LIVED_SECONDS = 30
 };
 
@@ -21,6 +30,7 @@ struct search {
     const struct process *process;
     struct step_options options;
     LIST(struct loop) loops;
+    bool *makes_tensors;      // by stack
     const struct sample *end; // the last sample in the period
 };
 
@@ -161,14 +171,34 @@ static void keep_widest(struct search *search)
     }
 }
 
+static bool in_same_call(const struct search *search, const struct loop *one, const struct loop *other)
+{
+    const struct stack *stacks = search->process->stacks.items;
+    return stacks[one->site->stack].parent == stacks[other->site->stack].parent;
+}
+
 static bool is_better_step(const struct search *search, const struct loop *inner, const struct loop *outer)
 {
     double backwards = per_step(inner, backwards_in(inner));
-    if (backwards_in(outer))
-        return per_step(outer, backwards_in(outer)) >= BACKWARDS_IN_AN_EPOCH && backwards >= 0.75;
-    const struct stack *stacks = search->process->stacks.items;
-    return stacks[inner->site->stack].parent == stacks[outer->site->stack].parent &&
-           inner->axis.steps / INNER_LOOP_RATIO >= outer->axis.steps;
+    int epoch = outer->axis.steps < FEW_ITERATIONS ? BACKWARDS_IN_ONE_OF_FEW : BACKWARDS_IN_AN_EPOCH;
+    if (backwards_in(outer) && per_step(outer, backwards_in(outer)) >= epoch)
+        return backwards >= 0.75 && (inner->user || backwards < 1.5);
+    int ratio = search->makes_tensors[outer->site->stack] ? INNER_LOOP_RATIO : INNER_LOOP_RATIO_AFTER_CHORE;
+    return in_same_call(search, inner, outer) && inner->axis.steps / ratio >= outer->axis.steps &&
+           (!backwards_in(outer) || backwards >= 0.75);
+}
+
+// Of two statements of one loop. An iterator is asked once more than the body runs, and a statement without
+// tensors is noticed only from the second iteration on.
+static bool counts_better(const struct search *search, const struct loop *loop, const struct loop *best)
+{
+    bool exact = search->makes_tensors[loop->site->stack];
+    if (llabs(loop->axis.steps - best->axis.steps) > 1)
+        return loop->axis.steps > best->axis.steps;
+    if (exact != search->makes_tensors[best->site->stack])
+        return exact;
+    return loop->axis.steps != best->axis.steps ? loop->axis.steps < best->axis.steps
+                                                : loop->user && !best->user;
 }
 
 // The candidate with the fewest steps, among those that would be a better step than `outer`, if that is
@@ -182,11 +212,10 @@ static const struct loop *outermost(const struct search *search, const struct lo
             (outer && (loop->axis.steps <= outer->axis.steps || !is_better_step(search, loop, outer))))
             continue;
         // A statement that is skipped now and then belongs to the same loop, and undercounts it.
-        bool same_loop = best && loop->axis.steps < 1.5 * (double)best->axis.steps &&
+        bool same_loop = best && (in_same_call(search, loop, best) || loop->axis.steps == best->axis.steps) &&
+                         loop->axis.steps < 1.5 * (double)best->axis.steps &&
                          best->axis.steps < 1.5 * (double)loop->axis.steps;
-        if (!best || (same_loop ? loop->axis.steps > best->axis.steps + 1 ||
-                                      (loop->axis.steps == best->axis.steps && loop->user && !best->user)
-                                : loop->axis.steps < best->axis.steps))
+        if (!best || (same_loop ? counts_better(search, loop, best) : loop->axis.steps < best->axis.steps))
             best = loop;
     }
     return best;
@@ -241,9 +270,19 @@ static struct axis axis_of(const struct loop *loop, uint64_t warmup)
     return axis;
 }
 
+static bool *find_tensor_stacks(struct pool *pool, const struct process *process)
+{
+    bool *marked = POOL_NEW(pool, bool, process->stacks.count);
+    for (size_t i = 1; i < process->sites.count; i++)
+        marked[process->sites.items[i].stack] |= process->sites.items[i].kind == SITE_TENSOR;
+    for (size_t i = process->stacks.count; i-- > 1;)
+        marked[process->stacks.items[i].parent] |= marked[i];
+    return marked;
+}
+
 struct axes steps_find(struct pool *pool, const struct process *process, struct step_options options)
 {
-    struct search search = {pool, process, options, {0}, NULL};
+    struct search search = {pool, process, options, .makes_tensors = find_tensor_stacks(pool, process)};
     gather_loops(&search);
     if (!search.end)
         return (struct axes){0};

@@ -13,7 +13,6 @@ enum {
 
 bool event_with_torch;
 
-// Tensors come in the same order every step. Other blocks come and go with free lists and caches.
 static bool tensors_are_recent(struct thread *thread)
 {
     return thread->since_tensor < QUIET_EVENTS && ++thread->since_tensor;
@@ -40,10 +39,11 @@ uint64_t event_tag_here(struct thread *thread, enum site_kind kind, int device, 
     if (UNLIKELY(!site) && device >= 0)
         return 0;
     // A cache's own requests, like a mapping under an allocator, fall at no regular point of a step.
-    bool regular =
-        kind != SITE_DEVICE_RESERVED && kind != SITE_PINNED && (!plain || !tensors_are_recent(thread));
-    if (origin.statement && regular)
+    bool regular = origin.statement && kind != SITE_DEVICE_RESERVED && kind != SITE_PINNED;
+    if (regular && (!plain || !tensors_are_recent(thread)))
         loops_visit(thread, origin.statement, site, origin.innermost);
+    else if (regular && thread->had_frames)
+        loops_visit_minor(thread, origin.statement);
     if (device < 0)
         note_size(thread, size);
     bool data = kind == SITE_TENSOR_DATA || kind >= SITE_DEVICE_BLOCK;

@@ -150,7 +150,7 @@ static void enter(struct thread *thread, struct stack *stack, bool again)
     thread->user_frames_entered += stack->user;
 }
 
-void loops_move(struct thread *thread, struct stack *statement, uint32_t site)
+void loops_move(struct thread *thread, struct stack *statement, uint32_t site, enum weight weight)
 {
     if (UNLIKELY(thread->section != LOAD(loops.section))) {
         thread->section = LOAD(loops.section);
@@ -172,6 +172,10 @@ void loops_move(struct thread *thread, struct stack *statement, uint32_t site)
     }
     if (!count) // a caller of where it was: only less of the stack was read
         return;
+    if (weight == EVENT_MINOR && !LOAD(old->visits.forks))
+        return;
+    if (weight == EVENT_MAJOR && left && !thread->since_tensor)
+        STORE(old->visits.forks, true);
     thread->visited = statement;
     STORE(statement->visits.first_site, LOAD(statement->visits.count) ? 0 : site);
     for (int level = count - 1; level >= 0; level--) {

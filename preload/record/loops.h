@@ -14,15 +14,28 @@ struct activity {
 };
 extern struct activity activity;
 
-void loops_move(struct thread *thread, struct stack *statement, uint32_t site);
+// While a thread makes tensors, they set the rhythm: other blocks come and go with caches, or with a progress
+// bar. Such a minor event can tell apart the statements of a function that has several with tensors, and no
+// more.
+enum weight { EVENT_MAJOR, EVENT_MINOR };
+
+void loops_move(struct thread *thread, struct stack *statement, uint32_t site, enum weight weight);
 void loops_repeat(struct thread *thread, struct stack *statement);
 
 ALWAYS_INLINE void loops_visit(struct thread *thread, struct stack *statement, uint32_t site, bool innermost)
 {
     if (statement != thread->visited)
-        loops_move(thread, statement, site);
+        loops_move(thread, statement, site, EVENT_MAJOR);
     else if (UNLIKELY(site == LOAD(statement->visits.first_site) && innermost))
         loops_repeat(thread, statement);
+}
+
+ALWAYS_INLINE void loops_visit_minor(struct thread *thread, struct stack *statement)
+{
+    if (statement != thread->visited_minor) {
+        thread->visited_minor = statement;
+        loops_move(thread, statement, 0, EVENT_MINOR);
+    }
 }
 
 // A step that the program marked itself.

@@ -83,7 +83,7 @@ static struct origin native_origin(struct thread *thread, enum origin_need need,
 
 struct origin origin_find(struct thread *thread, enum origin_need need, uintptr_t caller)
 {
-    if (thread->skip_walks > 0 && need <= NEED_SMALL_BLOCK) {
+    if (thread->skip_walks > 0 && need <= NEED_SMALL_BLOCK && !python_runs_user_code(&thread->python)) {
         thread->skip_walks--;
         return (struct origin){.stack = thread->old_stack};
     }

@@ -187,7 +187,7 @@ void schedule_python_returned(struct thread *thread)
 {
     bool worthwhile = LOAD(plan.snapshots) || activity.tensors;
     if (python.is_program && thread->identity.id == SYS(SYS_getpid) && python.is_initialized() &&
-        worthwhile && schedule_grown_since_snapshot(LOAD(plan.most_bytes) / 4 + 32 * 1024L))
+        worthwhile && schedule_grown_since_snapshot(LOAD(plan.most_bytes) + 32 * 1024L))
         schedule_request(thread, REASON_EXIT);
 }
 

@@ -23,7 +23,7 @@ struct thread {
     bool calls_backward, runs_backward; // the second: on behalf of another thread
     struct stack *backward_caller;
 
-    struct stack *visited; // where loops.c last saw this thread
+    struct stack *visited, *visited_minor; // where loops.c last saw this thread
     uint32_t section, user_frames_entered;
 
     volatile uint32_t deferred_count; // events of a signal handler that interrupted the recorder

@@ -51,6 +51,8 @@ static bool program_is_an_argument(void)
 
 bool code_file_is_users(const char *file)
 {
+    if (!strcmp(file, "__init__")) // a frame of the interpreter's own, from 3.13 on
+        return false;
     return strcmp(file, "<string>") ? !path_is_library(file) : program_is_an_argument();
 }
 

@@ -16,15 +16,35 @@ static void classify(struct python_level *levels, int index)
     }
 }
 
+// Once the interpreter shuts down, it frees the states of threads that are still running.
+ALWAYS_INLINE const py_frame *begin_walk(struct python_walker *walker, const struct py_layout *layout)
+{
+    STORE(walker->walking, true);
+    const void *thread = python.is_initialized() ? python.thread_state() : NULL;
+    return thread ? thread_top_frame(layout, thread) : NULL;
+}
+
+bool python_runs_user_code(struct python_walker *walker)
+{
+    const py_frame *frame = begin_walk(walker, python.layout);
+    const py_object *code =
+        frame && !frame_is_shim(python.layout, frame) ? frame_code(python.layout, frame) : NULL;
+    RELEASE(walker->walking, false);
+    if (!code || code == walker->library_code)
+        return false;
+    const struct function *function = function_of(code);
+    if (function && function->user)
+        return true;
+    walker->library_code = code;
+    return false;
+}
+
 int python_walk(struct python_walker *walker)
 {
     const struct py_layout layout = *python.layout;
-    STORE(walker->walking, true);
-    // Once the interpreter shuts down, it frees the states of threads that are still running.
-    const void *thread = python.is_initialized() ? python.thread_state() : NULL;
     int depth = 0;
-    for (const py_frame *frame = thread ? thread_top_frame(&layout, thread) : NULL;
-         frame && depth < PYTHON_DEPTH; frame = frame_previous(&layout, frame)) {
+    for (const py_frame *frame = begin_walk(walker, &layout); frame && depth < PYTHON_DEPTH;
+         frame = frame_previous(&layout, frame)) {
         if (frame_is_shim(&layout, frame))
             continue;
         walker->fresh[depth].code = frame_code(&layout, frame);

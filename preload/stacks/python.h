@@ -18,6 +18,7 @@ struct python_level {
 struct python_walker {
     int depth;
     bool walking; // tells a thread that shuts the interpreter down not to unmap these frames yet
+    const py_object *library_code; // the last that python_runs_user_code ruled out
     struct python_level levels[PYTHON_DEPTH];
     struct {
         const py_object *code;
@@ -27,6 +28,9 @@ struct python_walker {
 
 // Brings the walker up to date, and returns its depth: 0 if the thread runs no Python code.
 int python_walk(struct python_walker *walker);
+
+// Whether the innermost frame is the user's, which is much cheaper to find out.
+bool python_runs_user_code(struct python_walker *walker);
 
 // The stack from the outermost frame to `level`. Level -1 is the root.
 struct stack *python_stack_slowly(struct python_walker *walker, int level);
