@@ -1,0 +1,1 @@
+"""Measures what leaktrace costs, beside other tools. Run it with `make bench`."""

@@ -1,0 +1,63 @@
+"""How large a trace gets, and what reading one costs."""
+
+import statistics
+from functools import partial
+
+from bench.runner import Command, Failure, run
+from bench.setting import Setting, progress, size_of
+from bench.table import Table, mebibytes, megabytes, spread
+from bench.tools import leaktrace
+
+HEALTHY_STEPS = (3000, 30_000)
+SMALL_CASE_STEPS = 40
+CHAIN_NODES = (100_000, 1_000_000)
+
+
+def _against_first(figures: list[float], figure: float) -> str:
+    figures.append(figure)
+    return f"{figure / figures[0]:.2f}x"
+
+
+def _trace_size(setting: Setting, steps: int, sizes: list[float]) -> list[str]:
+    progress(f"trace of {steps} steps")
+    with setting.directory() as trace:
+        run(leaktrace(setting, setting.program("mlp_small", steps), trace), setting.scratch)
+        setting.report(trace)
+        snapshots = sum(path.stat().st_size for path in trace.glob("*.ltsnap"))
+        return [megabytes(size_of(trace)), megabytes(snapshots), _against_first(sizes, size_of(trace))]
+
+
+def size(setting: Setting) -> None:
+    note = "`mlp_small`. Target: the longer run's is at most twice the shorter's, and under 30 MB."
+    table = Table("Trace size", note, "Steps", "Trace", "Of that, snapshots", "Against the shorter")
+    sizes: list[float] = []
+    for steps in map(setting.scaled, HEALTHY_STEPS):
+        table.measure([f"{steps:,}"], partial(_trace_size, setting, steps, sizes))
+
+
+def _report_cost(setting: Setting, program: Command, held_by: str, times: list[float] | None) -> list[str]:
+    progress(f"report on {' '.join(map(str, program.words[1:]))}")
+    with setting.directory() as trace:
+        run(leaktrace(setting, program, trace), setting.scratch)
+        # Without a snapshot to read, the report would be quick and worthless.
+        if held_by not in [leak["held_by"] for leak in setting.report(trace)["leaks"]]:
+            raise Failure(f"the report has no leak held by {held_by}")
+        runs = [run(Command([setting.build / "leaktrace", "report", trace]), trace) for _ in range(setting.pairs)]
+        seconds = [each.wall_seconds for each in runs]
+        return [
+            megabytes(size_of(trace)),
+            spread(seconds, " s"),
+            mebibytes(max(each.peak_bytes for each in runs)),
+            "" if times is None else _against_first(times, statistics.median(seconds)),
+        ]
+
+
+def report(setting: Setting) -> None:
+    note = "Targets: 0.5 s for the small case; for the longer chain 10 s, 1 GiB, and 15 times the shorter's time."
+    table = Table("Report", note, "Case", "Trace", "Time", "Peak memory", "Against the shorter chain")
+    small = setting.program("leaking", SMALL_CASE_STEPS)
+    table.measure([f"`leaking`, {SMALL_CASE_STEPS} steps"], partial(_report_cost, setting, small, "saved_tensor", None))
+    times: list[float] = []
+    for nodes in map(setting.scaled, CHAIN_NODES):
+        chain = setting.program("chain", nodes)
+        table.measure([f"chain of {nodes:,} nodes"], partial(_report_cost, setting, chain, "graph", times))
