@@ -1,0 +1,235 @@
+#include "tests/unit/support/fixture.h"
+
+enum { STEPS = 60, SEEDS = 50 };
+
+typedef int64_t series(int step, int parameter);
+
+// The report of a loop in which one site holds what the series says.
+static json_t *report_of(struct fixture *f, series *bytes_at, int parameter)
+{
+    fixture_restart(f, (struct identity){.pid = FIXTURE_PID});
+    uint32_t loop = site_at(f, SITE_MARKED_STEP, 10);
+    uint32_t site = site_at(f, SITE_TENSOR_DATA, 11);
+    for (int step = 1; step <= STEPS; step++) {
+        log_change(&f->log, site, bytes_at(step, parameter) - (step > 1 ? bytes_at(step - 1, parameter) : 0),
+                   1);
+        log_step(&f->log, loop);
+    }
+    return fixture_report(f);
+}
+
+static void assert_verdicts(struct fixture *f, series *bytes_at, int first, int last, const char *expected)
+{
+    for (int parameter = first; parameter <= last; parameter++) {
+        const char *verdict = text_at(report_of(f, bytes_at, parameter), "processes.0.verdict");
+        if (strcmp(verdict, expected) != 0)
+            fail_msg("with %d, the verdict is %s", parameter, verdict);
+    }
+}
+
+static int64_t line(int step, int rate)
+{
+    return (int64_t)step * rate;
+}
+
+static int64_t warm_up(int step, int length)
+{
+    return line(step < length ? step : length, MIB);
+}
+
+static int64_t jump(int step, int at)
+{
+    return step >= at ? 500 * MIB : 0;
+}
+
+static int64_t saw(int step, int period)
+{
+    return line(step % period, MIB);
+}
+
+static int64_t rising_saw(int step, int period)
+{
+    return saw(step, period) + line(step, MIB);
+}
+
+static int64_t stairs(int step, int period)
+{
+    return line(step - step % period, MIB);
+}
+
+static int64_t noise(int step, int seed)
+{
+    uint64_t state = hash_mix(hash_mix(1, seed), step);
+    return random_below(&state, 8 * MIB);
+}
+
+static int64_t noisy_line(int step, int seed)
+{
+    return noise(step, seed) + line(step, MIB);
+}
+
+static void steady_growth_is_measured(void **state)
+{
+    json_t *report = report_of(*state, line, MIB);
+    assert_text_at(report, "processes.0.verdict", "grows");
+    assert_count_at(report, "leaks", 1);
+    assert_about(number_at(report, "leaks.0.bytes_per_step"), MIB);
+    assert_number_at(report, "leaks.0.bytes", STEPS * MIB);
+    assert_number_at(report, "leaks.0.sites.0.line", 11);
+}
+
+static void without_a_snapshot_no_holder_is_invented(void **state)
+{
+    json_t *leak = json_at(report_of(*state, line, MIB), "leaks.0");
+    assert_text_at(leak, "held_by", "unknown");
+    assert_text_at(leak, "reach", "unknown");
+    assert_count_at(leak, "path", 0);
+    assert_true(json_is_null(json_at(leak, "only_saved_or_hook")));
+    assert_true(json_is_null(json_at(leak, "culprit")));
+}
+
+static void up_to_16_kib_a_step_is_minor(void **state)
+{
+    json_t *report = report_of(*state, line, 16 * KIB);
+    assert_count_at(report, "leaks", 0);
+    assert_count_at(report, "minor", 1);
+    report = report_of(*state, line, 17 * KIB);
+    assert_count_at(report, "leaks", 1);
+    assert_count_at(report, "minor", 0);
+}
+
+static void warm_up_is_no_growth(void **state)
+{
+    assert_verdicts(*state, warm_up, 1, STEPS / 2, "steady");
+}
+
+static void a_long_warm_up_can_be_left_out(void **state)
+{
+    struct fixture *f = *state;
+    f->options.warmup = 45;
+    assert_verdicts(f, warm_up, 45, 45, "steady");
+    assert_verdicts(f, line, MIB, MIB, "grows");
+    f->options.warmup = STEPS;
+    assert_verdicts(f, line, MIB, MIB, "undecided");
+}
+
+static void one_jump_anywhere_is_no_growth(void **state)
+{
+    assert_verdicts(*state, jump, 1, STEPS, "steady");
+}
+
+static void saw_teeth_are_no_growth(void **state)
+{
+    assert_verdicts(*state, saw, 2, STEPS / 2, "steady");
+}
+
+static void noise_is_no_growth(void **state)
+{
+    assert_verdicts(*state, noise, 1, SEEDS, "steady");
+}
+
+static void growth_shows_through_saw_teeth_and_noise(void **state)
+{
+    assert_verdicts(*state, rising_saw, 2, 10, "grows");
+    assert_verdicts(*state, noisy_line, 1, SEEDS, "grows");
+}
+
+static void a_leak_every_few_steps_is_growth(void **state)
+{
+    assert_verdicts(*state, stairs, 2, 10, "grows");
+}
+
+// Each site changes by its rate at every step.
+static json_t *report_of_rates(struct fixture *f, const uint32_t *sites, const int *rates, size_t count)
+{
+    uint32_t loop = site_at(f, SITE_MARKED_STEP, 10);
+    for (size_t i = 0; i < count; i++)
+        log_change(&f->log, sites[i], 100 * MIB, 100);
+    for (int step = 0; step < STEPS; step++) {
+        for (size_t i = 0; i < count; i++)
+            log_change(&f->log, sites[i], rates[i], rates[i] > 0 ? 1 : -1);
+        log_step(&f->log, loop);
+    }
+    return fixture_report(f);
+}
+
+static void memory_that_moves_between_sites_is_no_growth(void **state)
+{
+    const uint32_t sites[] = {site_at(*state, SITE_TENSOR_DATA, 3), site_at(*state, SITE_TENSOR_DATA, 11)};
+    assert_text_at(report_of_rates(*state, sites, (int[]){-MIB, MIB}, 2), "processes.0.verdict", "steady");
+}
+
+static void devices_are_judged_apart(void **state)
+{
+    struct fixture *f = *state;
+    const uint32_t sites[] = {site_at(f, SITE_TENSOR_DATA, 3), log_site(&f->log, SITE_DEVICE_BLOCK, 1, 0),
+                              log_site(&f->log, SITE_DEVICE_RESERVED, 1, 0)};
+    json_t *report = report_of_rates(f, sites, (int[]){-MIB, MIB, MIB}, 3);
+    assert_count_at(report, "leaks", 1);
+    assert_text_at(report, "leaks.0.device", "cuda:1");
+    assert_about(number_at(report, "leaks.0.bytes_per_step"), MIB); // the reserve contains the blocks
+}
+
+static void imports_are_no_growth(void **state)
+{
+    struct fixture *f = *state;
+    uint32_t site = log_site(&f->log, SITE_PYTHON, HOST_DEVICE, log_import(&f->log, 0));
+    assert_text_at(report_of_rates(f, &site, (int[]){MIB}, 1), "processes.0.verdict", "steady");
+}
+
+static void a_leak_may_have_a_new_site_in_every_step(void **state)
+{
+    struct fixture *f = *state;
+    uint32_t loop = site_at(f, SITE_MARKED_STEP, 10);
+    for (int step = 0; step < STEPS; step++) {
+        log_change(&f->log, site_at(f, SITE_MALLOC, 100 + step), MIB, 1);
+        log_step(&f->log, loop);
+    }
+    assert_about(number_at(fixture_report(f), "leaks.0.bytes_per_step"), MIB);
+}
+
+static json_t *report_of_resident(struct fixture *f, int resident_rate, int tracked_rate)
+{
+    fixture_restart(f, (struct identity){.pid = FIXTURE_PID});
+    uint32_t loop = site_at(f, SITE_MARKED_STEP, 10);
+    uint32_t site = site_at(f, SITE_MALLOC, 11);
+    for (int step = 0; step < STEPS; step++) {
+        f->log.resident += resident_rate;
+        log_change(&f->log, site, tracked_rate, tracked_rate > 0);
+        log_step(&f->log, loop);
+    }
+    return fixture_report(f);
+}
+
+static void resident_growth_that_no_event_explains_is_a_leak_above_1_mib(void **state)
+{
+    json_t *report = report_of_resident(*state, 2 * MIB, 0);
+    assert_about(number_at(report, "processes.0.untracked_bytes_per_step"), 2 * MIB);
+    assert_text_at(report, "leaks.0.held_by", "unknown");
+    assert_count_at(report_of_resident(*state, MIB / 2, 0), "leaks", 0);
+    report = report_of_resident(*state, 2 * MIB, 2 * MIB);
+    assert_number_at(report, "processes.0.untracked_bytes_per_step", 0);
+    assert_count_at(report, "leaks", 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        FIXTURE_TEST(steady_growth_is_measured),
+        FIXTURE_TEST(without_a_snapshot_no_holder_is_invented),
+        FIXTURE_TEST(up_to_16_kib_a_step_is_minor),
+        FIXTURE_TEST(warm_up_is_no_growth),
+        FIXTURE_TEST(a_long_warm_up_can_be_left_out),
+        FIXTURE_TEST(one_jump_anywhere_is_no_growth),
+        FIXTURE_TEST(saw_teeth_are_no_growth),
+        FIXTURE_TEST(noise_is_no_growth),
+        FIXTURE_TEST(growth_shows_through_saw_teeth_and_noise),
+        FIXTURE_TEST(a_leak_every_few_steps_is_growth),
+        FIXTURE_TEST(memory_that_moves_between_sites_is_no_growth),
+        FIXTURE_TEST(devices_are_judged_apart),
+        FIXTURE_TEST(imports_are_no_growth),
+        FIXTURE_TEST(a_leak_may_have_a_new_site_in_every_step),
+        FIXTURE_TEST(resident_growth_that_no_event_explains_is_a_leak_above_1_mib),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
