@@ -54,7 +54,7 @@ static bool defines(const struct symbol_tables *tables, uint32_t index, const ch
     const ElfW(Sym) *symbol = &tables->symbols[index];
     return symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) != STT_TLS &&
            !(tables->versions && tables->versions[index] & HIDDEN_VERSION) &&
-           !strcmp(tables->strings + symbol->st_name, name);
+           text_equals(tables->strings + symbol->st_name, name);
 }
 
 static uint32_t find_by_gnu_hash(const struct symbol_tables *tables, const char *name)

@@ -21,6 +21,14 @@ uint64_t text_read_number(const char **at, unsigned base);
 // The decimal number after `key` and any spaces, or -1.
 int64_t text_number_after(const char *string, const char *key);
 
+// Calls nothing. A sanitizer replaces strcmp, and calls our dlsym before its replacement works.
+static inline bool text_equals(const char *first, const char *second)
+{
+    for (; *first && *first == *second; first++)
+        second++;
+    return *first == *second;
+}
+
 bool text_starts_with(const char *string, const char *prefix);
 bool text_ends_with(const char *string, const char *suffix);
 const char *text_file_name(const char *path);
