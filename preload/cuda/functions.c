@@ -1,6 +1,6 @@
 #include "preload/cuda/functions.h"
 
-#include <string.h>
+#include "preload/core/text.h"
 
 #define ROW(symbol, name, since, callback_id, action) {#symbol, #name, since, callback_id, ACTION_##action},
 const struct cuda_function watched_functions[FUNCTION_COUNT] = {WATCHED_FUNCTIONS(ROW)};
@@ -8,7 +8,7 @@ const struct cuda_function watched_functions[FUNCTION_COUNT] = {WATCHED_FUNCTION
 const struct cuda_function *function_by_symbol(const char *symbol)
 {
     for (int i = 0; i < FUNCTION_COUNT; i++)
-        if (strcmp(watched_functions[i].symbol, symbol) == 0)
+        if (text_equals(watched_functions[i].symbol, symbol))
             return &watched_functions[i];
     return NULL;
 }
@@ -16,7 +16,7 @@ const struct cuda_function *function_by_symbol(const char *symbol)
 const struct cuda_function *function_by_name(const char *name, int cuda_version)
 {
     for (int i = FUNCTION_COUNT - 1; i >= 0; i--)
-        if (watched_functions[i].since <= cuda_version && strcmp(watched_functions[i].name, name) == 0)
+        if (watched_functions[i].since <= cuda_version && text_equals(watched_functions[i].name, name))
             return &watched_functions[i];
     return NULL;
 }

@@ -19,6 +19,24 @@ def test_dlsym_answers_as_it_does_untraced(trace, tmp_path, backend):
     assert checked(trace.record(command, env={"LEAKTRACE_CUDA": backend})).stdout == untraced
 
 
+def test_a_program_may_find_the_functions_that_it_replaces_with_dlsym(trace, tmp_path):
+    """Sanitizers do, so the wrapper must not call any of them."""
+    source = """
+        #include <dlfcn.h>
+        #include <unistd.h>
+        int strcmp(const char *first, const char *second) {
+            static int (*real)(const char *, const char *), looking;
+            if (!real && looking++)
+                _exit(9);
+            if (!real && dlsym(RTLD_NEXT, "cuserid"))
+                real = dlsym(RTLD_NEXT, "strcmp");
+            return real(first, second);
+        }
+        int main(void) { return strcmp("same", "same"); }
+    """
+    checked(trace.record([compile_c(source, tmp_path, "-D_GNU_SOURCE", "-rdynamic", "-ldl")]))
+
+
 def test_without_a_driver_cuinit_is_absent_and_other_functions_fail(trace, tmp_path):
     source = """
         #include <stdio.h>
