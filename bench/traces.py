@@ -53,7 +53,10 @@ def _report_cost(setting: Setting, program: Command, held_by: str, times: list[f
 
 
 def report(setting: Setting) -> None:
-    note = "Targets: 0.5 s for the small case; for the longer chain 10 s, 1 GiB, and 15 times the shorter's time."
+    note = (
+        "Targets: 0.5 s for the small case; for the longer chain 10 s, 1 GiB, and 15 times the shorter's time. Linux "
+        "starts a child's peak memory at its parent's, so none shows as less than the benchmark's own 20 MiB or so."
+    )
     table = Table("Report", note, "Case", "Trace", "Time", "Peak memory", "Against the shorter chain")
     small = setting.program("leaking", SMALL_CASE_STEPS)
     table.measure([f"`leaking`, {SMALL_CASE_STEPS} steps"], partial(_report_cost, setting, small, "saved_tensor", None))
