@@ -66,8 +66,10 @@ static void check_growth(struct thread *thread, struct loop *loop, bool central,
     bool uses_autograd = activity.nodes != loop->start.nodes;
     bool only_builds = !uses_autograd && activity.data_freed == loop->start.data_freed;
     bool lasts = clock_now() - loop->start_time > SECOND / 2;
-    bool grew = bytes - before >= (uses_tensors ? 1024 : 48 * 1024) && schedule_grown_since_snapshot(1024);
     bool first = !loop->snapshots_taken && !covered;
+    // A snapshot from before the loop says nothing about it, even if the process was larger then.
+    bool grew = bytes - before >= (uses_tensors ? 1024 : 48 * 1024) &&
+                ((first && central) || schedule_grown_since_snapshot(1024));
     if (first && uses_autograd && central && (trains || !nested))
         schedule_first_snapshot(thread, trains); // a pinned graph does not grow
     else if (grew && (lasts || (central && (!only_builds || !loop->snapshots_taken))))
