@@ -3,10 +3,11 @@
 // A trace is a directory. Each process image has the files below, whose stem is HOST-PID-IDENTITY-IMAGE.
 // Integers are little-endian.
 //
-//   STEM.ltlog     a file_header, then records; append-only
+//   STEM.ltlog     a file_header, then records; append-only. Named .ltpart until it says whose it is
 //   STEM.ltring    extents: each thread's ring and the sites' totals. Removed once the log holds it all
 //   STEM.N.ltsnap  snapshot N: a file_header, then records. Named .ltpart while it is being written
 //   HASH.ltsrc     the text of one of the user's source files, shared between processes
+//   CAP.ltfull     empty; touched when the directory reaches a LEAKTRACE_MAX_SIZE of CAP bytes
 //
 // A writer holds flock(LOCK_EX) on its log, and on a .ltpart, for as long as it lives.
 #pragma once
@@ -23,6 +24,7 @@ enum { TRACE_VERSION = 1 };
 #define SNAPSHOT_SUFFIX ".ltsnap"
 #define PARTIAL_SUFFIX ".ltpart"
 #define SOURCE_SUFFIX ".ltsrc"
+#define FULL_SUFFIX ".ltfull"
 #define REQUEST_FILE "snapshot.ltreq" // touched to ask the running processes for a snapshot
 
 #define LOG_MAGIC "LEAKLOG"
@@ -42,11 +44,13 @@ enum ending { ENDING_NONE, ENDING_EXIT, ENDING_EXEC, ENDING_MASK = 3 };
 enum { ENDING_COMPACTED = 4 }; // the last sample holds every event, so the ring file is not needed
 
 enum loss {
-    LOSS_DISK = 1,       // the disk or a file size limit
-    LOSS_SIZE_CAP = 2,   // LEAKTRACE_MAX_SIZE
-    LOSS_MEMORY = 4,     // no address space for the tracer's tables
-    LOSS_REENTRY = 8,    // too many allocations in a signal handler that interrupted the tracer
-    LOSS_NO_MAPPING = 16 // the file system has no shared mappings
+    LOSS_DISK = 1,           // the disk or a file size limit
+    LOSS_SIZE_CAP = 2,       // LEAKTRACE_MAX_SIZE
+    LOSS_MEMORY = 4,         // no address space for the tracer's tables
+    LOSS_REENTRY = 8,        // too many allocations in a signal handler that interrupted the tracer
+    LOSS_NO_MAPPING = 16,    // the file system has no shared mappings
+    LOSS_CHILD = 32,         // a child could leave no log of its own
+    LOSS_ANNOUNCED = 1 << 15 // no loss: this process or a child has warned on standard error
 };
 
 // A record is this header and a payload of varints (LEB128; "signed" ones are zigzagged) and strings (a
@@ -61,7 +65,7 @@ enum { RECORD_MAX_PAYLOAD = 16384 };
 // none.
 enum record_type {
     // pid, parent pid, identity, parent's identity, image, start (Unix ns), rank + 1, forked, host, argc,
-    // argv...
+    // argv..., a hash of LEAKTRACE_RUN or 0
     RECORD_PROCESS = 1,
     RECORD_MODULE,   // path, build id
     RECORD_FUNCTION, // file, name, whether it is the user's code, the HASH of its .ltsrc or 0

@@ -1,5 +1,7 @@
 #include "analyzer/trace/decode.h"
 
+enum { LARGEST_UNVOUCHED = 256 << 20 }; // read of a file whose header is damaged
+
 struct bytes decode_bytes(struct decoder *decoder)
 {
     size_t size = decode_number(decoder);
@@ -64,8 +66,8 @@ struct bytes decode_read_file(struct pool *pool, const char *path)
         memcmp(header.magic, SNAPSHOT_MAGIC, sizeof header.magic) != 0)
         return start;
     size_t length = (size_t)sealed_value(header.length);
-    struct bytes file =
-        file_read(pool, path, seal_intact(header.length, 0) && length >= sizeof header ? length : SIZE_MAX);
+    struct bytes file = file_read(
+        pool, path, seal_intact(header.length, 0) && length >= sizeof header ? length : LARGEST_UNVOUCHED);
     if (file.size >= sizeof header)
         memcpy((void *)file.start, &header, sizeof header);
     return file;

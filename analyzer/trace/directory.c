@@ -1,7 +1,7 @@
 #include "analyzer/trace/directory.h"
 
-#include "analyzer/base/map.h"
 #include "analyzer/base/text.h"
+#include "analyzer/trace/runs.h"
 #include "analyzer/trace/snapshot.h"
 
 #include <dirent.h>
@@ -9,10 +9,15 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/file.h>
-#include <time.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-enum { LARGEST_RING_FILE = 1 << 30, WAIT_STEP_MICROSECONDS = 10000, LONGEST_WAIT_STEPS = 13000 };
+enum {
+    LARGEST_RING_FILE = 1 << 30,
+    WAIT_STEP_MICROSECONDS = 10000,
+    LONGEST_WAIT_STEPS = 13000,
+    CLOCK_SLACK_SECONDS = 60
+};
 
 static bool is_locked(const char *path)
 {
@@ -28,7 +33,23 @@ static void free_process(struct process *process)
     pool_release(&process->pool);
 }
 
-static void add_process(struct trace *trace, const char *directory, const char *name)
+// A file that cannot be read, and when it was last changed, in Unix seconds.
+struct casualty {
+    const char *warning;
+    uint64_t changed;
+};
+
+typedef LIST(struct casualty) casualties;
+
+static void add_casualty(struct trace *trace, casualties *lost, const char *path, const char *why)
+{
+    struct stat status;
+    struct casualty casualty = {pool_format(&trace->pool, "%s cannot be read: %s", file_name_of(path), why),
+                                stat(path, &status) ? UINT32_MAX : (uint64_t)status.st_mtime};
+    LIST_ADD(&trace->pool, *lost, casualty);
+}
+
+static void add_process(struct trace *trace, casualties *lost, const char *directory, const char *name)
 {
     struct pool scratch = {0};
     struct process *process = POOL_NEW(&trace->pool, struct process, 1);
@@ -42,12 +63,15 @@ static void add_process(struct trace *trace, const char *directory, const char *
     struct bytes ring =
         file_read(&scratch, pool_format(&scratch, "%s" RING_SUFFIX, process->stem), LARGEST_RING_FILE);
     struct bytes log = decode_read_file(&scratch, path);
-    const char *why = log.start ? "it is not a leaktrace log, or its start is damaged" : strerror(errno);
+    const char *why = !log.start ? strerror(errno)
+                      : log.size ? "it is not a leaktrace log, or its start is damaged"
+                                 : "it is empty; the disk may have been full";
     uint32_t version = 0;
     enum header_state state = process_read_log(process, log, &version);
     if (state == HEADER_GOOD) {
-        process->running = alive && process->ending != ENDING_EXIT;
+        process->running = alive; // one that is on its way out still changes its ring file
         process_read_ring(process, ring);
+        process->running &= process->ending != ENDING_EXIT;
         LIST_ADD(&trace->pool, trace->processes, process);
     } else {
         if (state == HEADER_UNKNOWN_VERSION)
@@ -55,9 +79,8 @@ static void add_process(struct trace *trace, const char *directory, const char *
                                        "%s has trace format version %" PRIu32
                                        ", and this leaktrace reads only version %d",
                                        path, version, TRACE_VERSION);
-        else if (!alive) // or it is only just being made
-            LIST_ADD(&trace->pool, trace->warnings,
-                     pool_format(&trace->pool, "%s cannot be read: %s", name, why));
+        else
+            add_casualty(trace, lost, path, why);
         free_process(process);
     }
     pool_release(&scratch);
@@ -71,49 +94,17 @@ static int by_start(const void *a, const void *b)
                                          : strcmp(first->stem, second->stem);
 }
 
-static void link_parents(struct trace *trace)
+// Returns when the latest run began if earlier ones were left out, or else 0.
+static uint64_t keep_wanted(struct trace *trace, struct trace_filter filter)
 {
-    struct map identities = {0};
-    size_t *latest = POOL_NEW(&trace->pool, size_t, 2 * trace->processes.count); // image + 1, by identity
-    for (size_t i = 0; i < trace->processes.count; i++) {
-        struct process *process = trace->processes.items[i];
-        size_t *own = &latest[map_number(&trace->pool, &identities, process->identity)];
-        size_t parent = *own ? *own : latest[map_number(&trace->pool, &identities, process->parent_identity)];
-        process->parent = parent ? trace->processes.items[parent - 1] : NULL;
-        if (*own) // also after an exec that no hook saw
-            process->parent->ending = ENDING_EXEC;
-        *own = i + 1;
-    }
-}
-
-static uint64_t end_of(const struct process *process)
-{
-    return process->running ? UINT64_MAX : process->start + (uint64_t)(process_seconds(process) * 1e9);
-}
-
-// Processes belong to one run if their lives overlap, as ranks on several hosts do, or if one started the
-// other.
-static size_t first_of_latest_run(const struct trace *trace)
-{
-    size_t first = 0;
-    uint64_t run_end = 0;
-    for (size_t i = 0; i < trace->processes.count; i++) {
-        const struct process *process = trace->processes.items[i];
-        if (!process->parent && !process->forked && process->start > run_end)
-            first = i;
-        run_end = end_of(process) > run_end ? end_of(process) : run_end;
-    }
-    return first;
-}
-
-static void keep_wanted(struct trace *trace, struct trace_filter filter)
-{
-    size_t first = first_of_latest_run(trace);
+    size_t latest = runs_assign(trace->processes.items, trace->processes.count);
     size_t kept = 0;
+    bool earlier = false;
     for (size_t i = 0; i < trace->processes.count; i++) {
         struct process *process = trace->processes.items[i];
-        bool wanted =
-            (filter.pid ? process->pid == filter.pid : i >= first) && end_of(process) >= filter.since;
+        bool wanted = (filter.pid ? process->pid == filter.pid : process->run == latest) &&
+                      process_end_time(process) >= filter.since;
+        earlier |= process->run != latest;
         if (process->parent && !process->parent->stem)
             process->parent = NULL;
         if (wanted) {
@@ -124,35 +115,55 @@ static void keep_wanted(struct trace *trace, struct trace_filter filter)
         }
     }
     trace->processes.count = kept;
-    if (kept && first && !filter.pid && !filter.since)
+    if (kept && earlier && !filter.pid && !filter.since)
         process_warn(trace->processes.items[0], false,
                      "the directory also holds earlier runs, which are left out");
+    return kept && earlier ? trace->processes.items[0]->start : 0;
 }
 
-static int is_log(const struct dirent *entry)
+// A ring file or a snapshot proves that there was a process.
+static void check_has_log(struct trace *trace, casualties *lost, const char *directory, const char *name)
 {
-    return ends_with(entry->d_name, LOG_SUFFIX);
+    struct pool scratch = {0};
+    const char *path = pool_format(&scratch, "%s/%s", directory, name);
+    if (access(pool_format(&scratch, "%s/%.*s" LOG_SUFFIX, directory, (int)strcspn(name, "."), name), F_OK))
+        add_casualty(trace, lost, path, "its log is missing");
+    pool_release(&scratch);
+}
+
+static int is_evidence(const struct dirent *entry)
+{
+    return ends_with(entry->d_name, LOG_SUFFIX) || ends_with(entry->d_name, RING_SUFFIX) ||
+           ends_with(entry->d_name, SNAPSHOT_SUFFIX);
 }
 
 bool trace_open(struct trace *trace, const char *directory, struct trace_filter filter)
 {
     *trace = (struct trace){0};
     struct dirent **entries = NULL;
-    int count = scandir(directory, &entries, is_log, alphasort);
+    int count = scandir(directory, &entries, is_evidence, alphasort);
     if (count < 0) {
         trace->error =
             pool_format(&trace->pool, "cannot open the trace directory %s: %s", directory, strerror(errno));
         return false;
     }
+    casualties lost = {0};
     for (int i = 0; i < count; i++) {
-        add_process(trace, directory, entries[i]->d_name);
+        if (ends_with(entries[i]->d_name, LOG_SUFFIX))
+            add_process(trace, &lost, directory, entries[i]->d_name);
+        else
+            check_has_log(trace, &lost, directory, entries[i]->d_name);
         free(entries[i]);
     }
     free(entries);
     bool any = trace->processes.count;
     LIST_SORT(trace->processes, by_start);
-    link_parents(trace);
-    keep_wanted(trace, filter);
+    uint64_t began = keep_wanted(trace, filter);
+    // What an earlier run lost is not held against this one. File times are coarse, and a server's own.
+    began = began ? began : filter.since;
+    for (size_t i = 0; i < lost.count; i++)
+        if (lost.items[i].changed + CLOCK_SLACK_SECONDS >= began / 1000000000)
+            LIST_ADD(&trace->pool, trace->warnings, lost.items[i].warning);
     if (trace->error || trace->processes.count)
         return !trace->error;
     if (any && filter.pid)

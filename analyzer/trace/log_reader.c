@@ -26,6 +26,7 @@ static void read_process(struct process *process, struct decoder *in)
         const char *word = decode_string(in, &process->pool);
         LIST_ADD(&process->pool, process->command, word);
     }
+    process->run_name = in->at < in->end ? decode_number(in) : 0;
 }
 
 static void read_module(struct process *process, struct decoder *in)
@@ -158,7 +159,9 @@ static void read_header(struct process *process, const struct file_header *heade
         "events were lost, as the process had no address space left for the tracer",
         "events were lost, as a signal handler allocated too much while the tracer was at work",
         "nothing was recorded, as the trace's file system has no shared mappings; choose another with "
-        "LEAKTRACE_OUTPUT"};
+        "LEAKTRACE_OUTPUT",
+        "one of its children was not recorded, as it could not write to the trace directory or that was "
+        "full"};
     for (size_t bit = 0; bit < COUNT_OF(losses); bit++)
         if (seal_intact(header->losses, 0) && header->losses >> bit & 1)
             process_warn(process, true, losses[bit]);

@@ -17,6 +17,11 @@ double process_seconds(const struct process *process)
     return process->samples.count ? process->samples.items[process->samples.count - 1].seconds : 0;
 }
 
+uint64_t process_end_time(const struct process *process)
+{
+    return process->running ? UINT64_MAX : process->start + (uint64_t)(process_seconds(process) * 1e9);
+}
+
 void process_devices(const struct process *process, bool used[MOST_DEVICES + 1])
 {
     memset(used, 0, (MOST_DEVICES + 1) * sizeof *used);

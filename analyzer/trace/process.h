@@ -68,6 +68,8 @@ struct process {
     const char *directory, *stem; // the stem is the path of its files, without their suffix
     const char *host;
     uint64_t pid, parent_pid, identity, parent_identity, image, start;
+    uint64_t run_name; // a hash of LEAKTRACE_RUN, or 0
+    size_t run;        // see runs.h
     int64_t rank;
     bool forked, running, complete, compacted;
     enum ending ending;
@@ -96,6 +98,9 @@ void process_read_ring(struct process *process, struct bytes ring);
 void process_warn(struct process *process, bool incomplete, const char *text);
 
 double process_seconds(const struct process *process);
+
+// When it was last seen alive, in Unix nanoseconds; UINT64_MAX if it is running.
+uint64_t process_end_time(const struct process *process);
 
 // Sets used[device + 1] for the host and for each device that it allocated on.
 void process_devices(const struct process *process, bool used[MOST_DEVICES + 1]);

@@ -1,11 +1,9 @@
 #include "preload/core/files.h"
 
-#include "preload/core/memory.h"
 #include "preload/core/settings.h"
 #include "preload/core/sys.h"
 #include "schemas/trace_format.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -40,19 +38,19 @@ static uint64_t process_identity(uint64_t machine, long pid)
     return hash_mix(hash_mix(machine, pid), at ? text_number_after(at, " ") : 0) >> 16;
 }
 
-static void name_stem(void)
+static void add_stem(struct text *text, long pid, uint64_t process, uint32_t image)
 {
-    struct text text = TEXT_IN(stem);
-    text_add(&text, identity.host);
-    for (char *c = stem; *c; c++)
+    char *host = text->start + text->length;
+    text_add(text, identity.host);
+    for (char *c = host; *c; c++)
         if (!(*c >= '0' && *c <= '9') && !((*c | 0x20) >= 'a' && (*c | 0x20) <= 'z'))
             *c = '_';
-    text_add(&text, "-");
-    text_add_number(&text, SYS(SYS_getpid), 10);
-    text_add(&text, "-");
-    text_add_number(&text, identity.own, 16);
-    text_add(&text, "-");
-    text_add_number(&text, identity.image, 10);
+    text_add(text, "-");
+    text_add_number(text, pid, 10);
+    text_add(text, "-");
+    text_add_number(text, process, 16);
+    text_add(text, "-");
+    text_add_number(text, image, 10);
 }
 
 void files_shared_path(struct text *path, const char *name)
@@ -91,31 +89,76 @@ static void remove_ring_if_compacted(void)
 {
     struct file_header header = {0};
     sys_read_file(own_path(LOG_SUFFIX), (char *)&header, sizeof header);
-    if (header.ending & ENDING_COMPACTED) {
+    if (!memcmp(header.magic, LOG_MAGIC, sizeof header.magic) && header.ending & ENDING_COMPACTED) {
         SYS(SYS_truncate, path_buffer, sealed_value(header.length));
         SYS(SYS_unlink, own_path(RING_SUFFIX));
     }
 }
 
-int files_create_log(void)
+static void identify(bool forked)
 {
     struct utsname system = {0};
     SYS(SYS_uname, &system);
     memcpy(identity.host, system.nodename, sizeof identity.host - 1);
     uint64_t machine = machine_identity();
-    identity.own = process_identity(machine, SYS(SYS_getpid));
-    identity.parent = process_identity(machine, SYS(SYS_getppid));
+    // A forked child's parent may be gone already, or lie outside its pid namespace.
+    identity.parent_pid = forked ? identity.pid : SYS(SYS_getppid);
+    identity.parent = forked ? identity.own : process_identity(machine, identity.parent_pid);
+    identity.pid = SYS(SYS_getpid);
+    identity.own = process_identity(machine, identity.pid);
+}
 
+int files_create_log(bool forked)
+{
+    identify(forked);
     for (identity.image = 0;; identity.image++) {
-        name_stem();
-        int fd = sys_open(own_path(LOG_SUFFIX), O_RDWR | O_CREAT | O_EXCL);
+        struct text name = TEXT_IN(stem);
+        add_stem(&name, identity.pid, identity.own, identity.image);
+        if (!SYS(SYS_access, own_path(LOG_SUFFIX), F_OK)) {
+            remove_ring_if_compacted();
+            continue;
+        }
+        int fd = sys_open(own_path(PARTIAL_SUFFIX), O_RDWR | O_CREAT | O_EXCL);
         if (fd == -ENOENT) {
             make_directories();
-            fd = sys_open(own_path(LOG_SUFFIX), O_RDWR | O_CREAT | O_EXCL);
+            fd = sys_open(own_path(PARTIAL_SUFFIX), O_RDWR | O_CREAT | O_EXCL);
         }
         if (fd != -EEXIST)
             return fd;
-        remove_ring_if_compacted();
+    }
+}
+
+long files_publish_log(void)
+{
+    static char buffer[PATH_MAX];
+    struct text published = TEXT_IN(buffer);
+    files_own_path(&published, LOG_SUFFIX);
+    return SYS(SYS_rename, own_path(PARTIAL_SUFFIX), buffer);
+}
+
+void files_remove_log(void)
+{
+    SYS(SYS_unlink, own_path(LOG_SUFFIX));
+}
+
+int files_open_log(void)
+{
+    return sys_open(own_path(LOG_SUFFIX), O_RDWR | O_NOFOLLOW);
+}
+
+int files_open_parents_log(void)
+{
+    int latest = -ENOENT;
+    for (uint32_t image = 0;; image++) {
+        struct text path = TEXT_IN(path_buffer);
+        files_shared_path(&path, "");
+        add_stem(&path, identity.parent_pid, identity.parent, image);
+        text_add(&path, LOG_SUFFIX);
+        int fd = sys_open(path_buffer, O_RDWR | O_NOFOLLOW);
+        if (fd < 0)
+            return latest;
+        SYS(SYS_close, latest);
+        latest = fd;
     }
 }
 
@@ -155,25 +198,4 @@ long files_extend_and_map(const char *suffix, int64_t start, int64_t old_end, in
         SYS(SYS_madvise, result, end - start, MADV_RANDOM);
     SYS(SYS_close, fd);
     return result;
-}
-
-int64_t files_trace_size(void)
-{
-    enum { LISTING = 4 * PAGE };
-    int64_t size = 0;
-    int directory = sys_open(settings.directory, O_RDONLY | O_DIRECTORY);
-    char *listing = memory_map(LISTING);
-    for (long length = 0; listing && (length = SYS(SYS_getdents64, directory, listing, LISTING)) > 0;) {
-        for (long at = 0; at < length; at += ((struct dirent64 *)(listing + at))->d_reclen) {
-            const char *name = ((struct dirent64 *)(listing + at))->d_name;
-            const char *suffix = strrchr(name, '.');
-            struct stat status = {0};
-            if (suffix && text_starts_with(suffix, ".lt") &&
-                !SYS(SYS_newfstatat, directory, name, &status, AT_SYMLINK_NOFOLLOW))
-                size += status.st_blocks * 512;
-        }
-    }
-    memory_unmap(listing, LISTING);
-    SYS(SYS_close, directory);
-    return size;
 }

@@ -8,13 +8,21 @@
 
 struct identity {
     uint64_t own, parent; // unique across hosts, containers and reused pids; kept by exec
-    uint32_t image;       // how many times this process has called exec
+    long pid, parent_pid;
+    uint32_t image; // how many times this process has called exec
     char host[65];
 };
 extern struct identity identity;
 
 // Creates the directory and an empty log under a stem that is new. Returns the log's descriptor, or -errno.
-int files_create_log(void);
+// Readers see it only once it is published, so a kill cannot leave one that does not say whose it is.
+int files_create_log(bool forked);
+long files_publish_log(void);
+void files_remove_log(void);
+
+// These return a descriptor, or -errno.
+int files_open_log(void);
+int files_open_parents_log(void);
 
 // Appends the path of this process's file, or of one that all share.
 void files_own_path(struct text *path, const char *suffix);
@@ -27,6 +35,3 @@ long files_extend_and_map(const char *suffix, int64_t start, int64_t old_end, in
 
 // Whether RLIMIT_FSIZE lets a file reach this size; going past it would raise SIGXFSZ.
 bool files_size_allowed(int64_t size);
-
-// Disk space taken by the traces in the directory.
-int64_t files_trace_size(void);

@@ -4,8 +4,10 @@
 #include "preload/core/files.h"
 #include "preload/core/memory.h"
 #include "preload/core/settings.h"
+#include "preload/core/space.h"
 
 #include <errno.h>
+#include <stddef.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 
@@ -16,14 +18,50 @@ struct encoder log_record;
 
 static struct {
     struct file_header *header;
+    struct file_header *parents; // that of the nearest ancestor with a log, where it is mapped
     char *window;
     int64_t window_start, length, capacity;
     int64_t start_time;
     int64_t retry_time;
-    int64_t unchecked; // bytes added since the directory was last measured
-    long error;        // of the last extension that failed
-    bool closed, said;
+    long error; // of the last extension that failed
+    bool closed, exists;
 } trace_log;
+
+// Returns whether the bits were set already.
+static bool set_losses(struct file_header *header, enum loss bits)
+{
+    uint64_t old = LOAD(header->losses);
+    while ((old & bits) != bits)
+        if (__atomic_compare_exchange_n(&header->losses, &old, seal(sealed_value(old) | bits, 0), false,
+                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+            return false;
+    return true;
+}
+
+static struct file_header *parents_header(void)
+{
+    int fd = trace_log.parents ? -1 : files_open_parents_log();
+    if (fd < 0)
+        return trace_log.parents;
+    struct file_header header = {0};
+    bool whole = SYS(SYS_pread64, fd, &header, sizeof header, 0) == sizeof header &&
+                 !memcmp(header.magic, LOG_MAGIC, sizeof header.magic);
+    long page = whole ? SYS(SYS_mmap, 0, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0) : -1;
+    SYS(SYS_close, fd);
+    return trace_log.parents = page > 0 ? (struct file_header *)page : NULL;
+}
+
+// A script may start thousands of processes, which all meet the same trouble.
+static bool is_first_to_warn(void)
+{
+    bool first = !settings.warned;
+    settings.warned = true;
+    if (trace_log.header)
+        first &= !set_losses(trace_log.header, LOSS_ANNOUNCED);
+    if (parents_header())
+        first &= !set_losses(trace_log.parents, LOSS_ANNOUNCED);
+    return first;
+}
 
 static void say_once(long error)
 {
@@ -34,21 +72,8 @@ static void say_once(long error)
                         : error == -EFBIG                       ? ": the file size limit is too low"
                         : error == -ENOTDIR || error == -ENOENT ? ": it is not a directory that can be made"
                                                                 : ": a file there could not be written";
-    if (!trace_log.said)
+    if (!settings.warned && is_first_to_warn())
         settings_say("the program goes on, but cannot be traced in full into ", settings.directory, cause);
-    trace_log.said = true;
-}
-
-static bool within_cap(int64_t more)
-{
-    // Measuring is slow among thousands of files, so a short process never does.
-    trace_log.unchecked += more;
-    if (trace_log.unchecked < 256 * 1024L)
-        return true;
-    if (files_trace_size() + more > settings.max_size)
-        return false;
-    trace_log.unchecked = 0;
-    return true;
 }
 
 // The program lifts its own limits at will; a disk stays full for longer.
@@ -61,7 +86,7 @@ void *log_extend_file(const char *suffix, int64_t start, int64_t old_end, int64_
 {
     if (trace_log.closed || (trace_log.retry_time && clock_now() < trace_log.retry_time))
         return NULL;
-    long result = within_cap(end - old_end) ? files_extend_and_map(suffix, start, old_end, end) : -E2BIG;
+    long result = space_for_log(end - old_end) ? files_extend_and_map(suffix, start, old_end, end) : -E2BIG;
     if (result > 0)
         return (void *)result;
     trace_log.error = result;
@@ -69,12 +94,20 @@ void *log_extend_file(const char *suffix, int64_t start, int64_t old_end, int64_
     return NULL;
 }
 
+static enum loss loss_for(long error)
+{
+    return error == -E2BIG              ? LOSS_SIZE_CAP
+           : error == -ENODEV           ? LOSS_NO_MAPPING
+           : error == -ENOMEM || !error ? LOSS_MEMORY
+                                        : LOSS_DISK;
+}
+
 void log_note_failure(void)
 {
     long error = trace_log.error;
     if (trace_log.closed)
         return;
-    log_note_loss(error == -E2BIG ? LOSS_SIZE_CAP : error == -ENOMEM || !error ? LOSS_MEMORY : LOSS_DISK);
+    log_note_loss(loss_for(error));
     if (error && !is_programs_limit(error))
         say_once(error);
 }
@@ -117,23 +150,26 @@ bool log_append(enum record_type type)
 
 void log_note_loss(enum loss loss)
 {
-    uint64_t *losses = trace_log.header ? &trace_log.header->losses : NULL;
-    for (uint64_t old = losses ? LOAD(*losses) : loss; !(old & loss);)
-        if (__atomic_compare_exchange_n(losses, &old, seal(sealed_value(old) | loss, 0), false,
-                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-            break;
+    if (trace_log.header)
+        set_losses(trace_log.header, loss);
 }
 
 void log_set_ending(unsigned ending, int exit_code)
 {
-    if (trace_log.header)
-        RELEASE(trace_log.header->ending, seal(ending | (exit_code & 0xff) << 8, 0));
+    uint64_t word = seal(ending | (exit_code & 0xff) << 8, 0);
+    if (trace_log.header) {
+        RELEASE(trace_log.header->ending, word);
+    } else if (trace_log.exists && files_size_allowed(sizeof(struct file_header))) {
+        int fd = files_open_log();
+        SYS(SYS_pwrite64, fd, &word, sizeof word, offsetof(struct file_header, ending));
+        SYS(SYS_close, fd);
+    }
 }
 
 static void encode_process(bool forked)
 {
-    encode_number(&log_record, SYS(SYS_getpid));
-    encode_number(&log_record, SYS(SYS_getppid));
+    encode_number(&log_record, identity.pid);
+    encode_number(&log_record, identity.parent_pid);
     encode_number(&log_record, identity.own);
     encode_number(&log_record, identity.parent);
     encode_number(&log_record, identity.image);
@@ -148,12 +184,13 @@ static void encode_process(bool forked)
     encode_number(&log_record, count);
     for (int i = 0; i < count; i++)
         encode_string(&log_record, settings.argv[i]);
+    encode_number(&log_record, settings.run);
 }
 
 // A mapping keeps the file open, and so its lock, until this image is gone. Children do not inherit it.
 static void hold_lock_for_life(int fd)
 {
-    long page = SYS(SYS_mmap, 0, PAGE, PROT_NONE, MAP_SHARED, fd, 0);
+    long page = SYS(SYS_mmap, 0, PAGE, PROT_NONE, MAP_PRIVATE, fd, 0);
     if (page > 0)
         SYS(SYS_madvise, page, PAGE, MADV_DONTFORK);
 }
@@ -171,33 +208,55 @@ static long write_start(int fd, enum loss losses, int64_t record_size)
     return written == trace_log.length ? 0 : written < 0 ? written : -ENOSPC;
 }
 
-bool log_open(bool forked)
+// A process that records nothing must still keep the gate from passing. Its parent's log can say so; failing
+// that, what is left of its own does.
+static void give_up(long error)
 {
-    bool said = trace_log.said;
-    trace_log = (__typeof__(trace_log)){.start_time = clock_now(), .said = said};
-    log_lock = (struct lock){0};
-    log_record.length = 0;
-    int fd = files_create_log();
-    if (fd < 0) {
-        say_once(fd);
-        return false;
+    bool reported = (!trace_log.exists || error == -E2BIG) && parents_header();
+    if (reported)
+        set_losses(trace_log.parents, LOSS_CHILD);
+    if (reported && trace_log.exists) { // a log for each of many processes would still outgrow the cap
+        files_remove_log();
+        trace_log.exists = false;
     }
+    if (!is_programs_limit(error) || !parents_header())
+        say_once(error);
+}
+
+static long start_log(int fd, bool forked)
+{
     SYS(SYS_flock, fd, LOCK_EX);
+    hold_lock_for_life(fd);
     encode_process(forked);
     int64_t record_size = (int64_t)encode_finish(&log_record, RECORD_PROCESS);
-    trace_log.error = write_start(fd, 0, record_size);
-    if (!trace_log.error)
-        trace_log.window = log_extend_file(LOG_SUFFIX, 0, trace_log.length, FIRST_SIZE);
-    if (trace_log.window) {
-        trace_log.header = (struct file_header *)trace_log.window;
-        trace_log.capacity = FIRST_SIZE;
-        hold_lock_for_life(fd);
-    } else {
-        write_start(fd, trace_log.error == -ENODEV ? LOSS_NO_MAPPING : LOSS_DISK, record_size);
-        say_once(trace_log.error);
+    long unwritten = write_start(fd, 0, record_size);
+    long unpublished = files_publish_log();
+    trace_log.exists = !unpublished;
+    if (unwritten || unpublished)
+        return unwritten ? unwritten : unpublished;
+    trace_log.window = log_extend_file(LOG_SUFFIX, 0, trace_log.length, FIRST_SIZE);
+    if (!trace_log.window) {
+        write_start(fd, loss_for(trace_log.error), record_size);
+        return trace_log.error;
     }
+    trace_log.header = (struct file_header *)trace_log.window;
+    trace_log.capacity = FIRST_SIZE;
+    return 0;
+}
+
+bool log_open(bool forked)
+{
+    struct file_header *parents = trace_log.header ? trace_log.header : trace_log.parents;
+    trace_log = (__typeof__(trace_log)){.start_time = clock_now(), .parents = parents};
+    log_lock = (struct lock){0};
+    log_record.length = 0;
+    space_reset();
+    int fd = files_create_log(forked);
+    long error = fd < 0 ? fd : start_log(fd, forked);
     SYS(SYS_close, fd);
-    return trace_log.header;
+    if (error)
+        give_up(error);
+    return !error;
 }
 
 void log_close(void)

@@ -3,14 +3,24 @@
 #include "preload/core/clock.h"
 #include "preload/core/symbols.h"
 #include "preload/core/text.h"
+#include "schemas/trace_format.h"
 
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 extern void *__libc_stack_end; // where the kernel left argc, argv and the environment
 
 struct settings settings;
+static uint64_t first_error_file;
+
+static uint64_t error_file(void)
+{
+    struct stat status = {0};
+    SYS(SYS_fstat, STDERR_FILENO, &status);
+    return hash_mix(hash_mix(0, status.st_dev), status.st_ino);
+}
 
 static const char *variable(const char *name)
 {
@@ -70,6 +80,10 @@ void settings_read(void)
     choose_directory();
     const char *quiet = variable("LEAKTRACE_QUIET");
     settings.quiet = quiet && strcmp(quiet, "0") != 0;
+    settings.warned = variable("LEAKTRACE_WARNED");
+    const char *run = variable("LEAKTRACE_RUN");
+    settings.run = run ? hash_bytes(0, run, strlen(run)) | 1 : 0;
+    first_error_file = error_file();
     const char *cap = variable("LEAKTRACE_MAX_SIZE");
     settings.max_size = cap ? parse_size(cap) : 0;
     settings.bad_max_size = settings.max_size < 0;
@@ -88,8 +102,16 @@ int64_t settings_rank(void)
     return -1;
 }
 
+// In UTF-8; some terminals obey them.
+static bool starts_c1_control(const char *text)
+{
+    return (unsigned char)text[0] == 0xc2 && ((unsigned char)text[1] & 0xe0) == 0x80;
+}
+
 void settings_say(const char *first, const char *second, const char *third)
 {
+    if (error_file() != first_error_file)
+        return;
     char line[512];
     struct text text = {line, 0, sizeof line - 1};
     text_add(&text, "leaktrace: ");
@@ -97,7 +119,7 @@ void settings_say(const char *first, const char *second, const char *third)
     text_add(&text, second);
     text_add(&text, third);
     for (size_t i = 0; i < text.length; i++)
-        if ((unsigned char)line[i] < ' ' || line[i] == 0x7f)
+        if ((unsigned char)line[i] < ' ' || line[i] == 0x7f || starts_c1_control(line + i))
             line[i] = '?';
     line[text.length] = '\n';
 
@@ -116,7 +138,9 @@ void settings_announce(void)
     const char *given = variable("LEAKTRACE_OUTPUT");
     if (set && (!given || strcmp(given, settings.directory) != 0))
         set("LEAKTRACE_OUTPUT", settings.directory, 1);
-    if (settings.quiet)
+    if (set && settings.warned)
+        set("LEAKTRACE_WARNED", "1", 1);
+    if (settings.quiet || settings.warned)
         return;
     settings_say("tracing into ", settings.directory, "");
     if (set)

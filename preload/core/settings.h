@@ -8,6 +8,8 @@
 struct settings {
     char directory[PATH_MAX - 256]; // absolute
     bool quiet;
+    bool warned;  // that the trace cannot be written, by this process or an ancestor
+    uint64_t run; // a hash of LEAKTRACE_RUN, or 0
     int64_t max_size;
     bool bad_max_size;
     int argc;
@@ -24,5 +26,5 @@ int64_t settings_rank(void);
 // Says where the trace is, and changes the environment just enough for children to join it. Calls malloc.
 void settings_announce(void);
 
-// One line on standard error.
+// One line on standard error, unless the program has since put another file there.
 void settings_say(const char *first, const char *second, const char *third);

@@ -91,6 +91,13 @@ EXPORT int munmap(void *start, size_t length)
     return NEXT(munmap)(start, length);
 }
 
+EXPORT int madvise(void *start, size_t length, int advice)
+{
+    if (advice == MADV_DONTFORK)
+        snapshot_respect_advice((uintptr_t)start, length);
+    return NEXT(madvise)(start, length, advice);
+}
+
 EXPORT void *mremap(void *old, size_t old_length, size_t length, int flags, ...)
 {
     va_list rest;

@@ -20,10 +20,26 @@ EXPORT void _Exit(int status)
     _exit(status);
 }
 
+EXPORT void quick_exit(int status)
+{
+    process_may_end(ENDING_EXIT, status);
+    NEXT(quick_exit)(status);
+    __builtin_unreachable();
+}
+
+// The parent leaves through libc's own _exit, and returns only if it could not fork.
+EXPORT int daemon(int keep_directory, int keep_descriptors)
+{
+    process_may_end(ENDING_EXIT, 0);
+    int result = NEXT(daemon)(keep_directory, keep_descriptors);
+    process_goes_on();
+    return result;
+}
+
 #define EXEC(name, ...)                                                                                      \
     process_end(ENDING_EXEC, 0);                                                                             \
     int result = NEXT(name)(__VA_ARGS__);                                                                    \
-    process_exec_failed();                                                                                   \
+    process_goes_on();                                                                                       \
     return result
 
 EXPORT int execve(const char *path, char *const argv[], char *const envp[])

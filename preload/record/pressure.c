@@ -7,7 +7,7 @@
 static struct {
     struct lock lock;
     char text[PAGE], path[1024], group[768];
-    int64_t limit;                // of the tightest, at the last look
+    int64_t machine, limit;       // the second is the tightest, at the last look
     int64_t allocated, next_look; // bytes in big requests
     int64_t live_at_look;
 } pressure;
@@ -49,13 +49,16 @@ static int64_t group_headroom(bool unified, int64_t headroom)
     const char *mount = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
     int64_t limit =
         text_number_after(read_group_file(mount, unified ? "/memory.max" : "/memory.limit_in_bytes"), "\n");
-    if (limit <= 0 || limit >= pressure.limit)
+    if (limit <= 0 || limit >= pressure.machine)
         return headroom;
     const char *figures = read_group_file(mount, "/memory.stat");
     int64_t used = text_number_after(figures, unified ? "\nanon " : "\ntotal_rss ") +
                    text_number_after(figures, unified ? "\nshmem " : "\ntotal_shmem ");
+    // An ancestor with a higher limit has less room, if its other groups have taken it.
+    if (limit - used >= headroom)
+        return headroom;
     pressure.limit = limit;
-    return limit - used < headroom ? limit - used : headroom;
+    return limit - used;
 }
 
 int64_t pressure_headroom(void)
@@ -66,6 +69,7 @@ int64_t pressure_headroom(void)
     pressure.limit = text_number_after(pressure.text, "MemTotal:") * 1024;
     if (headroom < 0 || pressure.limit < 0)
         headroom = pressure.limit = INT64_MAX / 2;
+    pressure.machine = pressure.limit;
 
     sys_read_file("/proc/self/cgroup", pressure.text, sizeof pressure.text);
     const char *old = strstr(pressure.text, ":memory:");
@@ -83,17 +87,23 @@ int64_t pressure_headroom(void)
     return headroom;
 }
 
+bool pressure_has_risen(void)
+{
+    return LOAD(ledger.bytes) - LOAD(pressure.live_at_look) > LOAD(pressure.next_look);
+}
+
 bool pressure_near_limit(int64_t coming, bool due, int64_t needed)
 {
     pressure.allocated += coming;
     int64_t live = LOAD(ledger.bytes) + coming;
     bool risen = live - pressure.live_at_look > pressure.next_look / 2;
-    if (!(pressure.allocated >= pressure.next_look && risen) && !(due && live > 8 * MIB))
+    if (!(pressure.allocated >= pressure.next_look && risen) && !pressure_has_risen() &&
+        !(due && live > 8 * MIB))
         return false;
     int64_t headroom = pressure_headroom() - coming;
     pressure.allocated = 0;
-    pressure.live_at_look = live;
-    pressure.next_look = headroom > 0 ? headroom / 8 : 0;
+    STORE(pressure.live_at_look, live);
+    STORE(pressure.next_look, headroom > 8 * MIB ? headroom / 8 : MIB);
     return headroom < pressure.limit / 10 + 2 * needed;
 }
 

@@ -12,6 +12,9 @@ int64_t pressure_unshared_bytes(void);
 // What is left under the tightest cgroup limit, or else in the machine.
 int64_t pressure_headroom(void);
 
+// Whether so much has been allocated since the last look, perhaps in small blocks, that another is due.
+bool pressure_has_risen(void);
+
 // Whether this is the last good moment for a snapshot that takes `needed` bytes. `coming` bytes were just
 // allocated. The kernel is asked only when `due`, or when enough has been allocated. One caller at a time.
 bool pressure_near_limit(int64_t coming, bool due, int64_t needed);

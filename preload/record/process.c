@@ -6,6 +6,7 @@
 #include "preload/core/memory.h"
 #include "preload/core/settings.h"
 #include "preload/core/warn.h"
+#include "preload/heap/next.h"
 #include "preload/record/loops.h"
 #include "preload/record/schedule.h"
 #include "preload/stacks/unwind_rules.h"
@@ -18,6 +19,7 @@
 bool process_started;
 static uint32_t last_ticket;
 static long traced_pid;
+static bool ended; // its log is final
 
 static void first_time(void)
 {
@@ -66,12 +68,15 @@ uint32_t process_begin(void)
             sys_sleep(MILLISECOND / 10);
         return ticket;
     }
+    // A handler that ran now would find the trace neither open nor closed.
+    uint64_t mask = sys_set_signal_mask(UINT64_MAX);
     bool forked = last_ticket;
     if (forked)
         forget_parent();
     else
         first_time();
     traced_pid = SYS(SYS_getpid);
+    ended = false;
     last_ticket++;
     ticket = log_open(forked) && ledger_open() ? last_ticket : TICKET_STOPPED;
     schedule_start(forked);
@@ -79,7 +84,16 @@ uint32_t process_begin(void)
         RELEASE(*process_ticket, ticket);
     else
         move_ticket_to_wiped_page(ticket);
+    sys_set_signal_mask(mask);
     return ticket;
+}
+
+// Whether the caller is the process that the log is of, even if that records nothing.
+static bool owns_log(void)
+{
+    uint32_t ticket = ACQUIRE(*process_ticket);
+    return ticket != TICKET_NONE && ticket != TICKET_STARTING && SYS(SYS_getpid) == traced_pid &&
+           !LOAD(ended);
 }
 
 bool process_is_traced(void)
@@ -88,14 +102,20 @@ bool process_is_traced(void)
     return ticket != TICKET_NONE && ticket < TICKET_STARTING && SYS(SYS_getpid) == traced_pid;
 }
 
-void process_end(enum ending ending, int exit_code)
+void process_may_end(enum ending ending, int exit_code)
 {
-    if (!process_is_traced())
+    if (!owns_log())
         return;
     log_set_ending(ending, exit_code);
     // Left running, a copy would outlive its container, or send SIGCHLD to the program that exec starts.
     snapshot_wait_for_copies();
-    if (self.busy) // from a signal handler, perhaps with the lock held; the ring file has the rest
+}
+
+void process_end(enum ending ending, int exit_code)
+{
+    process_may_end(ending, exit_code);
+    // If busy, this is a signal handler, perhaps with the lock held; the ring file has the rest.
+    if (!process_is_traced() || self.busy)
         return;
     self.busy = true;
     lock_take(&log_lock);
@@ -103,6 +123,7 @@ void process_end(enum ending ending, int exit_code)
     if (ledger_sample(0, 0)) {
         log_set_ending(ending | ENDING_COMPACTED, exit_code);
         if (ending == ENDING_EXIT) {
+            STORE(ended, true);
             RELEASE(*process_ticket, TICKET_STOPPED);
             log_close();
         }
@@ -111,9 +132,9 @@ void process_end(enum ending ending, int exit_code)
     self.busy = false;
 }
 
-void process_exec_failed(void)
+void process_goes_on(void)
 {
-    if (process_is_traced())
+    if (owns_log())
         log_set_ending(ENDING_NONE, 0);
 }
 
@@ -121,6 +142,11 @@ static void at_exit(int status, void *unused)
 {
     (void)unused;
     process_end(ENDING_EXIT, status);
+}
+
+static void before_fork(void)
+{
+    snapshot_before_fork(self.busy);
 }
 
 static void in_child(void)
@@ -137,16 +163,19 @@ __attribute__((constructor)) static void start(void)
 {
     int saved_errno = errno;
     struct thread *thread = thread_enter();
-    if (thread) {
+    if (thread)
         thread_leave(thread);
-        self.forwarding = true;
-        settings_announce();
-        unwind_rules_load();
-        // Registered before libc's own, so it runs after every destructor.
-        on_exit(at_exit, NULL);
-        pthread_atfork(snapshot_before_fork, snapshot_after_fork_in_parent, in_child);
-        self.forwarding = false;
-    }
+    // Even if there is no log, children must learn where the trace is, and that it was warned about.
+    self.forwarding = true;
+    settings_announce();
+    if (heap_next()->displaced && !settings.quiet)
+        settings_say("malloc will not be traced, as another library or the program defines its own. ",
+                     "Put libleaktrace.so first in LD_PRELOAD", "");
+    unwind_rules_load();
+    // Registered before libc's own, so it runs after every destructor.
+    on_exit(at_exit, NULL);
+    pthread_atfork(before_fork, snapshot_after_fork_in_parent, in_child);
+    self.forwarding = false;
     STORE(process_started, true);
     errno = saved_errno;
 }

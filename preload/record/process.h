@@ -11,7 +11,12 @@ uint32_t process_begin(void);
 
 // Logs the end. Safe in a signal handler and after vfork. For an exec, which may fail, recording goes on.
 void process_end(enum ending ending, int exit_code);
-void process_exec_failed(void);
+
+// Notes an end that may come later, or not at all. Events up to then are recovered from the ring file.
+void process_may_end(enum ending ending, int exit_code);
+
+// Takes back an end that did not come.
+void process_goes_on(void);
 
 // Whether the caller is the traced process itself, not a child that shares or has copied its memory.
 bool process_is_traced(void);

@@ -270,7 +270,8 @@ static void do_chores(struct thread *thread, int64_t now)
 
 void schedule_poll(struct thread *thread, int64_t now)
 {
-    bool due = now >= LOAD(plan.next_sample) || now >= LOAD(plan.next_chore) || thread->big_request;
+    bool due = now >= LOAD(plan.next_sample) || now >= LOAD(plan.next_chore) || thread->big_request ||
+               pressure_has_risen();
     if (due && lock_try(&plan.lock)) {
         do_chores(thread, now);
         lock_drop(&plan.lock);

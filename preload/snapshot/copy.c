@@ -6,13 +6,16 @@
 #include "preload/core/files.h"
 #include "preload/core/memory.h"
 #include "preload/core/warn.h"
+#include "preload/record/pressure.h"
 #include "preload/snapshot/walk.h"
+#include "preload/snapshot/watchdog.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 enum {
@@ -21,7 +24,9 @@ enum {
     COPY_STACK = 1 << 20,
     SPARED_BLOCK = 256 * 1024, // data blocks from this size on are left out of the copy...
     SPARED_TOTAL = 64 << 20,   // ...if they add up to this
-    MOST_SPARED = 8192         // each splits a mapping, and a process may have only so many
+    MOST_SPARED = 8192,        // each splits a mapping, and a process may have only so many
+    MOST_ADVISED = 1024,
+    LOCK_TRIES = 1000
 };
 
 struct spared {
@@ -35,6 +40,13 @@ bool snapshot_in_copy;
 static struct lock lock;
 static __thread bool forking_with_lock;
 static int copies[MOST_COPIES];
+
+static struct {
+    size_t count; // may pass MOST_ADVISED
+    struct {
+        uintptr_t start, end;
+    } ranges[MOST_ADVISED];
+} advised;
 
 static int reap(int flags)
 {
@@ -72,10 +84,32 @@ bool snapshot_make_room(bool wait)
     return true;
 }
 
+void snapshot_respect_advice(uintptr_t start, size_t length)
+{
+    for (size_t i = 0; i < LOAD(advised.count) && i < MOST_ADVISED; i++)
+        if (LOAD(advised.ranges[i].start) <= start && start + length <= LOAD(advised.ranges[i].end))
+            return;
+    size_t index = __atomic_fetch_add(&advised.count, 1, __ATOMIC_RELAXED);
+    if (index < MOST_ADVISED) {
+        STORE(advised.ranges[index].start, start);
+        STORE(advised.ranges[index].end, start + length);
+    }
+}
+
+static bool was_advised(uintptr_t start, uintptr_t end)
+{
+    size_t count = LOAD(advised.count);
+    for (size_t i = 0; i < count; i++)
+        if (i == MOST_ADVISED || (LOAD(advised.ranges[i].start) < end && start < LOAD(advised.ranges[i].end)))
+            return true;
+    return false;
+}
+
 static void note_data(uintptr_t address, struct block block, void *context)
 {
     struct spared *spared = context;
-    if (tag_kind(block.tag) != BLOCK_DATA || block.size < SPARED_BLOCK || spared->count == MOST_SPARED)
+    if (tag_kind(block.tag) != BLOCK_DATA || block.size < SPARED_BLOCK || spared->count == MOST_SPARED ||
+        was_advised(address, address + block.size))
         return;
     uintptr_t start = (address + PAGE - 1) & -(uintptr_t)PAGE;
     spared->ranges[spared->count].start = start;
@@ -109,14 +143,16 @@ static void run_copy(void *context)
     int score = sys_open("/proc/self/oom_score_adj", O_WRONLY);
     SYS(SYS_write, score, "1000", 4);
     SYS(SYS_close, score);
+    SYS(SYS_prctl, PR_SET_NAME, "leaktrace-copy");
     guard_start(DEADLINE_SECONDS);
+    watchdog_start(request->number);
     walk_and_write(request);
     SYS(SYS_exit_group, 0);
 }
 
 // Copying the page tables of tensor data would lengthen the pause, and make the next step fault on every
 // page.
-static long clone_without_data(struct walk_request *request)
+static long clone_without_data(struct walk_request *request, int64_t *left_out)
 {
     struct spared *spared = memory_map(sizeof *spared);
     if (spared)
@@ -134,8 +170,23 @@ static long clone_without_data(struct walk_request *request)
     lock_drop(&regions_lock);
     advise(spared, MADV_DOFORK);
     sys_set_signal_mask(mask);
+    *left_out = spared && spared->bytes >= SPARED_TOTAL ? (int64_t)spared->bytes : 0;
     memory_unmap(spared, sizeof *spared);
     return pid;
+}
+
+static bool lock_or_give_up(void)
+{
+    for (int tries = 0; tries < LOCK_TRIES; tries++, sys_sleep(MILLISECOND))
+        if (lock_try(&lock))
+            return true;
+    return false;
+}
+
+// While a copy lives, each page that the program writes to or frees takes memory twice.
+static bool might_exhaust_memory(int64_t left_out)
+{
+    return pressure_headroom() < 2 * (pressure_anonymous_bytes() - left_out);
 }
 
 __attribute__((noinline)) void snapshot_take(uint32_t number, const struct snapshot_thread *threads,
@@ -149,7 +200,13 @@ __attribute__((noinline)) void snapshot_take(uint32_t number, const struct snaps
     request.frame_count = python.is_program ? 0 : native_walk(walker, false);
     request.caller_sp = (uintptr_t)&request;
 
-    lock_take(&lock);
+    // A thread that is forking holds the lock, and may be this one or be waiting for a lock that this one
+    // holds.
+    if (forking_with_lock || !lock_or_give_up()) {
+        warn_note("a snapshot was skipped, since the program was forking");
+        return;
+    }
+    int64_t left_out = 0;
     int place = 0;
     while (place < MOST_COPIES && LOAD(copies[place]))
         place++;
@@ -158,7 +215,7 @@ __attribute__((noinline)) void snapshot_take(uint32_t number, const struct snaps
     long pid = request.fd;
     if (request.fd >= 0) {
         SYS(SYS_flock, request.fd, LOCK_EX); // the copy inherits it, so a reader can wait for the copy
-        pid = clone_without_data(&request);
+        pid = clone_without_data(&request, &left_out);
         SYS(SYS_close, request.fd);
         if (pid < 0)
             SYS(SYS_unlink, path);
@@ -168,23 +225,28 @@ __attribute__((noinline)) void snapshot_take(uint32_t number, const struct snaps
     else
         warn_note("a snapshot could not be started, for lack of a process, memory or disk space");
     lock_drop(&lock);
+    if (pid > 0 && might_exhaust_memory(left_out))
+        snapshot_wait_for_copies();
 }
 
 // A real fork must not fall into the moment when tensor data is left out of children.
-void snapshot_before_fork(void)
+void snapshot_before_fork(bool interrupting)
 {
-    for (int tries = 0; tries < 1000 && !(forking_with_lock = lock_try(&lock)); tries++)
-        sys_sleep(MILLISECOND);
+    if (!interrupting)
+        lock_take(&lock);
+    forking_with_lock = !interrupting || lock_or_give_up();
 }
 
 void snapshot_after_fork_in_parent(void)
 {
     if (forking_with_lock)
         lock_drop(&lock);
+    forking_with_lock = false;
 }
 
 void snapshot_after_fork(void)
 {
     lock = (struct lock){0};
+    forking_with_lock = false;
     memset(copies, 0, sizeof copies);
 }

@@ -26,6 +26,10 @@ bool snapshot_copies_running(void);
 // Safe in a signal handler.
 void snapshot_wait_for_copies(void);
 
-void snapshot_before_fork(void);
+// The program keeps this range from its own children, which a snapshot must not undo.
+void snapshot_respect_advice(uintptr_t start, size_t length);
+
+// `interrupting` says that the fork is in a signal handler, which may have interrupted a snapshot.
+void snapshot_before_fork(bool interrupting);
 void snapshot_after_fork_in_parent(void);
 void snapshot_after_fork(void);

@@ -1,0 +1,58 @@
+#include "preload/snapshot/watchdog.h"
+
+#include "preload/core/sys.h"
+#include "preload/record/pressure.h"
+#include "preload/snapshot/walk.h"
+
+#include <limits.h>
+#include <signal.h>
+
+enum { PERIOD = 5 * MILLISECOND, LEAST_HEADROOM = 8 << 20 };
+
+static char partial[PATH_MAX];
+static int64_t last_headroom;
+static int timer;
+
+// Set anew after each look, so that a slow one cannot starve the walk.
+static void look_again_soon(void)
+{
+    SYS(SYS_timer_settime, timer, 0, &(struct itimerspec){.it_value.tv_nsec = PERIOD}, 0);
+}
+
+static void look(int signal)
+{
+    (void)signal;
+    int64_t headroom = pressure_headroom();
+    int64_t fall = last_headroom > headroom ? last_headroom - headroom : 0;
+    if (headroom < LEAST_HEADROOM + fall) {
+        SYS(SYS_unlink, partial);
+        SYS(SYS_exit_group, 1);
+    }
+    last_headroom = headroom;
+    look_again_soon();
+}
+
+__attribute__((naked)) static void return_from_handler(void)
+{
+    __asm__("mov $15, %eax\n\tsyscall"); // rt_sigreturn
+}
+
+// Raw calls, since a library may have interposed sigaction to keep its own handlers.
+void watchdog_start(uint32_t number)
+{
+    enum { HAS_RESTORER = 0x04000000 };
+    snapshot_path(partial, number, PARTIAL_SUFFIX);
+    pressure_reset();
+    const struct {
+        void (*handler)(int);
+        unsigned long flags;
+        void (*restorer)(void);
+        uint64_t mask;
+    } action = {look, SA_RESTART | HAS_RESTORER, return_from_handler, 0};
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGVTALRM};
+    if (SYS(SYS_rt_sigaction, SIGVTALRM, &action, 0, sizeof action.mask) ||
+        SYS(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer))
+        return;
+    SYS(SYS_rt_sigprocmask, SIG_UNBLOCK, &(uint64_t){1U << (SIGVTALRM - 1)}, 0, sizeof action.mask);
+    look_again_soon();
+}
