@@ -1,0 +1,131 @@
+"""Workers, ranks, hosts and runs that share one directory."""
+
+import contextlib
+import shutil
+import socket
+import subprocess
+
+import pytest
+
+from tests.robustness.helpers import PROGRAMS, PYTHON, disk_usage, holding, names_on_path, quick_report, unshare
+from tests.support import LIBRARY, Trace, checked
+
+
+def leakers(report, name):
+    processes = {process["id"]: process for process in report["processes"]}
+    return [processes[leak["process"]] for leak in report["leaks"] if name in names_on_path(leak)]
+
+
+def commands(trace):
+    return [process["command"][-1] for process in trace.report()["processes"]]
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_each_epochs_worker_is_blamed_for_its_own_leak_only(trace, method):
+    assert checked(trace.record([PYTHON, PROGRAMS / "loader.py", method])).stdout == "9800.0\n"
+    report = trace.report()
+    assert all(process["complete"] for process in report["processes"])
+    workers = leakers(report, "seen")
+    assert len({worker["id"] for worker in workers} - {report["processes"][0]["id"]}) == 2
+    for worker in workers:
+        assert max(entry["bytes"] for entry in worker["live_at_end"]) < 80_000_000  # the parent's ballast
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]
+
+
+@pytest.mark.parametrize("nodes", [1, 2])
+def test_torchrun_ranks_share_a_directory(trace, nodes):
+    launcher = [PYTHON, "-m", "torch.distributed.run", f"--nnodes={nodes}", f"--nproc-per-node={2 // nodes}"]
+    launcher += ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1", f"--master-port={free_port()}"]
+    with contextlib.ExitStack() as stack:
+        launchers = [
+            stack.enter_context(
+                trace.recording(
+                    [*launcher, f"--node-rank={node}", PROGRAMS / "ddp.py"], env={"GLOO_SOCKET_IFNAME": "lo"}
+                )
+            )
+            for node in range(nodes)
+        ]
+        for each in launchers:
+            errors = each.communicate(timeout=600)[1]
+            assert each.returncode == 0, errors
+    report = trace.report()
+    assert all(process["complete"] for process in report["processes"])
+    assert sorted(process["rank"] for process in leakers(report, "everywhere")) == [0, 1]
+    assert [process["rank"] for process in leakers(report, "only_here")] == [1]
+    text = checked(trace.tool("report")).stdout
+    assert "ranks 0-1" in text
+    assert "rank 1" in text
+
+
+@contextlib.contextmanager
+def waiting(trace, command, **options):
+    """Runs a command that ends with `ending wait`, from when it is ready until the block is left."""
+    with trace.recording(command, stdin=subprocess.PIPE, **options) as process:
+        assert process.stdout.readline() == "ready\n"
+        yield process
+        process.communicate("\n")
+
+
+@pytest.mark.parametrize("hosts", [["same", "same"], ["first", "second"]])
+def test_containers_whose_pids_collide(trace, program, hosts):
+    container = unshare("--pid", "--fork", "--mount-proc", "--uts")
+    with contextlib.ExitStack() as stack:
+        for host in hosts:
+            script = f"hostname {host} && LD_PRELOAD={LIBRARY} exec {program('ending')} wait"
+            stack.enter_context(waiting(trace, [*container, "sh", "-c", script], env={"LD_PRELOAD": None}))
+    processes = trace.report()["processes"]
+    assert [(each["pid"], each["host"], each["ended"]) for each in processes] == [(1, host, "exit") for host in hosts]
+    assert [holding(process) for process in processes] == [(67, 6_700_000)] * 2
+    assert processes[0]["id"] != processes[1]["id"]
+
+
+def test_a_reused_directory_reports_the_latest_run(trace, program):
+    trace.record([program("ending"), "kill"])
+    checked(trace.record([program("steady"), "0"]))
+    assert commands(trace) == ["0"]
+    assert "earlier runs" in trace.report()["processes"][0]["warnings"][0]
+    checked(trace.tool("gate"))
+
+
+def test_a_worker_left_over_from_one_run_stays_out_of_the_next(trace, program):
+    with waiting(trace, ["sh", "-c", f"exec 3<&0; {program('ending')} wait <&3 &"]) as launcher:
+        launcher.wait()
+        checked(trace.record([program("steady"), "0"]))
+        assert commands(trace) == ["0"]
+
+
+def test_a_name_joins_processes_that_never_overlapped(trace, program):
+    for name, argument in ("old", "1"), ("new", "2"), ("new", "3"):
+        checked(trace.record([program("steady"), argument], env={"LEAKTRACE_RUN": name}))
+    assert commands(trace) == ["2", "3"]
+
+
+def test_names_keep_overlapping_runs_apart(trace, program):
+    with waiting(trace, [program("ending"), "wait"], env={"LEAKTRACE_RUN": "old"}):
+        checked(trace.record([program("steady"), "0"], env={"LEAKTRACE_RUN": "new"}))
+        assert commands(trace) == ["0"]
+
+
+def test_directories_of_several_hosts_can_be_copied_into_one(trace, tmp_path, program):
+    for rank in range(2):
+        local = Trace(tmp_path / f"host{rank}")
+        local.record([program("ending"), "return"], env={"LEAKTRACE_RUN": "job", "RANK": rank})
+        shutil.copytree(local.directory, trace.directory, dirs_exist_ok=True)
+    report = trace.report()
+    assert [process["rank"] for process in report["processes"]] == [0, 1]
+    assert len(report["leaks"]) == 2
+    assert len({leak["id"] for leak in report["leaks"]}) == 1
+
+
+def test_a_thousand_short_processes_leave_a_small_trace(trace):
+    done = checked(trace.record(["sh", "-c", "for i in $(seq 1000); do /bin/true; done"]))
+    assert done.stderr == ""
+    assert disk_usage(trace) < 10 << 20
+    processes = quick_report(trace)["processes"]
+    assert sum(process["command"] == ["/bin/true"] for process in processes) == 1000
+    assert all(process["complete"] for process in processes)
