@@ -40,8 +40,11 @@ def _report_cost(setting: Setting, program: Command, held_by: str, times: list[f
     with setting.directory() as trace:
         run(leaktrace(setting, program, trace), setting.scratch)
         # Without a snapshot to read, the report would be quick and worthless.
-        if held_by not in [leak["held_by"] for leak in setting.report(trace)["leaks"]]:
+        found = setting.report(trace)
+        if held_by not in [leak["held_by"] for leak in found["leaks"]]:
             raise Failure(f"the report has no leak held by {held_by}")
+        if held_by == "graph" and not any(each["label"] for each in found["processes"][0]["snapshots"]):
+            raise Failure("the snapshot of the whole chain was not finished")
         runs = [run(Command([setting.build / "leaktrace", "report", trace]), trace) for _ in range(setting.pairs)]
         seconds = [each.wall_seconds for each in runs]
         return [
