@@ -50,6 +50,7 @@ enum loss {
     LOSS_REENTRY = 8,        // too many allocations in a signal handler that interrupted the tracer
     LOSS_NO_MAPPING = 16,    // the file system has no shared mappings
     LOSS_CHILD = 32,         // a child could leave no log of its own
+    LOSS_SNAPSHOT = 64,      // a snapshot could not be written
     LOSS_ANNOUNCED = 1 << 15 // no loss: this process or a child has warned on standard error
 };
 

@@ -186,6 +186,16 @@ void trace_close(struct trace *trace)
     pool_release(&trace->pool);
 }
 
+// A small leak of autograd's fails the gate only by its holder, so cannot be ruled out without a snapshot. A
+// process that was killed may just have taken its only copy with it.
+static bool cannot_do_without_snapshots(const struct process *process)
+{
+    for (size_t i = 1; process->ending != ENDING_NONE && i < process->sites.count; i++)
+        if (process->sites.items[i].kind == SITE_NODES_BORN)
+            return true;
+    return false;
+}
+
 void process_find_snapshots(struct process *process)
 {
     bool any = false;
@@ -204,6 +214,6 @@ void process_find_snapshots(struct process *process)
         any |= note->path != NULL;
     }
     if (process->snapshots.count && !any && !process->running)
-        process_warn(process, false,
+        process_warn(process, cannot_do_without_snapshots(process),
                      "none of its snapshots was finished or kept, so no holders can be named");
 }

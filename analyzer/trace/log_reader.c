@@ -161,7 +161,8 @@ static void read_header(struct process *process, const struct file_header *heade
         "nothing was recorded, as the trace's file system has no shared mappings; choose another with "
         "LEAKTRACE_OUTPUT",
         "one of its children was not recorded, as it could not write to the trace directory or that was "
-        "full"};
+        "full",
+        "a snapshot was lost, as the disk was full or a limit on files was reached"};
     for (size_t bit = 0; bit < COUNT_OF(losses); bit++)
         if (seal_intact(header->losses, 0) && header->losses >> bit & 1)
             process_warn(process, true, losses[bit]);

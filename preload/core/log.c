@@ -112,6 +112,13 @@ void log_note_failure(void)
         say_once(error);
 }
 
+void log_warn_of_lost_snapshot(void)
+{
+    bool lost = trace_log.header && LOAD(trace_log.header->losses) & LOSS_SNAPSHOT;
+    if (lost && !settings.warned && files_size_allowed(INT64_MAX))
+        say_once(-ENOSPC);
+}
+
 static bool make_room(int64_t size)
 {
     if (trace_log.length + size <= trace_log.capacity)

@@ -23,6 +23,9 @@ void *log_extend_file(const char *suffix, int64_t start, int64_t old_end, int64_
 // Marks the trace incomplete, for the reason that the last extension failed.
 void log_note_failure(void);
 
+// Warns if a snapshot could not be written, which its copy has no standard error to do.
+void log_warn_of_lost_snapshot(void);
+
 // These two need no lock, and are safe in a signal handler.
 void log_note_loss(enum loss loss);
 void log_set_ending(unsigned ending, int exit_code);

@@ -39,6 +39,7 @@ void warn_incomplete(const char *text)
 
 void warn_flush(void)
 {
+    log_warn_of_lost_snapshot();
     for (unsigned i = 0; i < LOAD(count) && i < COUNT_OF(warnings); i++) {
         if (ACQUIRE(warnings[i].ready) && !warnings[i].written) {
             encode_number(&log_record, warnings[i].incomplete);

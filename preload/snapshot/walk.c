@@ -1,6 +1,7 @@
 #include "preload/snapshot/walk.h"
 
 #include "preload/core/files.h"
+#include "preload/core/log.h"
 #include "preload/core/space.h"
 #include "preload/snapshot/maps.h"
 
@@ -33,7 +34,10 @@ void walk_and_write(const struct walk_request *request)
     snapshot_path(partial, request->number, PARTIAL_SUFFIX);
     snapshot_path(whole, request->number, SNAPSHOT_SUFFIX);
     snapshot_path(previous, request->number - 1, SNAPSHOT_SUFFIX);
-    if (graph_write(request->fd) && space_for_snapshot(previous) && !SYS(SYS_rename, partial, whole))
+    bool written = graph_write(request->fd);
+    if (!written)
+        log_note_loss(LOSS_SNAPSHOT);
+    if (written && space_for_snapshot(previous) && !SYS(SYS_rename, partial, whole))
         space_thin();
     else
         SYS(SYS_unlink, partial);

@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 
-from tests.robustness.helpers import holding
+from tests.robustness.helpers import PYTHON, holding
 from tests.support import Trace, checked
 
 
@@ -98,6 +98,24 @@ def test_what_an_earlier_run_lost_is_not_held_against_the_next(passing, program)
     os.utime(path, (1e9, 1e9))
     checked(passing.record([program("steady")]))
     checked(passing.tool("gate"))
+
+
+SMALL_GRAPH_LEAK = """
+import torch
+weight, total = torch.ones(2, requires_grad=True), 0
+for step in range(60):
+    loss = (weight * step).sum()
+    total = total + loss
+"""
+
+
+def test_a_leak_that_only_a_snapshot_convicts_does_not_pass_without_one(trace, tmp_path):
+    (tmp_path / "train.py").write_text(SMALL_GRAPH_LEAK)
+    checked(trace.record([PYTHON, "train.py"]))
+    assert trace.tool("gate").returncode == 1
+    for snapshot in trace.directory.glob("*.ltsnap"):
+        snapshot.unlink()
+    assert trace.tool("gate").returncode == 2
 
 
 def test_a_copy_gives_the_same_report_and_says_when_symbols_are_missing(trace, tmp_path, program):

@@ -30,8 +30,18 @@ def test_the_program_of_these_tests_passes_when_nothing_is_in_the_way(trace, pro
     checked(trace.tool("gate"))
 
 
-@pytest.mark.parametrize("options", ["size=4k", "size=100k", "size=200k", "size=700k", "nr_inodes=6"])
-def test_a_full_disk(trace, tmp_path, program, options):
+@pytest.mark.parametrize(
+    ("options", "load"),
+    [
+        ("size=4k", "0"),
+        ("size=100k", "0"),
+        ("size=200k", "0"),
+        ("size=700k", "40 3"),
+        ("size=400k", "0 20"),  # only snapshots do not fit
+        ("nr_inodes=6", "0"),
+    ],
+)
+def test_a_full_disk(trace, tmp_path, program, options, load):
     (tmp_path / "small").mkdir()
     inside = unshare("--mount")
     if run([*inside, "mount", "-t", "tmpfs", "none", tmp_path / "small"]).returncode:
@@ -39,7 +49,7 @@ def test_a_full_disk(trace, tmp_path, program, options):
     steady = program("steady")
     commands = script(
         f"mount -t tmpfs -o {options} none small",
-        f"LD_PRELOAD={LIBRARY} sh -c '{steady}; {steady} 40 3; {steady} 40; exit 0' || exit 1",
+        f"LD_PRELOAD={LIBRARY} sh -c '{steady}; {steady} {load}; {steady}; exit 0' || exit 1",
         "cp -r small/trace trace",
     )
     done = run([*inside, *commands], cwd=tmp_path, env={"LEAKTRACE_OUTPUT": "small/trace", "LEAKTRACE_QUIET": 1})

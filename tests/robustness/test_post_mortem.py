@@ -100,6 +100,15 @@ def test_snapshots_do_not_push_a_program_over_its_limit(trace, memory_group):
     assert [snapshot["label"] for snapshot in trace.report()["processes"][0]["snapshots"]].count("crowded") == 2
 
 
+def test_a_snapshot_that_needs_more_than_expected_is_given_up(trace, program, memory_group):
+    memory_group.limit(120 * MIB)
+    done = trace.record([program("tangle")], preexec_fn=memory_group.join)
+    assert (checked(done).stdout, memory_group.kills()) == ("ok\n", 0)
+    (process,) = trace.report()["processes"]
+    assert "none of its snapshots" in str(process["warnings"])
+    assert not list(trace.directory.glob("*.ltpart"))
+
+
 def test_a_report_while_the_program_runs(trace, program):
     with trace.recording([program("ending"), "wait"], stdin=subprocess.PIPE) as running:
         assert running.stdout.readline() == "ready\n"
