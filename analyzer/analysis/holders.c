@@ -97,7 +97,8 @@ static bool object_matches(struct inquiry *inquiry, uint32_t index, int device)
 {
     const struct object *object = &inquiry->scene->snapshot.objects.items[index];
     uint32_t node = inquiry->scene->graph.node_of[index];
-    return object->site && object_site(inquiry->scene, object)->device == device && inquiry->named[node] &&
+    return object->site && !site_is_old(inquiry->scene->process, object_site(inquiry->scene, object)) &&
+           object_site(inquiry->scene, object)->device == device && inquiry->named[node] &&
            shape_matches(inquiry, node) && site_matches(inquiry, object->site);
 }
 
@@ -195,12 +196,14 @@ static void add_holders(struct scene *scene, const struct holder_query *query, j
     pool_release(&inquiry.pool);
 }
 
+// By its exit, a program has often dropped what it held.
 static const struct snapshot_note *wanted_snapshot(const struct study *study, const char *label)
 {
     const struct snapshot_note *found = NULL;
     for (size_t i = 0; i < study->process->snapshots.count; i++) {
         const struct snapshot_note *note = &study->process->snapshots.items[i];
-        if (study_has(study, note) && (!label || text_is(note->label, label)))
+        if (study_has(study, note) &&
+            (label ? text_is(note->label, label) : !found || note->reason != REASON_EXIT))
             found = note;
     }
     return found;

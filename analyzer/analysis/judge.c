@@ -9,6 +9,7 @@ enum {
     MOST_POINTS = 200,
     MOST_MINOR = 8,
     LEAST_REPORTED = 16, // bytes a step; below that, a rate is a table that happened to be resized
+    LEAST_WITHOUT_HOLDER = 512,
     LEAST_AUTOGRAD = 64, // less than any tensor or node
     UNTRACKED_LIMIT = 1 << 20
 };
@@ -146,6 +147,16 @@ static bool follows_device_leak(const struct findings *findings, const struct fi
     return false;
 }
 
+// Small growth with no holder to show is nearly always one of Python's free lists filling up.
+static bool is_worth_mention(const struct finding *finding, double leaking)
+{
+    bool has_holder = finding->reach != REACH_UNKNOWN && finding->reach != REACH_UNSEEN_HOLDER &&
+                      finding->held_by != HELD_BY_NATIVE;
+    return finding->rate >=
+           (has_holder || finding->reach == REACH_UNREACHABLE ? LEAST_REPORTED : LEAST_WITHOUT_HOLDER) +
+               leaking / 100;
+}
+
 static void judge_device(const struct bench *bench, const struct findings *findings,
                          const struct device_growth *device)
 {
@@ -177,8 +188,7 @@ static void judge_device(const struct bench *bench, const struct findings *findi
         failed += fails ? finding.rate : 0;
         if (fails)
             publish(bench, &finding, bench->judgement->leaks);
-        else if (!bench->only_autograd && finding.rate >= LEAST_REPORTED + failed / 100 &&
-                 minor++ < MOST_MINOR)
+        else if (!bench->only_autograd && is_worth_mention(&finding, failed) && minor++ < MOST_MINOR)
             publish(bench, &finding, bench->judgement->minor);
     }
 }
@@ -224,13 +234,31 @@ static void judge_axis(const struct bench *bench, struct scene *scene)
     findings_release(&findings);
 }
 
+// As the first value of a growing history does, which the same fix releases.
+static bool hangs_from_leak(const struct bench *bench, const struct finding *pinned)
+{
+    const json_t *first = json_array_get(json_object_get(pinned->json, "path"), 1);
+    json_t *process = process_id_json(bench->study->process);
+    bool found = false;
+    for (size_t i = 0; i < json_array_size(bench->judgement->leaks) && !found; i++) {
+        const json_t *leak = json_array_get(bench->judgement->leaks, i);
+        const json_t *hop = json_array_get(json_object_get(leak, "path"), 1);
+        found = json_equal(json_object_get(leak, "process"), process) &&
+                json_equal(json_object_get(leak, "held_by"), json_object_get(pinned->json, "held_by")) &&
+                json_equal(json_object_get(hop, "object"), json_object_get(first, "object"));
+    }
+    json_decref(process);
+    return found;
+}
+
 static void judge_pinned(const struct bench *bench, struct scene *scene)
 {
     struct findings findings = {0};
     for (size_t i = 0; scene && i < bench->growth->devices.count; i++)
         pinned_find(&findings, scene, bench->growth, bench->growth->devices.items[i].device);
     for (size_t i = 0; i < findings.all.count; i++)
-        publish(bench, &findings.all.items[i], bench->judgement->pinned);
+        if (!hangs_from_leak(bench, &findings.all.items[i]))
+            publish(bench, &findings.all.items[i], bench->judgement->pinned);
     findings_release(&findings);
 }
 

@@ -37,16 +37,19 @@ static bool passes_python(const struct advisor *advisor, const char *type)
 // "the hook `note_shapes`"
 static const char *hook_words(const struct advisor *advisor)
 {
+    enum { NEAR = 4 };
     const struct route *route = advisor->route;
-    size_t first = route_find(route, EDGE_HOOK, 0);
-    for (size_t i = first; i < route->edges.count && i < first + 4; i++) {
-        const char *label = node_detail(&advisor->scene->graph, route->edges.items[i]->to)->label;
-        if (label)
-            return SAY(advisor, "the hook `%s`",
-                       strrchr(label, '>') && strrchr(label, '>')[1] == '.' ? strrchr(label, '>') + 2
-                                                                            : label);
+    const char *label = NULL;
+    // PyTorch wraps some hooks in functions of its own, so the user's is the one to name.
+    for (size_t hook = route_find(route, EDGE_HOOK, 0); hook != NO_HOP;
+         hook = route_find(route, EDGE_HOOK, hook + 1)) {
+        for (size_t i = hook; i < route->edges.count && i < hook + NEAR && !label; i++) {
+            const struct detail *function = node_detail(&advisor->scene->graph, route->edges.items[i]->to);
+            label = function->user ? function->label : NULL;
+        }
     }
-    return "a hook";
+    const char *inner = label ? strrchr(label, '>') : NULL;
+    return label ? SAY(advisor, "the hook `%s`", inner && inner[1] == '.' ? inner + 2 : label) : "a hook";
 }
 
 static bool loop_runs_backward(const struct advisor *advisor)
@@ -119,6 +122,11 @@ static const char *for_container(const struct advisor *advisor)
     if (explanation->held_by == HELD_BY_NATIVE)
         return "A C or C++ container gains entries each step and keeps them. Do this work once, outside the "
                "loop, or release what it returns.";
+    if (passes(advisor, EDGE_KEY) && !passes_python(advisor, "functools._lru_cache_wrapper"))
+        return SAY(advisor,
+                   "%s gains keys each step; tensors and modules hash by identity, so an equal one is a new "
+                   "key. Key it by a plain value, or use a weak dictionary.",
+                   name);
     if (passes(advisor, EDGE_TANGENT))
         return SAY(advisor,
                    "Each tensor in %s keeps its forward-mode tangent until the dual level ends. Store "

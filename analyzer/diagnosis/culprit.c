@@ -151,10 +151,40 @@ static bool blame_edge(const struct inquiry *inquiry, const struct edge *edge)
                            "it is the only statement nearby that sets that variable");
 }
 
+// A hook that stores a tensor with its graph closes the cycle there, not where it was registered.
+static bool blame_store_in_hook(const struct inquiry *inquiry)
+{
+    enum { LONGEST_CALL = 4 };
+    struct scene *scene = inquiry->scene;
+    struct route *route = &inquiry->explanation->route;
+    for (size_t hook = route_find(route, EDGE_HOOK, 0); hook < route->cycle_length;
+         hook = route_find(route, EDGE_HOOK, hook + 1)) {
+        const struct detail *function = NULL;
+        for (size_t i = hook; i < hook + LONGEST_CALL; i++) {
+            const struct edge *edge = route->edges.items[i % route->cycle_length];
+            const char *name = function && (edge->kind == EDGE_CLOSURE || edge->kind == EDGE_ATTRIBUTE)
+                                   ? edge_words(scene, edge)
+                                   : NULL;
+            struct place defined = {name ? function->file : NULL, NULL, name ? (int)function->place : 0};
+            statement_test *test = edge->kind == EDGE_CLOSURE ? assigns_variable : assigns_attribute;
+            if (name && blame(inquiry, statement_find(scene->places, defined, false, test, name),
+                              "it is the only statement in the hook that sets that name")) {
+                route->to_break = i % route->cycle_length;
+                return true;
+            }
+            function = node_detail(inquiry->graph, edge->to)->user ? node_detail(inquiry->graph, edge->to)
+                                                                   : function;
+        }
+    }
+    return false;
+}
+
 static void blame_cycle(const struct inquiry *inquiry)
 {
     enum { MOST_SUSPICION = 9, LEAST_SUSPICION = 4, LONGEST_SEARCHED = 64 };
     struct route *route = &inquiry->explanation->route;
+    if (blame_store_in_hook(inquiry))
+        return;
     for (int suspicion = MOST_SUSPICION; suspicion >= LEAST_SUSPICION; suspicion--) {
         for (size_t i = 0; i < route->cycle_length && i < LONGEST_SEARCHED; i++) {
             size_t at = (route->to_break + i) % route->cycle_length;

@@ -164,9 +164,12 @@ static bool may_follow(const struct sorter *sorter, const struct edge *edge)
     const struct node *target = &sorter->graph->nodes[edge->to];
     if (sorter->claimed[edge->to] || sorter->visit[edge->to] == sorter->visits || target->root)
         return false;
-    return sorter->epoch[edge->to] ||
-           sorter->scene->ownership.via[edge->to] == (uint32_t)(edge - sorter->graph->edges) ||
-           target->kind == NODE_AUTOGRAD ||
+    if (sorter->scene->ownership.via[edge->to] == (uint32_t)(edge - sorter->graph->edges))
+        return true;
+    // Without a count, there is no telling whether another pointer to a native block owns it.
+    if (target->kind == NODE_NATIVE && (sorter->graph->nodes[edge->from].kind <= NODE_NATIVE))
+        return false;
+    return sorter->epoch[edge->to] || target->kind == NODE_AUTOGRAD ||
            (sorter->grouping->weights[edge->to] > 0 && target->kind == NODE_STORAGE) ||
            edge->kind == EDGE_SAVED;
 }

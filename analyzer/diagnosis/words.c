@@ -93,6 +93,15 @@ static const char *root_words(struct scene *scene, uint32_t node)
     return function ? pool_format(&scene->pool, "%s()", function) : "a thread's stack or thread-local data";
 }
 
+static const char *sized_words(struct scene *scene, const char *type, uint64_t bytes)
+{
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB"};
+    size_t unit = 0;
+    for (; bytes >= 10 * 1024 && unit + 1 < COUNT_OF(units); unit++)
+        bytes = (bytes + 512) / 1024;
+    return pool_format(&scene->pool, "%s, %llu %s", type, (unsigned long long)bytes, units[unit]);
+}
+
 const char *node_words(struct scene *scene, uint32_t node)
 {
     const struct graph *graph = &scene->graph;
@@ -113,10 +122,10 @@ const char *node_words(struct scene *scene, uint32_t node)
                            is_class                  ? "class"
                            : text_is(type, "method") ? "bound method"
                                                      : type,
-                           detail->label);
+                           after_last(detail->label, "<locals>."));
     }
     if (kind == NODE_STORAGE || (kind == NODE_NATIVE && !object->type))
-        return pool_format(&scene->pool, "%s, %llu bytes", type, (unsigned long long)node_bytes(graph, node));
+        return sized_words(scene, type, node_bytes(graph, node));
     return type;
 }
 
@@ -134,6 +143,12 @@ const char *edge_words(struct scene *scene, const struct edge *edge)
     return edge->kind == EDGE_CLOSURE ? node_detail(graph, edge->to)->label : edge_name(graph, edge);
 }
 
+// nn.Module keeps these in dicts, but shows what is in them as attributes.
+static bool is_module_table(const char *name)
+{
+    return text_is(name, "_modules") || text_is(name, "_buffers") || text_is(name, "_parameters");
+}
+
 const char *route_name(struct scene *scene, const struct route *route, size_t hops)
 {
     enum { MOST_PARTS = 3 };
@@ -148,8 +163,8 @@ const char *route_name(struct scene *scene, const struct route *route, size_t ho
                 break;
             continue;
         }
-        // nn.Module keeps these in dicts, but shows them as attributes.
-        if (text_is(part, "_modules") || text_is(part, "_buffers") || text_is(part, "_parameters"))
+
+        if (is_module_table(part))
             continue;
         bool is_key = edge->kind == EDGE_ITEM &&
                       !(hops && starts_with(edge_words(scene, route->edges.items[hops - 1]), "_"));
@@ -232,6 +247,12 @@ json_t *route_json(struct scene *scene, const struct route *route)
         const struct edge *first = route->edges.items[i];
         if (first->kind == EDGE_STORAGE && i + 1 == route->edges.count && i && i != route->to_break)
             break;
+        if (is_module_table(edge_name(graph, first)) && i != route->to_break && i + 1 < route->edges.count &&
+            i + 1 != route->cycle_length)
+            continue;
+        const char *name = edge_words(scene, first);
+        bool in_module =
+            i && name && *name > '9' && is_module_table(edge_name(graph, route->edges.items[i - 1]));
         bool to_break = i == route->to_break;
         bool is_handle =
             i && first->kind == EDGE_ITEM && route->edges.items[i - 1]->kind == EDGE_HOOK; // only a number
@@ -243,8 +264,8 @@ json_t *route_json(struct scene *scene, const struct route *route)
         if (run)
             object = pool_format(&scene->pool, "%s, then %zu more%s", object, run,
                                  graph->nodes[node].kind == NODE_AUTOGRAD ? " nodes" : " like it");
-        json_t *hop =
-            hop_json(scene, kinds[first->kind], is_handle ? NULL : edge_words(scene, first), object, node);
+        json_t *hop = hop_json(scene, kinds[in_module ? EDGE_ATTRIBUTE : first->kind],
+                               is_handle ? NULL : name, object, node);
         json_object_set_new(hop, "break", json_boolean(to_break));
         json_object_set_new(hop, "closes_cycle", json_boolean(i + 1 == route->cycle_length));
         json_array_append_new(path, hop);

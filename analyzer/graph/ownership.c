@@ -5,7 +5,14 @@
 
 // Paths are shortest by these costs, which say how much a hop helps a reader. They start from the user's own
 // names, outermost first, since those are the same whenever the snapshot is taken.
-enum { COST_USER_FRAME = 1, COST_PER_DEPTH = 3, COST_LIBRARY = 40, COST_NAMELESS = 80, BUCKETS = 256 };
+enum {
+    COST_USER_FRAME = 1,
+    COST_PER_DEPTH = 6,
+    DEEPEST = 5,
+    COST_LIBRARY = 40,
+    COST_NAMELESS = 80,
+    BUCKETS = 256
+};
 
 static unsigned root_cost(const struct graph *graph, uint32_t node)
 {
@@ -14,7 +21,8 @@ static unsigned root_cost(const struct graph *graph, uint32_t node)
     if (kind == NODE_GLOBALS)
         return detail->user || text_is(detail->label, "__main__") ? 0 : COST_LIBRARY;
     if (kind == NODE_FRAME && detail->user)
-        return COST_USER_FRAME + COST_PER_DEPTH * (unsigned)(detail->length < 8 ? detail->length : 8);
+        return COST_USER_FRAME +
+               COST_PER_DEPTH * (unsigned)(detail->length < DEEPEST ? detail->length : DEEPEST);
     if (kind == NODE_FRAME)
         return COST_LIBRARY + 10;
     return detail->user ? COST_USER_FRAME : kind == NODE_NATIVE_FRAME ? 2 * COST_NAMELESS : COST_NAMELESS;
@@ -28,6 +36,10 @@ static unsigned edge_cost(const struct graph *graph, const struct edge *edge)
         [EDGE_TEMPORARY] = 60, [EDGE_ATTRIBUTE] = 2, [EDGE_ITEM] = 2,    [EDGE_KEY] = 3,
         [EDGE_CLOSURE] = 3,    [EDGE_REFERENCE] = 6, [EDGE_POINTER] = 6, [EDGE_NEXT_NODE] = 1,
         [EDGE_VARIABLE] = 12,  [EDGE_BASE] = 4,      [EDGE_TANGENT] = 3, [EDGE_STORAGE] = 1};
+    // A wrapper often shares its C++ object with some registry, and then dropping the wrapper would free
+    // nothing.
+    if (graph->nodes[edge->from].kind == NODE_PYTHON && graph->nodes[edge->to].kind == NODE_NATIVE)
+        return 3 * COST_NAMELESS;
     return costs[edge->kind] + (starts_with(edge_name(graph, edge), "__") ? 4 : 0);
 }
 

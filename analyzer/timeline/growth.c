@@ -172,22 +172,35 @@ static void share_out_the_rest(const struct measurement *measurement, const stru
     device->net += risen > 0 ? rest : 0;
 }
 
+// Resident memory less live memory falls when a large block is allocated, and comes back as it is first
+// written. So only what rises above its highest value before the loop is unexplained.
 static double untracked_growth(struct pool *pool, const struct process *process, const struct axis *axis,
                                const struct device_growth *host)
 {
     struct axis known = {.kind = axis->kind};
-    int64_t *resident = POOL_NEW(pool, int64_t, axis->points.count);
-    int64_t *tracked = POOL_NEW(pool, int64_t, axis->points.count);
-    for (size_t i = axis->first_judged; i < axis->points.count; i++) {
-        if ((resident[known.points.count] = process->samples.items[axis->points.items[i].sample].resident)) {
-            tracked[known.points.count] = host->bytes[i];
-            LIST_ADD(pool, known.points, axis->points.items[i]);
+    int64_t *excess = POOL_NEW(pool, int64_t, axis->points.count);
+    int64_t live = 0;
+    int64_t highest = -(int64_t)LARGEST_AMOUNT;
+    for (size_t sample = 0, delta = 0, point = axis->first_judged; point < axis->points.count; sample++) {
+        for (; delta < process->samples.items[sample].deltas_end; delta++) {
+            const struct site *site = &process->sites.items[process->deltas.items[delta].site];
+            live += site_is_live_memory(site) && site->device == HOST_DEVICE
+                        ? process->deltas.items[delta].bytes
+                        : 0;
         }
+        int64_t resident = process->samples.items[sample].resident;
+        int64_t value = resident - live > highest ? resident - live : highest;
+        if (resident && sample < axis->points.items[0].sample)
+            highest = value;
+        if (sample == axis->points.items[point].sample && resident) {
+            excess[known.points.count] = value;
+            LIST_ADD(pool, known.points, axis->points.items[point]);
+        }
+        point += sample == axis->points.items[point].sample;
     }
-    // The allocator's and the tracer's own overhead on small blocks can be as much again.
-    double explained = fmax(host->gross, growth_of_series(&known, tracked));
-    double rest = unbroken_growth(&known, resident) - explained;
-    return rest > explained ? rest : 0;
+    // The allocator's and the tracer's own overhead on small blocks can be as much as the blocks.
+    double rate = unbroken_growth(&known, excess);
+    return rate > host->gross ? rate : 0;
 }
 
 struct growth growth_measure(struct pool *pool, const struct process *process, const struct axis *axis)

@@ -14,7 +14,7 @@ struct py_layout {
     int minor;
     bool free_threaded;
     uint16_t header; // sizeof(PyObject)
-    uint16_t thread_frame, thread_dict;
+    uint16_t thread_frame;
     int16_t cframe_frame; // the current frame in a _PyCFrame, or -1 if the thread state holds it directly
     uint16_t frame_code, frame_previous, frame_instruction, frame_owner, frame_locals, frame_globals;
     uint16_t generator_frame;

@@ -1,5 +1,6 @@
 #include "preload/record/event.h"
 
+#include "preload/core/symbols.h"
 #include "preload/record/loops.h"
 #include "preload/record/schedule.h"
 
@@ -32,6 +33,7 @@ uint64_t event_tag_here(struct thread *thread, enum site_kind kind, int device, 
     enum origin_need need = !plain                                      ? NEED_TENSOR
                             : size < LARGE_BLOCK && kind == SITE_MALLOC ? NEED_SMALL_BLOCK
                                                                         : NEED_LARGE_BLOCK;
+    struct object_extent extent;
     struct origin origin = origin_find(thread, need, caller);
     uint32_t site = site_of(origin.stack, kind, device, caller);
     if (UNLIKELY(!site))
@@ -40,12 +42,18 @@ uint64_t event_tag_here(struct thread *thread, enum site_kind kind, int device, 
         return 0;
     // A cache's own requests, like a mapping under an allocator, fall at no regular point of a step.
     bool regular = origin.statement && kind != SITE_DEVICE_RESERVED && kind != SITE_PINNED;
-    if (regular && (!plain || !tensors_are_recent(thread)))
+    if (regular && kind == SITE_TENSOR)
+        loops_visit_tensor(thread, origin.statement, site, origin.innermost);
+    else if (regular && (!plain || !tensors_are_recent(thread)))
         loops_visit(thread, origin.statement, site, origin.innermost);
     else if (regular && thread->had_frames)
         loops_visit_minor(thread, origin.statement);
     if (device < 0)
         note_size(thread, size);
+    // The interpreter's own mappings hold its objects and frames, which are walked in their own right.
+    if (kind == SITE_MAPPING && python.object && object_at((const void *)caller, &extent) &&
+        extent.object == python.object)
+        return event_tag(site ? site : SITE_UNKNOWN, BLOCK_PYTHON, true);
     bool data = kind == SITE_TENSOR_DATA || kind >= SITE_DEVICE_BLOCK;
     return event_tag(site ? site : SITE_UNKNOWN, data ? BLOCK_DATA : BLOCK_NATIVE,
                      plain && origin.stack->old);
@@ -112,6 +120,7 @@ void event_alloc_python(void *start, size_t size, bool resized)
     struct origin origin = origin_find(thread, NEED_PYTHON_OBJECT, 0);
     if (!origin.stack->old || size > SMALL_PYTHON) {
         uint32_t site = site_of(origin.stack, SITE_PYTHON, -1, 0);
+        thread->within_operation = false;
         if (!tensors_are_recent(thread) && origin.statement && size > SMALL_NUMBER && !resized)
             loops_visit(thread, origin.statement, site, origin.innermost);
         note_size(thread, size);

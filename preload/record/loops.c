@@ -7,10 +7,13 @@
 
 enum {
     OUTER_LOOP_CALLS =
-        12,          // a loop that has been started this often is part of a step, not the source of steps
-    FIRST_CHECK = 5, // growth is checked at step 5, 10, 20...
-    SAMPLES_PER_DOUBLING = 24,
-    SPARE_SAMPLES = 1500, // for loops that may be a library's own business; refilled slowly
+        12,              // a loop that has been started this often is part of a step, not the source of steps
+    FIRST_CHECK = 5,     // growth is checked at step 5, 10, 20...
+    DENSE_STEPS = 64,    // every step is sampled up to here, and then ever fewer
+    LEAST_GROWTH = 1024, // between two checks, of a loop with tensors
+    LEAST_PLAIN_GROWTH = 48 * 1024, // of one without
+    LEAST_STEADY_GROWTH = 512, // a step, for a loop that has had its snapshot; free lists fill more slowly
+    SPARE_SAMPLES = 1500,      // for loops that may be a library's own business; refilled slowly
     SPARE_SAMPLE_TIME = 50 * MILLISECOND
 };
 
@@ -51,28 +54,47 @@ static bool take_spare_sample(void)
            __atomic_add_fetch(&loops.spare_samples_used, 1, __ATOMIC_RELAXED);
 }
 
-static void check_growth(struct thread *thread, struct loop *loop, bool central, bool trains, bool nested)
+// What kind of loop it seems to be.
+struct nature {
+    bool trains;  // it runs a backward pass in about every step
+    bool central; // it trains, is marked, is in the user's code or calls that
+    bool nested;  // it has been started more than once
+};
+
+static bool has_grown(const struct loop *loop, int64_t rise, bool first)
 {
-    int64_t bytes = LOAD(ledger.bytes);
+    if (rise < (activity.tensors != loop->start.tensors ? LEAST_GROWTH : LEAST_PLAIN_GROWTH))
+        return false;
+    // A snapshot from before the loop says nothing about it, even if the process was larger then.
+    return first || (rise >= (int64_t)LEAST_STEADY_GROWTH * (loop->steps / 2) &&
+                     schedule_grown_since_snapshot(LEAST_GROWTH));
+}
+
+// Loops that build a model or a data set grow too, and are many. They get one snapshot at most.
+static bool deserves_snapshot(const struct loop *loop, struct nature nature, int64_t rise)
+{
+    bool only_builds = activity.nodes == loop->start.nodes && activity.data_freed == loop->start.data_freed;
+    if (clock_now() - loop->start_time > SECOND / 2 || (!only_builds && (nature.central || !nature.nested)))
+        return true;
+    if (loop->snapshots_taken)
+        return false;
+    return nature.central || (!nature.nested && rise >= MIB && schedule_snapshots() < 2);
+}
+
+static void check_growth(struct thread *thread, struct loop *loop, struct nature nature)
+{
     int64_t before = loop->bytes_at_check;
-    bool covered = schedule_snapshots() != loop->snapshots_at_check;
     loop->next_check = loop->steps > UINT32_MAX / 2 ? UINT32_MAX : 2 * loop->steps;
-    loop->bytes_at_check = bytes;
+    loop->bytes_at_check = LOAD(ledger.bytes);
     if (before < 0) {
         loop->snapshots_at_check = schedule_snapshots();
         return;
     }
-    bool uses_tensors = activity.tensors != loop->start.tensors;
-    bool uses_autograd = activity.nodes != loop->start.nodes;
-    bool only_builds = !uses_autograd && activity.data_freed == loop->start.data_freed;
-    bool lasts = clock_now() - loop->start_time > SECOND / 2;
-    bool first = !loop->snapshots_taken && !covered;
-    // A snapshot from before the loop says nothing about it, even if the process was larger then.
-    bool grew = bytes - before >= (uses_tensors ? 1024 : 48 * 1024) &&
-                ((first && central) || schedule_grown_since_snapshot(1024));
-    if (first && uses_autograd && central && (trains || !nested))
-        schedule_first_snapshot(thread, trains); // a pinned graph does not grow
-    else if (grew && (lasts || (central && (!only_builds || !loop->snapshots_taken))))
+    int64_t rise = loop->bytes_at_check - before;
+    bool first = !loop->snapshots_taken && schedule_snapshots() == loop->snapshots_at_check;
+    if (first && activity.nodes != loop->start.nodes && nature.central && (nature.trains || !nature.nested))
+        schedule_first_snapshot(thread, nature.trains); // a pinned graph does not grow
+    else if (has_grown(loop, rise, first && nature.central) && deserves_snapshot(loop, nature, rise))
         schedule_request(thread, REASON_LOOP);
     else
         return;
@@ -102,14 +124,14 @@ static void step_locked(struct thread *thread, struct loop *loop, struct stack *
     thread_make_room(thread);
     if (step < loop->next_sample)
         return;
-    loop->next_sample = step + 1 + step / (2 * SAMPLES_PER_DOUBLING - 8);
+    loop->next_sample = step + 1 + step / DENSE_STEPS;
     if (!central && !take_spare_sample())
         return;
     schedule_sample(loop->site);
     if (!marked && LOAD(loops.marks))
         return;
     if (step >= loop->next_check)
-        check_growth(thread, loop, central, trains, calls > 1);
+        check_growth(thread, loop, (struct nature){trains, central, calls > 1});
     else if (step > 2 * FIRST_CHECK && central)
         schedule_check_surge(thread);
 }
@@ -193,7 +215,8 @@ void loops_move(struct thread *thread, struct stack *statement, uint32_t site, e
 // A loop whose body is one statement never leaves it.
 void loops_repeat(struct thread *thread, struct stack *statement)
 {
-    struct loop *loop = statement->user ? loop_at(statement, SITE_REPEAT_STEP) : NULL;
+    struct loop *loop =
+        statement->user || !thread->since_tensor ? loop_at(statement, SITE_REPEAT_STEP) : NULL;
     if (loop && loop->kind == SITE_REPEAT_STEP)
         take_step(thread, loop, statement,
                   loop->steps && loop->section == LOAD(loops.section) ? loop->steps + 1 : 2);

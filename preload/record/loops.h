@@ -30,6 +30,18 @@ ALWAYS_INLINE void loops_visit(struct thread *thread, struct stack *statement, u
         loops_repeat(thread, statement);
 }
 
+// One operation may make several tensors, but only one Python object for its result.
+ALWAYS_INLINE void loops_visit_tensor(struct thread *thread, struct stack *statement, uint32_t site,
+                                      bool innermost)
+{
+    bool starts_operation = !thread->within_operation;
+    thread->within_operation = thread->had_frames;
+    loops_visit(thread, statement, site, innermost && starts_operation);
+    if (UNLIKELY(LOAD(statement->visits.first_site) &&
+                 !LOAD(statement->visits.loop))) // it recurs more surely than any block
+        STORE(statement->visits.first_site, site);
+}
+
 ALWAYS_INLINE void loops_visit_minor(struct thread *thread, struct stack *statement)
 {
     if (statement != thread->visited_minor) {

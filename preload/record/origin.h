@@ -26,7 +26,7 @@ struct origin origin_find(struct thread *thread, enum origin_need need, uintptr_
 // unwound: one is in every so many bytes, which shows who the caller's callers are.
 ALWAYS_INLINE uint32_t origin_hot_site(struct thread *thread, uintptr_t caller, size_t size)
 {
-    if (thread->had_frames || size >= LARGE_BLOCK)
+    if (thread->had_frames)
         return 0;
     const struct address *address = table_find(&code_addresses, 0, caller);
     uint32_t site = address ? LOAD(address->hot_site) : 0;

@@ -107,7 +107,8 @@ static int64_t snapshot_memory_needed(void)
 
 void schedule_take_now(struct thread *thread, enum snapshot_reason reason, const char *label)
 {
-    if (python.object && !python_is_readable())
+    // Without Python's side, everything that it holds would seem to have no holder.
+    if (python.object && (!python_is_readable() || (python.is_program && !python.is_initialized())))
         return;
     if (pressure_headroom() < snapshot_memory_needed()) {
         warn_note("a snapshot was skipped, since it might have exhausted the memory limit");
@@ -240,7 +241,8 @@ static bool grows_with_time(int64_t now)
         plan.next_time_check > FIRST_TIME_CHECK && LOAD(ledger.bytes) > plan.bytes_at_time_check + 64 * 1024L;
     plan.next_time_check = 2 * elapsed;
     plan.bytes_at_time_check = LOAD(ledger.bytes);
-    return grew_before && plan.grew_at_time_check && now - LOAD(plan.snapshot_time) > elapsed / 2;
+    return grew_before && LOAD(plan.snapshot_time) < log_start_time() + elapsed / 2 &&
+           plan.grew_at_time_check && schedule_grown_since_snapshot(64 * 1024L);
 }
 
 static void do_chores(struct thread *thread, int64_t now)

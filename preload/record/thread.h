@@ -20,6 +20,7 @@ struct thread {
     int skip_walks, old_streak;
     int since_tensor; // events since this thread last made a tensor
     bool had_frames;
+    bool within_operation;              // no Python object has been made since the last tensor
     bool calls_backward, runs_backward; // the second: on behalf of another thread
     struct stack *backward_caller;
 

@@ -8,8 +8,10 @@ static bool is_believed(const struct edge *edge)
     const struct object *target = OBJECT(edge->to);
     if (target->marks & MARK_COUNTED)
         return target->scratch < target->references; // `scratch` is `seen` before this rank
-    if (target->marks & MARK_CLAIMED || target->class == CLASS_PYTHON_BUFFER)
+    if (target->marks & MARK_CLAIMED)
         return false;
+    if (OBJECT(edge->from)->class == CLASS_PYTHON_BUFFER && target->class != CLASS_PYTHON_BUFFER)
+        return false; // with no count to check it against, a leftover would pass for an owner
     return edge->rank < RANK_STACK || !target->scratch;
 }
 

@@ -194,24 +194,39 @@ static bool is_scanned(const struct object *object)
     return object->class < CLASS_PYTHON && object->class != CLASS_DATA && !(object->marks & MARK_OPAQUE);
 }
 
-void pointers_find(void)
+void pointers_find_in_python(void)
 {
-    object_id known = (object_id)graph.objects.count;
-    for (object_id id = 1; id < known; id++)
-        if (is_scanned(OBJECT(id)))
-            guarded(find_vectors, id);
-    // Python's side first, so that twins are known when their C++ halves are read.
     size_t first_edge = graph.edges.count;
-    for (object_id id = 1; id < known; id++) {
-        if (class_is_python_object(OBJECT(id)->class))
-            guarded(scan_python, id);
-        else if (OBJECT(id)->class == CLASS_FRAME)
-            guarded(scan_frame, id);
-    }
+    for (object_id id = 0; (id = python_objects_next());)
+        guarded(scan_python, id);
     for (size_t i = first_edge, end = graph.edges.count; i < end; i++)
         if (OBJECT(graph.edges.items[i].to)->class == CLASS_PYTHON_BUFFER)
             guarded(follow_chain, i);
+}
+
+// Memory from Python's allocator that no object has claimed: a C module's structure, or a dead object on a
+// free list.
+static void scan_buffer(uintptr_t id)
+{
+    for (size_t offset = 0; offset + 8 <= OBJECT(id)->size && offset < 8 * (size_t)BARREN_WORDS; offset += 8)
+        pointer_consider(id, FIELD(uintptr_t, OBJECT(id)->address, offset), RANK_STACK, LINK_POINTER, 0);
+}
+
+void pointers_find(void)
+{
+    object_id known = (object_id)graph.objects.count;
+    for (object_id id = 1; id < known; id++) {
+        if (is_scanned(OBJECT(id)))
+            guarded(find_vectors, id);
+        else if (OBJECT(id)->class == CLASS_FRAME)
+            guarded(scan_frame, id);
+    }
+    pointers_find_in_python(); // first, so that twins are known when their C++ halves are read
     for (object_id id = 1; id < known; id++)
         if (is_scanned(OBJECT(id)))
             guarded(scan_native, id);
+    pointers_find_in_python();
+    for (object_id id = 1; id < graph.blocks_end; id++)
+        if (OBJECT(id)->class == CLASS_PYTHON_BUFFER && !(OBJECT(id)->marks & MARK_CLAIMED))
+            guarded(scan_buffer, id);
 }

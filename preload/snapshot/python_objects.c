@@ -6,7 +6,7 @@
 #include "preload/snapshot/walk.h"
 
 static ARRAY(object_id) queue;
-static size_t next_in_queue;
+static size_t next_in_queue, next_to_scan;
 static uint16_t reached = MARK_REACHED; // until the roots are exhausted
 static struct table wrapper_types;
 
@@ -115,10 +115,16 @@ static void expand(uintptr_t id)
         make_globals(FIELD(uintptr_t, address, PY_HEADER), MARK_ROOT);
 }
 
-void python_objects_catch_up(void)
+static void catch_up(void)
 {
     while (next_in_queue < queue.count)
         guarded(expand, queue.items[next_in_queue++]);
+}
+
+object_id python_objects_next(void)
+{
+    catch_up();
+    return next_to_scan < queue.count ? queue.items[next_to_scan++] : 0;
 }
 
 static void add_frame(uintptr_t address)
@@ -238,13 +244,13 @@ void python_objects_find(void)
          thread = FIELD(uintptr_t, thread, NEXT_THREAD))
         guarded(add_thread, thread);
     guarded(add_modules, 0);
-    python_objects_catch_up();
+    catch_up();
 
     reached = 0;
     // The generations' list heads move a little between versions, and are easy to tell.
     for (size_t offset = FIRST_LIST; offset <= LAST_LIST; offset += 8)
         guarded(add_collector_list, interpreter + python.layout->interpreter_gc + offset);
-    python_objects_catch_up();
+    catch_up();
     imitate_collector();
 }
 

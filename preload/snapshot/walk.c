@@ -24,8 +24,7 @@ void walk_and_write(const struct walk_request *request)
         python_objects_find();
     pointers_find();
     roots_find(request);
-    if (python.object)
-        python_objects_catch_up();
+    pointers_find_in_python();
     edges_check();
 
     char partial[PATH_MAX];

@@ -23,14 +23,17 @@ void type_identify_old(object_id id);
 // Finds Python's objects and the references between them, and which of them the collector would free.
 void python_objects_find(void);
 
-// Follows up objects that were first met through a native pointer.
-void python_objects_catch_up(void);
+// Gives each Python object once, including those that are met through pointers meanwhile; then 0.
+object_id python_objects_next(void);
 
 // The Python object at exactly that address, which lies in `block`, if it looks like one.
 object_id python_object_in(object_id block, uintptr_t address);
 
 // Finds the pointers in blocks and in the C parts of Python objects.
 void pointers_find(void);
+
+// The same for the Python objects that have been met since.
+void pointers_find_in_python(void);
 
 // Considers one word of `holder` as a pointer.
 void pointer_consider(object_id holder, uintptr_t word, enum rank rank, enum link link, uint32_t name);
