@@ -52,9 +52,7 @@ static double limit_of(const struct axis *axis)
 // These scale with the model, and CI runs tiny ones.
 static bool fails_at_any_size(const struct finding *finding)
 {
-    return finding->rate >= LEAST_AUTOGRAD &&
-           (held_by_saved_or_hook(finding->held_by) || finding->held_by == HELD_BY_GRAPH ||
-            finding->reach == REACH_UNCOLLECTABLE);
+    return finding->rate >= LEAST_AUTOGRAD && finding_scales_with_model(finding);
 }
 
 struct choice {

@@ -84,6 +84,9 @@ static const char *for_graphs_in_container(const struct advisor *advisor)
 
 static const char *for_hooks_in_container(const struct advisor *advisor)
 {
+    if (!process_runs_python(advisor->scene->process))
+        return "Only a C++ hook keeps this, and it keeps more each step. Let it keep less, or take it off "
+               "with remove_hook().";
     if (route_find(advisor->route, EDGE_HOOK, advisor->route->to_break ? advisor->route->to_break - 1 : 0) <=
         advisor->route->to_break)
         return SAY(advisor,
@@ -122,6 +125,12 @@ static const char *for_container(const struct advisor *advisor)
     if (explanation->held_by == HELD_BY_NATIVE)
         return "A C or C++ container gains entries each step and keeps them. Do this work once, outside the "
                "loop, or release what it returns.";
+    if (advisor->scene->graph.nodes[advisor->route->start].kind == NODE_GLOBALS &&
+        !node_detail(&advisor->scene->graph, advisor->route->start)->user)
+        return SAY(advisor,
+                   "Each call adds to %s in %s, which keeps it all. Make the call once, outside the loop, or "
+                   "undo it each step.",
+                   name, node_words(advisor->scene, advisor->route->start));
     if (passes(advisor, EDGE_KEY) && !passes_python(advisor, "functools._lru_cache_wrapper"))
         return SAY(advisor,
                    "%s gains keys each step; tensors and modules hash by identity, so an equal one is a new "
@@ -179,6 +188,11 @@ static const char *for_cycle(const struct advisor *advisor)
                    "backward(create_graph=True) gave .grad a graph that leads back to its tensor: %s. Use "
                    "torch.autograd.grad(), or set .grad to None afterwards.",
                    fate);
+    if (edge->kind == EDGE_CLOSURE)
+        return SAY(advisor,
+                   "A closure refers back to itself through %s: %s. Set that variable to None when the work "
+                   "is done, or define the function at module level.",
+                   advisor->name, fate);
     return SAY(advisor, "%s closes %s. Clear it when the work is done, or make it a weak reference.",
                advisor->name, fate);
 }

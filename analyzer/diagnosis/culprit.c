@@ -91,7 +91,10 @@ static bool blame_container(const struct inquiry *inquiry)
     if (explanation->container && route->edges.items[explanation->container - 1]->kind == EDGE_HOOK)
         return blame_hook(inquiry, route->edges.items[explanation->container - 1]);
     const struct object *store = newest_store(inquiry, container);
-    const char *type = node_type_words(scene, container);
+    const char *type =
+        node_type(inquiry->graph, container) && inquiry->graph->nodes[container].kind == NODE_PYTHON
+            ? node_type_words(scene, container)
+            : "container";
     if (store && object_epoch(scene, store) &&
         blame(inquiry, site_user_place(scene, store->site),
               pool_format(&scene->pool, "this line last made the %s larger", type)))
@@ -204,6 +207,11 @@ static void blame_kept(const struct inquiry *inquiry)
     const struct edge *edge = route->to_break == NO_HOP ? NULL : route->edges.items[route->to_break];
     if (!edge)
         return;
+    if (edge->kind == EDGE_POINTER && object_epoch(scene, node_object(inquiry->graph, edge->from))) {
+        blame(inquiry, node_birthplace(scene, edge->from),
+              "the block that holds the reference was allocated here");
+        return;
+    }
     if (edge->kind != EDGE_LOCAL && edge->kind != EDGE_GLOBAL) {
         blame_edge(inquiry, edge);
         return;

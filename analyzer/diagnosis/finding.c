@@ -118,12 +118,18 @@ void finding_without_path(struct finding *finding, struct places *places, const 
     begin_json(finding, hash_place(0, places, site, true), advice);
 }
 
+// A leak that fails at any size must not disappear into one that does not.
+static bool may_speak_for(const struct finding *larger, const struct finding *smaller)
+{
+    return finding_scales_with_model(larger) || !finding_scales_with_model(smaller);
+}
+
 static void add_or_merge(struct findings *findings, struct finding finding, bool any_holder)
 {
     for (size_t i = 0; i < findings->all.count; i++) {
         struct finding *earlier = &findings->all.items[i];
         if (earlier->cause != finding.cause || earlier->device != finding.device ||
-            (!any_holder && earlier->held_by != finding.held_by))
+            (earlier->held_by != finding.held_by && !(any_holder && may_speak_for(earlier, &finding))))
             continue;
         earlier->rate += finding.rate;
         for (size_t k = 0; k < finding.shares.count; k++)

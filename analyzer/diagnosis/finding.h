@@ -27,6 +27,13 @@ struct findings {
     LIST(struct finding) all;
 };
 
+// Held by a hook, a ctx, a saved tensor, the graph or a cycle that cannot be collected.
+static inline bool finding_scales_with_model(const struct finding *finding)
+{
+    return held_by_saved_or_hook(finding->held_by) || finding->held_by == HELD_BY_GRAPH ||
+           finding->reach == REACH_UNCOLLECTABLE;
+}
+
 void finding_add_share(struct findings *findings, struct finding *finding, struct share share);
 
 // Fills in what an explanation tells, or what can be said without a snapshot. Call after adding the shares.

@@ -22,6 +22,8 @@ static const char *native_type(struct scene *scene, uint32_t node)
         const char *end = strstr(start, ", std::allocator<void>");
         type = end ? pool_copy(&scene->pool, start, end - start) : type;
     }
+    if (starts_with(type, "std::") && strchr(type, '<')) // its arguments are mostly allocators
+        return pool_copy(&scene->pool, type, strchr(type, '<') - type);
     bool is_node = scene->graph.nodes[node].kind == NODE_AUTOGRAD;
     return pool_format(&scene->pool, "%.*s", LONGEST_TYPE,
                        is_node && !strchr(type, '<') ? after_last(type, "::") : type);
@@ -159,7 +161,7 @@ const char *route_name(struct scene *scene, const struct route *route, size_t ho
         const char *part = edge_words(scene, edge);
         bool variable = edge->kind == EDGE_GLOBAL || edge->kind == EDGE_LOCAL || edge->kind == EDGE_CLOSURE;
         if (!part || starts_with(part, "__") || (edge->kind == EDGE_ITEM && *part >= '0' && *part <= '9')) {
-            if (name)
+            if (name && *name != '[')
                 break;
             continue;
         }

@@ -121,7 +121,12 @@ static enum edge_kind from_autograd_node(const struct graph *graph, const struct
 // Modules, optimizers and tensors all keep their hooks in dicts such as `_forward_hooks`.
 static bool names_hooks(const char *name)
 {
-    return starts_with(name, "_") && ends_with(name, "_hooks");
+    static const char *const subjects[] = {"forward",    "backward",  "grad",
+                                           "state_dict", "optimizer", "registration"};
+    for (size_t i = 0; starts_with(name, "_") && ends_with(name, "_hooks") && i < COUNT_OF(subjects); i++)
+        if (strstr(name, subjects[i]))
+            return true;
+    return false;
 }
 
 static enum edge_kind from_python(const struct graph *graph, const struct edge *edge,

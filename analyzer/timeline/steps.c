@@ -171,6 +171,35 @@ static void keep_widest(struct search *search)
     }
 }
 
+static size_t depth_of(const struct search *search, const struct loop *loop)
+{
+    size_t depth = 0;
+    for (uint32_t stack = loop->site->stack; stack; stack = search->process->stacks.items[stack].parent)
+        depth++;
+    return depth;
+}
+
+// A loop with fewer iterations than one further out does not contain it, but runs now and then: to evaluate,
+// say.
+static void drop_side_loops(struct search *search)
+{
+    size_t least_depth = SIZE_MAX;
+    int64_t steps_there = 0;
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < search->loops.count; i++) {
+            struct loop *loop = &search->loops.items[i];
+            size_t depth = loop->candidate ? depth_of(search, loop) : SIZE_MAX;
+            if (pass) {
+                loop->candidate &= depth == least_depth || loop->axis.steps + 1 >= steps_there;
+            } else if (loop->candidate &&
+                       (depth < least_depth || (depth == least_depth && loop->axis.steps < steps_there))) {
+                least_depth = depth;
+                steps_there = loop->axis.steps;
+            }
+        }
+    }
+}
+
 static bool in_same_call(const struct search *search, const struct loop *one, const struct loop *other)
 {
     const struct stack *stacks = search->process->stacks.items;
@@ -233,6 +262,7 @@ static const struct loop *choose(struct search *search, enum site_kind kind, siz
             (kind == SITE_MARKED_STEP || (is_central(search, loop) && !is_set_up(search, loop)));
     }
     keep_widest(search);
+    drop_side_loops(search);
     const struct loop *chosen = outermost(search, NULL);
     for (const struct loop *inner = NULL; chosen && (inner = outermost(search, chosen));)
         chosen = inner;

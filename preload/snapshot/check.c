@@ -42,4 +42,13 @@ void edges_check(void)
         }
         doubtful.count = count;
     }
+    // A block of Python's allocator that explains a reference is in use, by a module whose own data is not
+    // traced.
+    for (size_t i = 0; i < graph.edges.count; i++) {
+        const struct edge *edge = &graph.edges.items[i];
+        struct object *holder = OBJECT(edge->from);
+        if (edge->rank == RANK_STACK && holder->class == CLASS_PYTHON_BUFFER && !holder->seen &&
+            OBJECT(edge->to)->marks & MARK_COUNTED)
+            holder->marks |= MARK_ROOT;
+    }
 }

@@ -9,7 +9,8 @@ enum { FREE_NAMES_3_10 = 80, CELL_NAMES_3_10 = 88 };
 void cpython_find(void)
 {
     const struct link_map *object = python.object;
-    cpython = (struct cpython){.module = symbol_in(object, "PyModule_Type"),
+    cpython = (struct cpython){.type = symbol_in(object, "PyType_Type"),
+                               .module = symbol_in(object, "PyModule_Type"),
                                .code = symbol_in(object, "PyCode_Type"),
                                .floating = symbol_in(object, "PyFloat_Type"),
                                .function = symbol_in(object, "PyFunction_Type"),

@@ -55,7 +55,7 @@ enum {
 #define TYPE_TYPE 0x80000000UL
 
 struct cpython {
-    const struct py_type *module, *code, *floating, *function, *method, *frame, *cell, *set;
+    const struct py_type *type, *module, *code, *floating, *function, *method, *frame, *cell, *set;
     const struct py_type *generator, *coroutine, *async_generator;
     uintptr_t *(*dict_place)(uintptr_t object);
     int (*dict_next)(uintptr_t dict, ptrdiff_t *position, uintptr_t *key, uintptr_t *value);

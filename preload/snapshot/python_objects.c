@@ -254,15 +254,24 @@ void python_objects_find(void)
     imitate_collector();
 }
 
+// The type of a type, or the type of that, is `type` itself.
+static bool is_type(uintptr_t address)
+{
+    enum { MOST_METATYPES = 3 };
+    for (int level = 0; level < MOST_METATYPES && address % 8 == 0 && maps_find(address); level++)
+        if ((address = FIELD(uintptr_t, address, 8)) == (uintptr_t)cpython.type)
+            return true;
+    return false;
+}
+
 object_id python_object_in(object_id block, uintptr_t address)
 {
     uintptr_t offset = address - OBJECT(block)->address;
-    if (offset % GC_HEADER || offset > 2 * (uintptr_t)GC_HEADER || offset + PY_HEADER > OBJECT(block)->size)
+    if (offset % GC_HEADER || offset > 2 * (uintptr_t)GC_HEADER || offset + PY_HEADER > OBJECT(block)->size ||
+        FIELD(uint64_t, address, 0) - 1 >= 1U << 24 || !is_type(FIELD(uintptr_t, address, 8)))
         return 0;
-    uintptr_t type = FIELD(uintptr_t, address, 8);
-    bool plausible = FIELD(uint64_t, address, 0) - 1 < 1U << 24 && type % 8 == 0 && maps_find(type) &&
-                     maps_find(FIELD(uintptr_t, type, 8)) &&
-                     maps_find(FIELD(uintptr_t, type, 8) + sizeof(struct py_type)) &&
-                     py_type_of(type)->flags & TYPE_TYPE;
-    return plausible ? enlist(block, address) : 0;
+    const struct py_type *type = py_type_of(address);
+    bool fits = py_type_of((uintptr_t)type)->flags & TYPE_TYPE &&
+                (type->flags & TYPE_STR || offset + type->basic_size <= OBJECT(block)->size);
+    return fits ? enlist(block, address) : 0;
 }

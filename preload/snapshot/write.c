@@ -60,7 +60,7 @@ static uint32_t unexplained_references(const struct object *object)
 {
     if (object->class ==
         CLASS_PYTHON_BUFFER) // Python's allocator loses nothing: a free list or a C module has it
-        return !(object->marks & MARK_CLAIMED) && !object->seen;
+        return !(object->marks & (MARK_CLAIMED | MARK_ROOT)) && !object->seen;
     uint32_t count = object->marks & MARK_COUNTED && object->references > object->seen
                          ? object->references - object->seen
                          : 0;

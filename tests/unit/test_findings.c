@@ -186,6 +186,20 @@ static void bytes_that_two_holders_share_are_counted_once(void **state)
     assert_about(total, STEPS * MIB);
 }
 
+// Two instances of one Meter class, say.
+static void a_graph_leak_is_not_hidden_by_a_plain_list_that_the_same_line_fills(void **state)
+{
+    struct program program = program_begin(*state, "history", 0);
+    struct container plain = heap_container(program.heap, "list");
+    uint32_t site = site_at(*state, SITE_TENSOR_DATA, 20);
+    heap_link(program.heap, program.globals, plain.object, LINK_ITEM, "predictions");
+    FOR_EACH (program, step) {
+        keep(&program, loss_with_graph(&program, KIB).python);
+        heap_append(program.heap, plain, heap_tensor(program.heap, site, 4 * KIB).python, program.append);
+    }
+    assert_true(hop_with(only_leak(report_of(&program), "saved_tensor", "rooted"), "name", "history") >= 0);
+}
+
 static void a_hook_cycle_blames_the_registration(void **state)
 {
     struct program program = program_begin(*state, "history", 0);
@@ -348,6 +362,7 @@ int main(void)
         FIXTURE_TEST(many_sites_behind_one_list_are_one_finding),
         FIXTURE_TEST(one_site_behind_two_lists_is_two_findings_fastest_first),
         FIXTURE_TEST(bytes_that_two_holders_share_are_counted_once),
+        FIXTURE_TEST(a_graph_leak_is_not_hidden_by_a_plain_list_that_the_same_line_fills),
         FIXTURE_TEST(a_hook_cycle_blames_the_registration),
         FIXTURE_TEST(a_ctx_cycle_blames_the_assignment),
         FIXTURE_TEST(without_evidence_there_is_no_culprit),
