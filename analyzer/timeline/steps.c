@@ -86,11 +86,12 @@ static void gather_loops(struct search *search)
         const struct site *site = &process->sites.items[sample->loop];
         uint32_t number = sample->loop ? map_number(search->pool, &by_site, sample->loop) : 0;
         if (sample->loop && number == search->loops.count)
-            LIST_ADD(search->pool, search->loops,
-                     (struct loop){
-                         .axis = {site->kind == SITE_MARKED_STEP ? AXIS_MARKED : AXIS_INFERRED, sample->loop},
-                         .site = site,
-                         .user = is_users(process, site->stack)});
+            LIST_ADD(
+                search->pool, search->loops,
+                (struct loop){.axis = {.kind = site->kind == SITE_MARKED_STEP ? AXIS_MARKED : AXIS_INFERRED,
+                                       .loop = sample->loop},
+                              .site = site,
+                              .user = is_users(process, site->stack)});
         if (sample->loop && sample->seconds < search->options.from)
             search->loops.items[number].step_before = sample->step;
         else if (sample->loop)
