@@ -15,7 +15,7 @@ static char path_buffer[PATH_MAX]; // under the log's lock; too big for a small 
 
 static uint64_t machine_identity(void)
 {
-    char text[64];
+    char text[64] = {0};
     sys_read_file("/proc/sys/kernel/random/boot_id", text, sizeof text);
     uint64_t hash = hash_bytes(0, text, strlen(text));
     long length = SYS(SYS_readlink, "/proc/self/ns/pid", text, sizeof text);

@@ -38,6 +38,7 @@ struct spared {
 
 bool snapshot_in_copy;
 static struct lock lock;
+static __thread volatile int forks_under_way; // a signal handler may fork in the middle of a fork
 static __thread bool forking_with_lock;
 static int copies[MOST_COPIES];
 
@@ -202,7 +203,7 @@ __attribute__((noinline)) void snapshot_take(uint32_t number, const struct snaps
 
     // A thread that is forking holds the lock, and may be this one or be waiting for a lock that this one
     // holds.
-    if (forking_with_lock || !lock_or_give_up()) {
+    if (forks_under_way || !lock_or_give_up()) {
         warn_note("a snapshot was skipped, since the program was forking");
         return;
     }
@@ -232,6 +233,8 @@ __attribute__((noinline)) void snapshot_take(uint32_t number, const struct snaps
 // A real fork must not fall into the moment when tensor data is left out of children.
 void snapshot_before_fork(bool interrupting)
 {
+    if (forks_under_way++)
+        return;
     if (!interrupting)
         lock_take(&lock);
     forking_with_lock = !interrupting || lock_or_give_up();
@@ -239,14 +242,15 @@ void snapshot_before_fork(bool interrupting)
 
 void snapshot_after_fork_in_parent(void)
 {
-    if (forking_with_lock)
+    if (forks_under_way == 1 && forking_with_lock)
         lock_drop(&lock);
-    forking_with_lock = false;
+    if (forks_under_way)
+        forks_under_way--;
 }
 
 void snapshot_after_fork(void)
 {
     lock = (struct lock){0};
-    forking_with_lock = false;
+    forks_under_way = 0;
     memset(copies, 0, sizeof copies);
 }

@@ -11,7 +11,7 @@
 #define SEPARATOR "--leaktrace-part--"
 
 enum part { PART_LOG, PART_SNAPSHOT, PART_RING, PARTS };
-static const char *const suffixes[PARTS] = {LOG_SUFFIX, ".1" SNAPSHOT_SUFFIX, RING_SUFFIX};
+static const char *const suffixes[PARTS] = {LOG_SUFFIX, (".1" SNAPSHOT_SUFFIX), RING_SUFFIX};
 static char directory[PATH_MAX - 64];
 
 static const char *path_of(enum part part)

@@ -65,6 +65,11 @@ def test_a_snapshot_that_falls_into_a_fork_is_skipped_not_waited_for(trace, prog
     assert [snapshot["label"] for snapshot in trace.report()["processes"][0]["snapshots"]] == ["afterwards"]
 
 
+def test_a_signal_handler_may_fork_in_the_middle_of_a_fork(trace, program):
+    assert checked(trace.record([program("nested_fork")])).stdout == "ok\n"
+    assert [process["complete"] for process in trace.report()["processes"]] == [True] * 3
+
+
 PROFILED = """
 import ctypes, collections, torch
 kept_back, inherited = torch.ones(20_000_000), torch.ones(20_000_000)
@@ -118,12 +123,15 @@ def failed_tests(done):
 @pytest.mark.parametrize("suite", ["threading", "subprocess", "multiprocessing_fork", "gc", "signal", "os"])
 def test_cpythons_own_tests_give_the_same_results(trace, suite):
     python = os.environ.get("LEAKTRACE_CPYTHON", PYTHON)
-    if run([python, "-c", "import test.test_gc"]).returncode:
-        pytest.skip("set LEAKTRACE_CPYTHON to an interpreter that has its test package")
-    command = [python, "-m", "test", "-v", f"test_{suite}"]
+    if run([python, "-c", f"import importlib.util as u; assert u.find_spec('test.test_{suite}')"]).returncode:
+        pytest.skip(f"set LEAKTRACE_CPYTHON to an interpreter that has test_{suite}")
+    # A shell makes its background jobs ignore SIGINT, which some of these tests wait for.
+    command = ["env", "--default-signal=INT,QUIT", python, "-m", "test", "-v", f"test_{suite}"]
     traced = trace.record(command, timeout=3600)
     assert "\nRan " in traced.stdout
     if traced.returncode:
         untraced = run(command, cwd=trace.directory.parent, timeout=3600)
         assert (traced.returncode, failed_tests(traced)) == (untraced.returncode, failed_tests(untraced))
-    assert trace.report()["processes"][0]["complete"]
+    report = trace.report()
+    assert report["warnings"] == []
+    assert report["processes"][1]["command"][0] == python

@@ -28,7 +28,8 @@ def test_each_epochs_worker_is_blamed_for_its_own_leak_only(trace, method):
     workers = leakers(report, "seen")
     assert len({worker["id"] for worker in workers} - {report["processes"][0]["id"]}) == 2
     for worker in workers:
-        assert max(entry["bytes"] for entry in worker["live_at_end"]) < 80_000_000  # the parent's ballast
+        own = [entry["bytes"] for entry in worker["live_at_end"] if entry["function"] != "<import>"]
+        assert sum(own) < 80_000_000  # the parent's ballast
 
 
 def free_port():
