@@ -159,7 +159,7 @@ enum object_class {
 enum object_flag {
     OBJECT_ROOT = 1,
     OBJECT_COUNTED = 2,     // has a reference count, which its incoming edges were checked against
-    OBJECT_COLLECTABLE = 4, // Python's collector would free it now
+    OBJECT_COLLECTABLE = 4, // Python's collector would free it now; for a buffer, it is on a free list
     OBJECT_LABELLED = 8,
     OBJECT_PLACED = 16,
     OBJECT_SIZED = 32,
@@ -285,6 +285,10 @@ static inline bool path_is_library(const char *path)
         "/torchinductor_",  "/include/ATen/",  "/include/c10/",     "/include/c++/",   "/libtorch.so",
         "/libtorch_cpu.so", "/libc10.so",      "/libtorch_cuda.so", "/libc10_cuda.so", "/libcuda.so",
         "/libcudart",       "/libcupti"};
+    // TorchInductor names what it generates with a "c" and a hash, in a cache that may be anywhere.
+    const char *name = strrchr(path, '/');
+    if (name && name[1] == 'c' && strspn(name + 1, "abcdefghijklmnopqrstuvwxyz234567") == 52)
+        return true;
     if (path[0] == '<') // "<timed exec>" is a notebook cell under %%time
         return strcmp(path, "<stdin>") != 0 && strcmp(path, "<timed exec>") != 0 &&
                !strstr(path, "python-input-");

@@ -219,6 +219,22 @@ static void judge_untracked(const struct bench *bench)
     bench->judgement->untracked_leak = rate;
 }
 
+static void leave_out_spares(struct findings *findings, struct device_growth *host)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < findings->all.count; i++) {
+        struct finding *finding = &findings->all.items[i];
+        if (finding->spare) {
+            host->gross = fmax(host->gross - finding->rate, 0);
+            host->net = fmax(host->net - finding->rate, 0);
+            json_decref(finding->json);
+        } else {
+            findings->all.items[kept++] = *finding;
+        }
+    }
+    findings->all.count = kept;
+}
+
 static void judge_axis(const struct bench *bench, struct scene *scene)
 {
     struct findings findings = {0};
@@ -227,6 +243,7 @@ static void judge_axis(const struct bench *bench, struct scene *scene)
             leaks_find(&findings, &bench->study->places, scene, bench->growth,
                        bench->growth->devices.items[i].device);
     findings_merge(&findings);
+    leave_out_spares(&findings, bench->growth->devices.items);
     for (size_t i = 0; i < bench->growth->devices.count; i++)
         judge_device(bench, &findings, &bench->growth->devices.items[i]);
     findings_release(&findings);

@@ -208,6 +208,10 @@ static const char *for_history(const struct advisor *advisor)
 static const char *for_kept(const struct advisor *advisor, bool grows)
 {
     const struct explanation *explanation = advisor->explanation;
+    if (explanation->reach == REACH_UNSEEN_HOLDER &&
+        !advisor->scene->graph.nodes[advisor->route->start].counted)
+        return "These blocks are from Python's allocator, and no object was found to own them. Look at the C "
+               "extension that these lines call.";
     if (explanation->reach == REACH_UNSEEN_HOLDER)
         return "Its reference count shows an owner that was not found, such as a C extension or a missing "
                "decrement. Look at the native code that is handed these objects.";

@@ -52,7 +52,7 @@ static uint32_t representative(const struct scene *scene, const struct grouping 
         uint32_t node = group->members.items[i];
         if (!is_typical(scene, node, held_by) || weights[node] < 0.8 * heaviest)
             continue;
-        bool in_flight = object_epoch(scene, node_object(&scene->graph, node)) + 1 >= scene->epoch;
+        bool in_flight = object_epoch(scene, node_object(&scene->graph, node)) + 2 >= scene->epoch;
         uint64_t cost = grouping->depth[node] + ((uint64_t)in_flight << 32);
         if (cost < best_cost) {
             best = node;

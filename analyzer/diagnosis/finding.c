@@ -81,6 +81,9 @@ void finding_explain(struct finding *finding, struct scene *scene, const struct 
     struct place site = main_site(finding, places);
     finding->held_by = explanation->held_by;
     finding->reach = explanation->reach;
+    const struct object *last =
+        node_object(&scene->graph, route_node(&explanation->route, explanation->route.edges.count));
+    finding->spare = last->class == CLASS_PYTHON_BUFFER && last->flags & OBJECT_COLLECTABLE;
     finding->bounded = explanation->bound &&
                        node_is_python(&scene->graph, route_node(&explanation->route, explanation->container),
                                       "collections.deque");
@@ -129,6 +132,7 @@ static void add_or_merge(struct findings *findings, struct finding finding, bool
     for (size_t i = 0; i < findings->all.count; i++) {
         struct finding *earlier = &findings->all.items[i];
         if (earlier->cause != finding.cause || earlier->device != finding.device ||
+            earlier->spare != finding.spare ||
             (earlier->held_by != finding.held_by && !(any_holder && may_speak_for(earlier, &finding))))
             continue;
         earlier->rate += finding.rate;

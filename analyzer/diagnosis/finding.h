@@ -19,6 +19,7 @@ struct finding {
     enum held_by held_by;
     enum reach reach;
     bool bounded; // it will stop by itself
+    bool spare;   // dead objects on Python's free lists, which are short
     json_t *json; // id, held_by, reach, only_saved_or_hook, path, shape, dtype, culprit and advice
 };
 

@@ -191,7 +191,7 @@ static void drop_side_loops(struct search *search)
             struct loop *loop = &search->loops.items[i];
             size_t depth = loop->candidate ? depth_of(search, loop) : SIZE_MAX;
             if (pass) {
-                loop->candidate &= depth == least_depth || loop->axis.steps + 1 >= steps_there;
+                loop->candidate &= depth == least_depth || loop->axis.steps >= steps_there;
             } else if (loop->candidate &&
                        (depth < least_depth || (depth == least_depth && loop->axis.steps < steps_there))) {
                 least_depth = depth;
@@ -286,8 +286,12 @@ static struct axis time_axis(const struct search *search)
             next = process->samples.items[i].seconds + span / 200;
         }
     }
-    // A short-lived helper, such as a compiler, grows until it is done. So does a script that is still
-    // setting up.
+    // A helper, such as the compiler that PyTorch starts, grows until it is done. So does a script that is
+    // still setting up.
+    for (const struct process *ancestor = process->parent; ancestor && !search->end->tensors;
+         ancestor = ancestor->parent)
+        if (ancestor->samples.count && ancestor->samples.items[ancestor->samples.count - 1].tensors)
+            return (struct axis){0};
     double least = process->parent || search->end->tensors ? LONG_LIVED_SECONDS : 1;
     return span >= least && axis_can_judge(&axis) ? axis : (struct axis){0};
 }

@@ -196,8 +196,10 @@ void loops_move(struct thread *thread, struct stack *statement, uint32_t site, e
     }
     if (!count) // a caller of where it was: only less of the stack was read
         return;
-    if (weight == EVENT_MINOR && !LOAD(old->visits.forks))
+    if (weight == EVENT_MINOR && (!LOAD(old->visits.forks) || LOAD(entered[count - 1]->visits.has_tensors)))
         return;
+    if (weight == EVENT_MAJOR && !thread->since_tensor)
+        STORE(entered[count - 1]->visits.has_tensors, true);
     if (weight == EVENT_MAJOR && left && !thread->since_tensor)
         STORE(old->visits.forks, true);
     thread->visited = statement;

@@ -208,6 +208,10 @@ void pointers_find_in_python(void)
 // free list.
 static void scan_buffer(uintptr_t id)
 {
+    if (python_buffer_is_spare(id)) { // a collection empties the free lists
+        OBJECT(id)->marks |= MARK_TRACKED;
+        return;
+    }
     for (size_t offset = 0; offset + 8 <= OBJECT(id)->size && offset < 8 * (size_t)BARREN_WORDS; offset += 8)
         pointer_consider(id, FIELD(uintptr_t, OBJECT(id)->address, offset), RANK_STACK, LINK_POINTER, 0);
 }

@@ -275,3 +275,9 @@ object_id python_object_in(object_id block, uintptr_t address)
                 (type->flags & TYPE_STR || offset + type->basic_size <= OBJECT(block)->size);
     return fits ? enlist(block, address) : 0;
 }
+
+bool python_buffer_is_spare(object_id block)
+{
+    return OBJECT(block)->size >= GC_HEADER + PY_HEADER && maps_find(OBJECT(block)->address) &&
+           is_type(FIELD(uintptr_t, OBJECT(block)->address, GC_HEADER + 8));
+}

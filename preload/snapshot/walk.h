@@ -29,6 +29,9 @@ object_id python_objects_next(void);
 // The Python object at exactly that address, which lies in `block`, if it looks like one.
 object_id python_object_in(object_id block, uintptr_t address);
 
+// Whether an unclaimed block is a dead object that waits on one of Python's free lists.
+bool python_buffer_is_spare(object_id block);
+
 // Finds the pointers in blocks and in the C parts of Python objects.
 void pointers_find(void);
 

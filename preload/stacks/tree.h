@@ -11,6 +11,7 @@ struct visits {
     uint32_t parent_count; // the parent's count at the latest
     uint32_t section;
     uint32_t first_site;
+    bool has_tensors;
     bool forks; // tensors were made under more than one of its children
     struct loop *loop;
 };
