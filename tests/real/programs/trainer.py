@@ -15,9 +15,10 @@ class EntropyTrainer(Trainer):
 
     def compute_loss(self, model, inputs, return_outputs=False, num_items_in_batch=None):
         outputs = model(**inputs)
-        logits = outputs.logits.detach() if self.detach else outputs.logits
-        entropy = -(logits.softmax(-1) * logits.log_softmax(-1)).sum()  # site
-        self.entropy = self.entropy + entropy  # culprit
+        if model.training:
+            logits = outputs.logits.detach() if self.detach else outputs.logits
+            entropy = -(logits.softmax(-1) * logits.log_softmax(-1)).sum()  # site
+            self.entropy = self.entropy + entropy  # culprit
         return (outputs.loss, outputs) if return_outputs else outputs.loss
 
 
