@@ -1,6 +1,7 @@
 // An input is one process: its log, a snapshot and its ring file, with SEPARATOR between them. Checksums are
 // usually mended first, or no mutation would get past them to the parsers and the analysis.
 #include "analyzer/analysis/analysis.h"
+#include "analyzer/report/text.h"
 #include "schemas/trace_format.h"
 
 #include <limits.h>
@@ -86,6 +87,20 @@ static void check(json_t *document, const char *error)
     json_decref(document);
 }
 
+// No name in a trace may reach the terminal as a control code.
+static void check_text(const json_t *report)
+{
+    char *text = NULL;
+    size_t length = 0;
+    struct printer printer = printer_plain(open_memstream(&text, &length));
+    text_print_report(&printer, report, true);
+    fclose(printer.out);
+    for (size_t i = 0; i < length; i++)
+        if ((unsigned char)text[i] < ' ' && text[i] != '\n')
+            abort();
+    free(text);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -103,7 +118,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     char error[ANALYSIS_ERROR_SIZE] = "";
     const struct analysis_options options = {0};
-    check(analysis_report(directory, &options, error), error);
+    json_t *report = analysis_report(directory, &options, error);
+    if (report)
+        check_text(report);
+    check(report, error);
     check(analysis_holders(directory, &options, &(struct holder_query){.limit = 3}, error), error);
     return 0;
 }

@@ -20,6 +20,18 @@ for step in range(60):
     history[str(step)] = node
 """
 
+AUTOGRAD_LEAK = """
+import torch
+model, losses = torch.nn.Linear(4, 4), []
+def watch(output):
+    output.register_hook(lambda gradient: gradient + output.sum())
+for step in range(60):
+    output = model(torch.ones(2, 4)).relu()
+    watch(output)
+    output.sum().backward()
+    losses.append(model(output.detach()).tanh()[0])
+"""
+
 
 def input_from(directory):
     log, snapshot, ring = (
@@ -35,7 +47,13 @@ def main(corpus):
         scratch = Path(name)
         ending = compile_c(PROGRAMS / "ending.c", scratch)
         (scratch / "leak.py").write_text(PYTHON_LEAK)
-        commands = {"exited": [ending, "return"], "killed": [ending, "kill"], "python": [PYTHON, "-S", "leak.py"]}
+        (scratch / "train.py").write_text(AUTOGRAD_LEAK)
+        commands = {
+            "exited": [ending, "return"],
+            "killed": [ending, "kill"],
+            "python": [PYTHON, "-S", "leak.py"],
+            "autograd": [PYTHON, "train.py"],
+        }
         for seed, command in commands.items():
             trace = Trace(scratch / seed)
             trace.record(command)

@@ -60,7 +60,7 @@ def test_a_full_disk(trace, tmp_path, program, options, load):
 
 @pytest.mark.parametrize(("refused", "cause"), [("mappings", "no shared mappings"), ("space", "full")])
 def test_a_file_system_that_refuses(trace, program, refused, cause):
-    command = script(*[str(program("steady"))] * 3)
+    command = script(*[f"{program('steady')} 3"] * 3)
     done = trace.record([program("refusing"), refused, LIBRARY, *command], env={"LD_PRELOAD": None})
     if done.returncode == 77:
         pytest.skip("seccomp filters are not available")

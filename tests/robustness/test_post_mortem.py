@@ -105,7 +105,7 @@ def test_a_snapshot_that_needs_more_than_expected_is_given_up(trace, program, me
     done = trace.record([program("tangle")], preexec_fn=memory_group.join)
     assert (checked(done).stdout, memory_group.kills()) == ("ok\n", 0)
     (process,) = trace.report()["processes"]
-    assert "none of its snapshots" in str(process["warnings"])
+    assert "tangled" not in [snapshot["label"] for snapshot in process["snapshots"]]
     assert not list(trace.directory.glob("*.ltpart"))
 
 
