@@ -5,9 +5,13 @@
 #include "schemas/trace_format.h"
 
 #include <errno.h>
+#include <linux/magic.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/statfs.h>
 #include <sys/utsname.h>
+
+enum { SHORT_LIVED_SIZE = 64 * 1024 }; // no file of a short process is larger
 
 struct identity identity;
 static char stem[128];
@@ -169,19 +173,32 @@ bool files_size_allowed(int64_t size)
     return (rlim_t)size <= limit.rlim_cur;
 }
 
+static long write_zeros(int fd, int64_t start, int64_t end)
+{
+    static char zeros[SHORT_LIVED_SIZE];
+    for (long written = 0; start < end; start += written) {
+        written = SYS(SYS_pwrite64, fd, zeros,
+                      end - start < SHORT_LIVED_SIZE ? end - start : SHORT_LIVED_SIZE, start);
+        if (written <= 0)
+            return written ? written : -ENOSPC;
+    }
+    return 0;
+}
+
+// On ext4 a write reserves blocks without choosing them, so a short process has none to give back. That takes
+// milliseconds where the disk is told of each block that is freed.
+static bool is_cheaper_to_write(int fd, int64_t end)
+{
+    struct statfs system = {0};
+    return end <= SHORT_LIVED_SIZE && !SYS(SYS_fstatfs, fd, &system) && system.f_type == EXT4_SUPER_MAGIC;
+}
+
 static long reserve(int fd, int64_t start, int64_t end)
 {
-    static const char zeros[PAGE];
-    long result = 0;
-    do
+    long result = is_cheaper_to_write(fd, end) ? -EOPNOTSUPP : -EINTR;
+    while (result == -EINTR)
         result = SYS(SYS_fallocate, fd, 0, start, end - start);
-    while (result == -EINTR);
-    if (result != -EOPNOTSUPP)
-        return result;
-    for (; start < end; start += result)
-        if ((result = SYS(SYS_pwrite64, fd, zeros, end - start < PAGE ? end - start : PAGE, start)) <= 0)
-            return result ? result : -ENOSPC;
-    return 0;
+    return result == -EOPNOTSUPP ? write_zeros(fd, start, end) : result;
 }
 
 long files_extend_and_map(const char *suffix, int64_t start, int64_t old_end, int64_t end)
