@@ -123,7 +123,7 @@ static json_t *holder_json(struct inquiry *inquiry, const struct holder *holder,
             if (!object_matches(inquiry, *part, device))
                 continue;
             uint32_t number = map_number(&findings.pool, &by_site, object->site);
-            if (number == finding.shares.count)
+            if (number >= finding.shares.count)
                 finding_add_share(&findings, &finding, (struct share){.site = object->site});
             finding.shares.items[number].bytes += (double)object->size;
             finding.blocks++;
@@ -169,7 +169,7 @@ static void add_device(struct inquiry *inquiry, const struct dominators *dominat
         if (weights[node] <= 0)
             continue;
         uint32_t number = map_number(&inquiry->pool, &numbers, inquiry->holder_of[node]);
-        if (number == holders.count)
+        if (number >= holders.count)
             LIST_ADD(&inquiry->pool, holders, (struct holder){.node = inquiry->holder_of[node]});
         holders.items[number].bytes += weights[node];
         LIST_ADD(&inquiry->pool, holders.items[number].members, node);

@@ -29,7 +29,7 @@ static void add_holding(struct pool *pool, struct map *keys, holdings *all, uint
                         struct holding holding)
 {
     uint32_t number = map_number(pool, keys, key);
-    if (number == all->count) {
+    if (number >= all->count) {
         LIST_ADD(pool, *all, holding);
         return;
     }

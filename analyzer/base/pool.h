@@ -11,7 +11,7 @@ struct pool {
 void *pool_alloc(struct pool *pool, size_t count, size_t size);
 
 // `items` may be null, or come from this pool. What is added is zeroed.
-void *pool_resize(struct pool *pool, void *items, size_t count, size_t size);
+void *pool_resize(struct pool *pool, void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 
 char *pool_copy(struct pool *pool, const void *bytes, size_t length);
 char *pool_format(struct pool *pool, const char *format, ...) __attribute__((format(printf, 2, 3)));
@@ -28,7 +28,7 @@ void pool_release(struct pool *pool);
 
 // NOLINTBEGIN(bugprone-sizeof-expression)
 #define LIST_ADD(pool, list, ...)                                                                            \
-    ((list).count == (list).capacity                                                                         \
+    (!(list).items || (list).count == (list).capacity                                                        \
          ? (void)((list).items = pool_resize(pool, (list).items, (list).capacity += (list).capacity / 2 + 8, \
                                              sizeof *(list).items))                                          \
          : (void)0,                                                                                          \

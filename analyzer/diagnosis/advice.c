@@ -73,8 +73,8 @@ static const char *for_graphs_in_container(const struct advisor *advisor)
         return SAY(advisor, "Each tensor in %s keeps the graph of its step. %s.", advisor->name, store);
     if (loop_runs_backward(advisor))
         return SAY(advisor,
-                   "Each tensor in %s keeps its graph, with saved tensors that no backward pass freed "
-                   "(retain_graph=True, or a branch outside the loss). %s.",
+                   "Each tensor in %s keeps its graph, with saved tensors that no backward pass freed (an "
+                   "evaluation without no_grad, retain_graph=True, or a branch outside the loss). %s.",
                    advisor->name, store);
     return SAY(advisor,
                "Each tensor in %s keeps its graph and all that was saved for a backward pass that never "

@@ -79,8 +79,10 @@ static bool blame_container(const struct inquiry *inquiry)
          hops <= explanation->container; hops++) {
         if (node_is_python(inquiry->graph, route_node(route, hops), "functools._lru_cache_wrapper")) {
             explanation->bound = node_detail(inquiry->graph, route_node(route, hops))->most;
-            if (blame(inquiry, node_birthplace(scene, route_node(route, hops)),
-                      "the cache that grows was made here"))
+            struct place made = node_birthplace(scene, route_node(route, hops));
+            made.line -=
+                starts_with(places_line(scene->places, made), "def "); // Python 3.10 runs a decorator there
+            if (blame(inquiry, made, "the cache that grows was made here"))
                 return true;
         }
     }

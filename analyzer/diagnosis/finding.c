@@ -190,7 +190,7 @@ static json_t *sites_json(const struct finding *finding, struct places *places)
         bool is_user = false;
         struct place place = place_of_site(places, finding->shares.items[i].site, &is_user);
         uint32_t number = map_number(&pool, &by_place, place_hash(place));
-        if (number == lines.count)
+        if (number >= lines.count)
             LIST_ADD(&pool, lines, (struct placed){place, 0});
         lines.items[number].bytes += finding->shares.items[i].bytes;
     }

@@ -39,8 +39,9 @@ static uint64_t top_hash(const struct sorter *sorter, uint32_t node)
     const struct detail *detail = node_detail(graph, node);
     enum reach reach = sorter->scene->ownership.reach[node];
     uint64_t hash = hash_string(hash_string(reach, detail->label), file_name_of(detail->file));
-    if (graph->nodes[node].kind == NODE_STATIC)
-        return hash_mix(hash, detail->place);
+    // Each word of a static array is a root of its own.
+    if (graph->nodes[node].kind == NODE_STATIC && graph->first_edge[node] < graph->first_edge[node + 1])
+        return hash_mix(hash, node_object(graph, graph->edges[graph->first_edge[node]].to)->site);
     return hash_mix(hash_string(hash, node_type(graph, node)),
                     graph->nodes[node].root ? 0 : node_object(graph, node)->site);
 }
@@ -118,7 +119,7 @@ static void anchor(struct sorter *sorter, struct map *by_signature, uint32_t nod
 {
     struct grouping *grouping = sorter->grouping;
     uint32_t number = map_number(&sorter->scratch, by_signature, signature);
-    if (number == grouping->groups.count)
+    if (number >= grouping->groups.count)
         LIST_ADD(sorter->pool, grouping->groups, (struct group){.signature = signature});
     LIST_ADD(sorter->pool, grouping->groups.items[number].anchors, node);
     sorter->group_of[node] = number + 1;
@@ -209,6 +210,15 @@ static bool is_handed_on(const struct sorter *sorter, uint32_t node)
     return false;
 }
 
+// A value on a frame's stack has no name yet, and will be gone in a moment.
+static bool is_passing(const struct sorter *sorter, uint32_t node)
+{
+    const struct edge *first = NULL;
+    for (const uint32_t *via = sorter->scene->ownership.via; via[node] != NO_INDEX; node = first->from)
+        first = &sorter->graph->edges[via[node]];
+    return first && first->kind == EDGE_TEMPORARY;
+}
+
 static double claim_strength(struct sorter *sorter, const struct group *group)
 {
     enum { NEAR = 2 };
@@ -227,7 +237,11 @@ static double claim_strength(struct sorter *sorter, const struct group *group)
         handed_on |= (is_anchor || in_anchor) && is_handed_on(sorter, node);
         accumulates |= is_anchor && sorter->grouping->accumulates[node];
     }
-    return weight * (accumulates ? 2 : handed_on ? 1.5 : 1);
+    return weight *
+           (accumulates ? 2
+            : handed_on ? 1.5
+                        : 1) *
+           (is_passing(sorter, group->anchors.items[0]) ? 0.5 : 1);
 }
 
 static void claim(struct sorter *sorter, uint32_t number)

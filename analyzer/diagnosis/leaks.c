@@ -21,6 +21,7 @@ struct holding {
 
 struct site_tally {
     double bytes, blocks;  // in the snapshot
+    double aged_bytes;     // from earlier steps of the loop
     double favoured_bytes; // with the groups of the best standing
     enum standing best;
 };
@@ -47,9 +48,12 @@ static double *weigh_nodes(struct attribution *attribution)
     const struct scene *scene = attribution->scene;
     const struct snapshot *snapshot = &scene->snapshot;
     for (size_t i = 0; i < snapshot->objects.count; i++) {
-        attribution->tallies[snapshot->objects.items[i].site].bytes +=
-            (double)snapshot->objects.items[i].size;
-        attribution->tallies[snapshot->objects.items[i].site].blocks++;
+        const struct object *object = &snapshot->objects.items[i];
+        struct site_tally *tally = &attribution->tallies[object->site];
+        uint32_t epoch = object_epoch(scene, object);
+        tally->bytes += (double)object->size;
+        tally->aged_bytes += epoch && epoch + 2 <= scene->epoch ? (double)object->size : 0;
+        tally->blocks++;
     }
     double *weights = POOL_NEW(&attribution->pool, double, scene->graph.count);
     for (size_t i = 0; i < snapshot->objects.count; i++) {
@@ -134,7 +138,9 @@ static enum standing standing_for_site(const struct attribution *attribution, co
     bool had_grown = attribution->tallies[holding->site].bytes - (double)site->early >= worth / 2;
     if (attribution->standings[holding->group] != STANDING_NONE)
         return attribution->standings[holding->group];
-    return had_grown && holding->bytes >= worth ? STANDING_LARGE : STANDING_NONE;
+    // If it has older objects elsewhere, those are what grows.
+    bool all_young = 4 * attribution->tallies[holding->site].aged_bytes < holding->bytes;
+    return had_grown && all_young && holding->bytes >= worth ? STANDING_LARGE : STANDING_NONE;
 }
 
 static void share_sites(struct attribution *attribution)

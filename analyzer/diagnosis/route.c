@@ -105,7 +105,7 @@ static bool go_round(struct pool *pool, const struct scene *scene, uint32_t top,
     reverse(route->edges.items, turn);
     reverse(route->edges.items + turn, length - turn);
     reverse(route->edges.items, length);
-    route->to_break = (length - turn) % length;
+    route->to_break = turn ? length - turn : 0;
     return true;
 }
 

@@ -85,7 +85,7 @@ static void gather_loops(struct search *search)
         const struct sample *sample = search->end = &process->samples.items[count];
         const struct site *site = &process->sites.items[sample->loop];
         uint32_t number = sample->loop ? map_number(search->pool, &by_site, sample->loop) : 0;
-        if (sample->loop && number == search->loops.count)
+        if (sample->loop && number >= search->loops.count)
             LIST_ADD(
                 search->pool, search->loops,
                 (struct loop){.axis = {.kind = site->kind == SITE_MARKED_STEP ? AXIS_MARKED : AXIS_INFERRED,

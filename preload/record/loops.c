@@ -59,6 +59,7 @@ struct nature {
     bool trains;  // it runs a backward pass in about every step
     bool central; // it trains, is marked, is in the user's code or calls that
     bool nested;  // it has been started more than once
+    bool users;   // its head is in the user's code
 };
 
 static bool has_grown(const struct loop *loop, int64_t rise, bool first)
@@ -70,15 +71,17 @@ static bool has_grown(const struct loop *loop, int64_t rise, bool first)
                      schedule_grown_since_snapshot(LEAST_GROWTH));
 }
 
-// Loops that build a model or a data set grow too, and are many. They get one snapshot at most.
+// Loops that build a model or a data set grow too, and are many. They get one snapshot at most, as does
+// a library's loop over layers.
 static bool deserves_snapshot(const struct loop *loop, struct nature nature, int64_t rise)
 {
     bool only_builds = activity.nodes == loop->start.nodes && activity.data_freed == loop->start.data_freed;
-    if (clock_now() - loop->start_time > SECOND / 2 || (!only_builds && (nature.central || !nature.nested)))
+    if (clock_now() - loop->start_time > SECOND / 2 || (!only_builds && nature.central))
         return true;
     if (loop->snapshots_taken)
         return false;
-    return nature.central || (!nature.nested && rise >= MIB && schedule_snapshots() < 2);
+    return nature.central || nature.users ||
+           (!nature.nested && (!only_builds || rise >= MIB) && schedule_snapshots() < 2);
 }
 
 static void check_growth(struct thread *thread, struct loop *loop, struct nature nature)
@@ -131,7 +134,7 @@ static void step_locked(struct thread *thread, struct loop *loop, struct stack *
     if (!marked && LOAD(loops.marks))
         return;
     if (step >= loop->next_check)
-        check_growth(thread, loop, (struct nature){trains, central, calls > 1});
+        check_growth(thread, loop, (struct nature){trains, central, calls > 1, head->user});
     else if (step > 2 * FIRST_CHECK && central)
         schedule_check_surge(thread);
 }

@@ -31,6 +31,7 @@ static struct {
     uint32_t snapshots, snapshots_in_section;
     int64_t section_start, snapshot_time, most_bytes;
     enum snapshot_reason reason; // of the pending one
+    bool insists;                // it is worth waiting for an earlier copy to end
     int64_t pending_since;
     uint64_t backwards_when_asked; // + 1, while waiting for a backward pass
 
@@ -114,7 +115,8 @@ void schedule_take_now(struct thread *thread, enum snapshot_reason reason, const
         warn_note("a snapshot was skipped, since it might have exhausted the memory limit");
         return;
     }
-    if (!snapshot_make_room(reason != REASON_LOOP && reason != REASON_TIME))
+    if (!snapshot_make_room(reason > REASON_TIME ||
+                            __atomic_exchange_n(&plan.insists, false, __ATOMIC_RELAXED)))
         return;
     lock_take(&log_lock);
     uint32_t number = plan.snapshots + 1;
@@ -166,6 +168,7 @@ void schedule_request(struct thread *thread, enum snapshot_reason reason)
 
 void schedule_first_snapshot(struct thread *thread, bool trains)
 {
+    STORE(plan.insists, true);
     if (within_budget() || (trains && LOAD(plan.snapshots_in_section) < 2 * FREE_SNAPSHOTS))
         ask(thread, REASON_LOOP, trains && thread->backward_caller ? activity.backwards + 1 : 0);
 }

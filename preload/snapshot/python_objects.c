@@ -254,14 +254,16 @@ void python_objects_find(void)
     imitate_collector();
 }
 
-// The type of a type, or the type of that, is `type` itself.
+static const struct py_type *type_if_readable(uintptr_t address)
+{
+    return address % 8 == 0 && maps_find(address) ? py_type_of(address) : NULL;
+}
+
+// Only something whose own type is `type` can be trusted to have a type's flags.
 static bool is_type(uintptr_t address)
 {
-    enum { MOST_METATYPES = 3 };
-    for (int level = 0; level < MOST_METATYPES && address % 8 == 0 && maps_find(address); level++)
-        if ((address = FIELD(uintptr_t, address, 8)) == (uintptr_t)cpython.type)
-            return true;
-    return false;
+    const struct py_type *metatype = type_if_readable(address);
+    return type_if_readable((uintptr_t)metatype) == cpython.type && metatype && metatype->flags & TYPE_TYPE;
 }
 
 object_id python_object_in(object_id block, uintptr_t address)
@@ -271,8 +273,7 @@ object_id python_object_in(object_id block, uintptr_t address)
         FIELD(uint64_t, address, 0) - 1 >= 1U << 24 || !is_type(FIELD(uintptr_t, address, 8)))
         return 0;
     const struct py_type *type = py_type_of(address);
-    bool fits = py_type_of((uintptr_t)type)->flags & TYPE_TYPE &&
-                (type->flags & TYPE_STR || offset + type->basic_size <= OBJECT(block)->size);
+    bool fits = type->flags & TYPE_STR || offset + type->basic_size <= OBJECT(block)->size;
     return fits ? enlist(block, address) : 0;
 }
 
