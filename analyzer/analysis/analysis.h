@@ -17,6 +17,7 @@ struct analysis_options {
     int pid;         // if not 0, only processes with this pid
     // If `until` is not 0, only what happened between these CLOCK_REALTIME nanoseconds is judged.
     uint64_t since, until;
+    uint64_t command_began; // if the caller started the traced command itself, when
     void (*progress)(const char *what, double fraction); // may be null
 };
 

@@ -5,7 +5,8 @@
 bool study_open_trace(struct trace *trace, const char *directory, const struct analysis_options *options,
                       char *error)
 {
-    bool opened = trace_open(trace, directory, (struct trace_filter){options->pid, options->since});
+    bool opened = trace_open(trace, directory,
+                             (struct trace_filter){options->pid, options->since, options->command_began});
     if (!opened)
         snprintf(error, ANALYSIS_ERROR_SIZE, "%s", trace->error);
     return opened;

@@ -83,6 +83,7 @@ json_t *recording_report(const struct recording *recording, const struct analysi
 {
     struct analysis_options own = *options;
     own.since = own.since > recording->began ? own.since : recording->began;
+    own.command_began = recording->began;
     own.until = own.until ? own.until : INT64_MAX;
     json_t *report = directory_report(recording->directory, &own, error);
     if (field_length(report, "processes") > 0 || field_length(report, "warnings") > 0)

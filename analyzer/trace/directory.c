@@ -97,7 +97,7 @@ static int by_start(const void *a, const void *b)
 // Returns when the latest run began if earlier ones were left out, or else 0.
 static uint64_t keep_wanted(struct trace *trace, struct trace_filter filter)
 {
-    size_t latest = runs_assign(trace->processes.items, trace->processes.count);
+    size_t latest = runs_assign(trace->processes.items, trace->processes.count, filter.command_began);
     size_t kept = 0;
     bool earlier = false;
     for (size_t i = 0; i < trace->processes.count; i++) {

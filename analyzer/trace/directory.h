@@ -11,8 +11,9 @@ struct trace {
 };
 
 struct trace_filter {
-    uint64_t pid;   // 0 for all
-    uint64_t since; // leaves out processes that had ended by then, in Unix nanoseconds
+    uint64_t pid;           // 0 for all
+    uint64_t since;         // leaves out processes that had ended by then, in Unix nanoseconds
+    uint64_t command_began; // see runs.h
 };
 
 // Call trace_close whether or not it succeeds.

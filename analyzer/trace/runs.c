@@ -9,6 +9,8 @@ struct runs {
     size_t *named;
     uint64_t roots_end, all_end; // of the unnamed run
     bool *is_root;
+    uint64_t command_began;
+    bool in_command; // the unnamed run has a root that started since then
 };
 
 static void link_parents(struct pool *pool, struct process *const *processes, size_t count)
@@ -40,9 +42,12 @@ static size_t run_of_root(struct runs *runs, const struct process *root)
         size_t *run = &runs->named[map_number(&runs->pool, &runs->names, root->run_name)];
         return *run ? *run : (*run = ++runs->count);
     }
-    uint64_t end = add_host(runs, runs->unnamed, root->host) ? runs->all_end : runs->roots_end;
+    bool new_host = add_host(runs, runs->unnamed, root->host);
+    bool overlaps = root->start <= (new_host ? runs->all_end : runs->roots_end);
+    bool joins = root->start < runs->command_began ? overlaps : runs->in_command || (new_host && overlaps);
+    runs->in_command = root->start >= runs->command_began;
     // One that was forked had a traced parent, whose log is gone.
-    if (!runs->unnamed || (root->start > end && !root->forked)) {
+    if (!runs->unnamed || (!joins && !root->forked)) {
         runs->unnamed = ++runs->count;
         runs->roots_end = runs->all_end = 0;
         add_host(runs, runs->unnamed, root->host);
@@ -67,9 +72,9 @@ static void extend_unnamed(struct runs *runs, const struct process *process)
     runs->all_end = later(runs->all_end, process_end_time(process));
 }
 
-size_t runs_assign(struct process *const *processes, size_t count)
+size_t runs_assign(struct process *const *processes, size_t count, uint64_t command_began)
 {
-    struct runs runs = {0};
+    struct runs runs = {.command_began = command_began ? command_began : UINT64_MAX};
     runs.named = POOL_NEW(&runs.pool, size_t, count);
     runs.is_root = POOL_NEW(&runs.pool, bool, 2 * count);
     link_parents(&runs.pool, processes, count);

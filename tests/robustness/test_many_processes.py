@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from tests.robustness.helpers import PROGRAMS, PYTHON, disk_usage, holding, names_on_path, quick_report, unshare
-from tests.support import LIBRARY, Trace, checked
+from tests.support import LIBRARY, Trace, checked, compile_c, leaktrace
 
 
 def leakers(report, name):
@@ -98,6 +98,23 @@ def test_a_worker_left_over_from_one_run_stays_out_of_the_next(trace, program):
         launcher.wait()
         checked(trace.record([program("steady"), "0"]))
         assert commands(trace) == ["0"]
+
+
+UNTRACED_SHELL = """
+#include <stdlib.h>
+int main(int argc, char **argv) { return unsetenv("LD_PRELOAD") || system(argv[1]); }
+"""
+
+
+def test_the_gate_judges_all_that_an_untraced_launcher_starts(trace, program):
+    steps = "; ".join(f"LD_PRELOAD={LIBRARY} {program(name)}" for name in ("ending", "steady"))
+    launcher = compile_c(UNTRACED_SHELL, trace.directory.parent, "-static")
+    assert leaktrace("gate", "--", launcher, steps, cwd=trace.directory.parent).returncode == 1
+
+
+def test_the_gate_leaves_out_a_run_that_was_already_under_way(trace, program):
+    with waiting(trace, [program("ending"), "wait"]):
+        checked(leaktrace("gate", "--", program("steady"), env={"LEAKTRACE_OUTPUT": trace.directory}))
 
 
 def test_a_name_joins_processes_that_never_overlapped(trace, program):
