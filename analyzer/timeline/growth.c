@@ -58,7 +58,7 @@ static double rate_between(const struct thirds *thirds, struct range first, stru
 
 double growth_of_series(const struct axis *axis, const int64_t *values)
 {
-    if (!axis_can_judge(axis))
+    if (!axis->points.items || !axis_can_judge(axis))
         return 0;
     struct thirds thirds = thirds_of(axis);
     struct range first = {values[thirds.middle], values[thirds.middle]};
@@ -72,7 +72,7 @@ double growth_of_series(const struct axis *axis, const int64_t *values)
 static double unbroken_growth(const struct axis *axis, const int64_t *values)
 {
     double rate = growth_of_series(axis, values);
-    if (rate <= 0)
+    if (rate <= 0 || !axis->points.items)
         return 0;
     struct thirds thirds = thirds_of(axis);
     size_t rises = 0;

@@ -84,17 +84,19 @@ static void gather_loops(struct search *search)
          count++) {
         const struct sample *sample = search->end = &process->samples.items[count];
         const struct site *site = &process->sites.items[sample->loop];
-        uint32_t number = sample->loop ? map_number(search->pool, &by_site, sample->loop) : 0;
-        if (sample->loop && number >= search->loops.count)
+        if (!sample->loop)
+            continue;
+        uint32_t number = map_number(search->pool, &by_site, sample->loop);
+        if (number >= search->loops.count)
             LIST_ADD(
                 search->pool, search->loops,
                 (struct loop){.axis = {.kind = site->kind == SITE_MARKED_STEP ? AXIS_MARKED : AXIS_INFERRED,
                                        .loop = sample->loop},
                               .site = site,
                               .user = is_users(process, site->stack)});
-        if (sample->loop && sample->seconds < search->options.from)
+        if (sample->seconds < search->options.from)
             search->loops.items[number].step_before = sample->step;
-        else if (sample->loop)
+        else
             add_point(search, &search->loops.items[number], sample);
     }
     // Samples thin out, but the count goes on to the last step.
@@ -107,7 +109,7 @@ static void gather_loops(struct search *search)
 
 bool axis_can_judge(const struct axis *axis)
 {
-    return axis->points.count >= axis->first_judged + LEAST_STEPS - 1; // the first step is never sampled
+    return axis->points.count >= axis->first_judged + LEAST_STEPS - 1; // step 1 is never sampled
 }
 
 // A loop that builds a model or a data set grows by design. What gives it away is that the real work follows.

@@ -40,8 +40,10 @@ struct block shadow_put_slowly(uintptr_t address, struct block block)
 {
     struct shadow_middle *middle = ensure(&shadow_top[(address >> TOP_SHIFT) % TOP_COUNT], sizeof *middle);
     size_t index = (address >> LEAF_SHIFT) % MIDDLE_COUNT;
-    if (middle && block.size < SHADOW_LARGE && ensure(&middle->leaves[index].small, SMALL_LEAF))
-        return shadow_put(address, block);
+    uint64_t *words =
+        middle && block.size < SHADOW_LARGE ? ensure(&middle->leaves[index].small, SMALL_LEAF) : NULL;
+    if (words)
+        return shadow_put_small(words + address / SHADOW_GRANULE % SMALL_WORDS, address, block);
     struct block *leaf =
         middle && block.size >= SHADOW_LARGE ? ensure(&middle->leaves[index].large, PAGE) : NULL;
     if (!leaf) {

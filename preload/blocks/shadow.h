@@ -67,15 +67,18 @@ ALWAYS_INLINE struct block shadow_unpack(uint64_t word)
 struct block shadow_put_slowly(uintptr_t address, struct block block);
 struct block shadow_take_large(uintptr_t address);
 
+ALWAYS_INLINE struct block shadow_put_small(uint64_t *word, uintptr_t address, struct block block)
+{
+    uint64_t old = LOAD(*word);
+    STORE(*word, block.tag | block.size << TAG_BITS | address << SMALL_PLACE);
+    return shadow_unpack(old);
+}
+
 // Returns the block that this one replaces, if its free was never seen; or this one, if there was no memory.
 ALWAYS_INLINE struct block shadow_put(uintptr_t address, struct block block)
 {
     uint64_t *word = block.size < SHADOW_LARGE ? shadow_small_word(address) : NULL;
-    if (UNLIKELY(!word))
-        return shadow_put_slowly(address, block);
-    uint64_t old = LOAD(*word);
-    STORE(*word, block.tag | block.size << TAG_BITS | address << SMALL_PLACE);
-    return shadow_unpack(old);
+    return LIKELY(word) ? shadow_put_small(word, address, block) : shadow_put_slowly(address, block);
 }
 
 // Removes and returns the block that starts at `address`. Call it before the memory can be reused.

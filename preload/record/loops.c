@@ -81,7 +81,8 @@ static bool deserves_snapshot(const struct loop *loop, struct nature nature, int
     if (loop->snapshots_taken)
         return false;
     return nature.central || nature.users ||
-           (!nature.nested && (!only_builds || rise >= MIB) && schedule_snapshots() < 2);
+           (!nature.nested && (!only_builds || rise >= MIB) && !activity.backwards &&
+            schedule_snapshots() < 2);
 }
 
 static void check_growth(struct thread *thread, struct loop *loop, struct nature nature)

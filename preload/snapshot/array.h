@@ -12,14 +12,16 @@
         size_t count, bytes;                                                                                 \
     }
 
-static inline void *array_grow(void *items, size_t *bytes, size_t needed)
+__attribute__((returns_nonnull)) static inline void *array_grow(void *items, size_t *bytes, size_t needed)
 {
     enum { HUGE_PAGE = 2 << 20 };
     size_t size = *bytes ? *bytes : 16 * (size_t)PAGE;
     while (size < needed)
         size *= 2;
-    if (!(items = memory_remap(items, *bytes, size)))
+    if (!(items = memory_remap(items, *bytes, size))) {
         SYS(SYS_exit_group, 1);
+        __builtin_unreachable();
+    }
     if (size >= HUGE_PAGE) // faults on small pages would be a third of the walk's time
         SYS(SYS_madvise, items, size, MADV_HUGEPAGE);
     *bytes = size;
@@ -28,7 +30,7 @@ static inline void *array_grow(void *items, size_t *bytes, size_t needed)
 
 // NOLINTBEGIN(bugprone-sizeof-expression)
 #define ARRAY_RESERVE(array, wanted)                                                                         \
-    ((wanted) * sizeof *(array).items > (array).bytes                                                        \
+    (!(array).items || (wanted) * sizeof *(array).items > (array).bytes                                      \
          ? (void)((array).items =                                                                            \
                       array_grow((array).items, &(array).bytes, (wanted) * sizeof *(array).items))           \
          : (void)0)

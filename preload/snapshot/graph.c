@@ -1,6 +1,7 @@
 #include "preload/snapshot/graph.h"
 
 #include "preload/blocks/regions.h"
+#include "preload/python/runtime.h"
 
 struct graph graph;
 
@@ -94,9 +95,19 @@ object_id graph_block_at(uintptr_t address)
 }
 
 // Neighbours in memory stay neighbours here, which spares most cache misses.
+static size_t home_of(uintptr_t address)
+{
+    return (address >> 5) + (hash_mix(0, address >> 10) >> 8);
+}
+
+void graph_prefetch(uintptr_t address)
+{
+    __builtin_prefetch(exact.items + (home_of(address) & exact_mask));
+}
+
 static struct exact *exact_slot(uintptr_t address)
 {
-    size_t index = (address >> 5) + (hash_mix(0, address >> 10) >> 8);
+    size_t index = home_of(address);
     while (exact.items[index & exact_mask].id && exact.items[index & exact_mask].address != address)
         index++;
     return &exact.items[index & exact_mask];
@@ -109,10 +120,10 @@ object_id graph_exactly(uintptr_t address)
 
 void graph_register(uintptr_t address, object_id id)
 {
-    if (2 * exact.count >= exact_mask) {
+    if (!exact.items || 2 * exact.count >= exact_mask) {
         __typeof__(exact) old = exact;
-        size_t old_size = old.count ? exact_mask + 1 : 0;
-        exact_mask = old_size ? 4 * old_size - 1 : (1 << 16) - 1;
+        size_t old_size = old.items ? exact_mask + 1 : 0;
+        exact_mask = old_size ? 4 * old_size - 1 : (python.object ? 1 << 18 : 1 << 10) - 1;
         exact.items = NULL;
         exact.bytes = 0;
         ARRAY_RESERVE(exact, exact_mask + 1);

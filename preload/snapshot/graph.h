@@ -75,6 +75,7 @@ object_id graph_block_at(uintptr_t address);
 // Objects that are found by their exact address: Python's, and device memory.
 object_id graph_exactly(uintptr_t address);
 void graph_register(uintptr_t address, object_id id);
+void graph_prefetch(uintptr_t address);
 
 enum { FILTER_SHIFT = 5, FILTER_BITS = 1 << 26 };
 void graph_filter_add(uintptr_t start, uint64_t size);

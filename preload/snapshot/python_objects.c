@@ -77,10 +77,32 @@ static void link_to(object_id holder, uintptr_t address, enum link link, bool ow
         graph_link(holder, id, link, RANK_CERTAIN, 0);
 }
 
+// Nearly every reference leads to a cache miss, so each waits here for a few others while its object is
+// fetched.
+static struct reference {
+    uintptr_t address;
+    object_id holder;
+} waiting[16];
+static size_t next_waiting;
+
+static void follow_oldest_reference(uintptr_t unused)
+{
+    (void)unused;
+    struct reference *slot = &waiting[next_waiting++ % COUNT_OF(waiting)];
+    struct reference reference = *slot;
+    slot->address = 0;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST); // it must be gone if following it faults
+    if (reference.address)
+        link_to(reference.holder, reference.address, LINK_REFERENCE, true);
+}
+
 static int visit(uintptr_t address, void *holder)
 {
-    if (address)
-        link_to((object_id)(uintptr_t)holder, address, LINK_REFERENCE, true);
+    __builtin_prefetch((const void *)address);
+    graph_prefetch(address);
+    follow_oldest_reference(0);
+    waiting[(next_waiting - 1) % COUNT_OF(waiting)] =
+        (struct reference){address, (object_id)(uintptr_t)holder};
     return 0;
 }
 
@@ -117,13 +139,24 @@ static void expand(uintptr_t id)
 
 static void catch_up(void)
 {
-    while (next_in_queue < queue.count)
-        guarded(expand, queue.items[next_in_queue++]);
+    enum { AHEAD = 4 };
+    while (next_in_queue < queue.count) {
+        for (; next_in_queue < queue.count; next_in_queue++) {
+            if (next_in_queue + AHEAD < queue.count)
+                __builtin_prefetch((const void *)OBJECT(queue.items[next_in_queue + AHEAD])->self);
+            guarded(expand, queue.items[next_in_queue]);
+        }
+        for (size_t i = 0; i < COUNT_OF(waiting); i++)
+            guarded(follow_oldest_reference, 0);
+    }
 }
 
 object_id python_objects_next(void)
 {
+    enum { AHEAD = 8 };
     catch_up();
+    if (next_to_scan + AHEAD < queue.count)
+        __builtin_prefetch((const void *)OBJECT(queue.items[next_to_scan + AHEAD])->self);
     return next_to_scan < queue.count ? queue.items[next_to_scan++] : 0;
 }
 

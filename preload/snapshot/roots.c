@@ -54,11 +54,28 @@ static void begin(struct object holder, enum rank rank, uintptr_t cfa)
     scan = (__typeof__(scan)){.holder = holder, .rank = rank, .cfa = cfa};
 }
 
-static void scan_old_blocks(void)
+static bool may_hold_young(const struct old_block *old)
 {
-    for (size_t i = 0; i < graph.old_blocks.count; i++) {
-        const struct old_block *old = &graph.old_blocks.items[i];
-        if (graph_may_be_young(old->address) && graph_exactly(old->address)) // adopted by a tensor
+    if (old->block.size >= LARGEST_OLD_BLOCK)
+        return true;
+    for (uintptr_t at = old->address; at + 8 <= old->address + old->block.size; at += 8)
+        if (UNLIKELY(graph_may_be_young(FIELD(uintptr_t, at, 0))))
+            return true;
+    return false;
+}
+
+static size_t next_old_block;
+
+// There are a million of them, and few point at anything young. After a fault it goes on with the next.
+static void scan_old_blocks(uintptr_t unused)
+{
+    (void)unused;
+    while (next_old_block < graph.old_blocks.count) {
+        const struct old_block *old = &graph.old_blocks.items[next_old_block];
+        STORE(next_old_block, next_old_block + 1);
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
+        bool adopted = graph_may_be_young(old->address) && graph_exactly(old->address); // by a tensor
+        if (adopted || !may_hold_young(old))
             continue;
         begin((struct object){old->address, old->address, old->block.size, old->block.tag,
                               .class = CLASS_BLOCK},
@@ -129,7 +146,8 @@ static void scan_stacks(const struct walk_request *request)
 
 void roots_find(const struct walk_request *request)
 {
-    scan_old_blocks();
+    while (!guarded(scan_old_blocks, 0))
+        continue;
     for (const struct link_map *library = object_first(); library; library = library->l_next)
         if (library->l_ld != _DYNAMIC)
             guarded(scan_library_data, (uintptr_t)library);

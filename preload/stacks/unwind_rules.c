@@ -185,9 +185,8 @@ void unwind_rules_load(void)
                                  .get_dyn_info_list_addr = no_dynamic_code,
                                  .access_mem = read_memory,
                                  .access_reg = read_register};
-    if (create && unwinder.init && unwinder.step && unwinder.get && unwinder.search && unwinder.stack)
-        unwinder.space = create(&accessors, 0);
-    if (unwinder.space)
+    if (create && unwinder.init && unwinder.step && unwinder.get && unwinder.search && unwinder.stack &&
+        (unwinder.space = create(&accessors, 0)))
         first_use();
     else
         warn_note(LIBRARY " could not be loaded, so native allocations have their caller but no stack");

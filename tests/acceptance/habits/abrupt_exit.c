@@ -1,6 +1,8 @@
 // Has an allocating child SIGKILLed, then leaves by _exit with no exit handlers (given any argument: by
 // SIGKILL).
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>

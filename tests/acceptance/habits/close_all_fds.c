@@ -1,6 +1,8 @@
 // Closes every descriptor above 2 as daemons do, reuses the numbers for its own file, and checks nobody
 // writes there.
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>

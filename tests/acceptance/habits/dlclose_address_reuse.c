@@ -1,6 +1,8 @@
 // Alternates two generated x86-64 plugins with unlike frame sizes at one address; the leak's stack must still
 // reach main.
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <dlfcn.h>
 #include <link.h>
 #include <stddef.h>

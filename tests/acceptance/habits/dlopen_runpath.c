@@ -1,6 +1,8 @@
 // Opens a library by a bare name that only the caller's RUNPATH resolves, as wheels do.
 // cc: -Wl,--enable-new-dtags,-rpath,/proc/self/fd
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>

@@ -1,6 +1,8 @@
 // Allocates heavily while RLIMIT_FSIZE forbids any file to grow (much like a full disk), then lifts the
 // limit.
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>

@@ -1,6 +1,8 @@
 // Four threads on one arena reuse the addresses each other's realloc releases; every one of those blocks is
 // freed.
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <malloc.h>
 #include <pthread.h>
 #include <stdint.h>

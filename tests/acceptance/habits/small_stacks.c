@@ -1,6 +1,8 @@
 // Allocates with 6 KiB left on a minimum-size thread stack, after allocating 5,000 frames deep on the main
 // one.
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -27,7 +29,7 @@ static __attribute__((noinline)) void churn(int rounds)
     }
 }
 
-static __attribute__((noinline)) int descend(int depth)
+static __attribute__((noinline)) int descend(int depth) // NOLINT(misc-no-recursion)
 {
     volatile int level = depth;
     if (depth)
