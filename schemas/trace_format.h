@@ -281,10 +281,10 @@ static inline bool path_is_library(const char *path)
         "/usr/lib",        "/usr/bin/", "/usr/sbin/", "/usr/include/", "/usr/local/lib/", "/usr/local/bin/",
         "/usr/local/cuda", "/lib/",     "/lib64/",    "/bin/",         "/sbin/"};
     static const char *const parts[] = {
-        "/site-packages/",  "/dist-packages/", "/lib/python3",      "/lib64/python3",  "/torch/",
-        "/torchinductor_",  "/include/ATen/",  "/include/c10/",     "/include/c++/",   "/libtorch.so",
-        "/libtorch_cpu.so", "/libc10.so",      "/libtorch_cuda.so", "/libc10_cuda.so", "/libcuda.so",
-        "/libcudart",       "/libcupti"};
+        "/site-packages/",   "/dist-packages/", "/lib/python3", "/lib64/python3",   "/pytorch/torch/",
+        "/torch/include/",   "/torch/csrc/",    "/torch/lib/",  "/torchinductor_",  "/include/ATen/",
+        "/include/c10/",     "/include/c++/",   "/libtorch.so", "/libtorch_cpu.so", "/libc10.so",
+        "/libtorch_cuda.so", "/libc10_cuda.so", "/libcuda.so",  "/libcudart",       "/libcupti"};
     // TorchInductor names what it generates with a "c" and a hash, in a cache that may be anywhere.
     const char *name = strrchr(path, '/');
     if (name && name[1] == 'c' && strspn(name + 1, "abcdefghijklmnopqrstuvwxyz234567") == 52)

@@ -266,7 +266,7 @@ static void imitate_collector(void)
 
 void python_objects_find(void)
 {
-    enum { NEXT_THREAD = 8, FIRST_LIST = 16, LAST_LIST = 112 };
+    enum { NEXT_THREAD = 8, FIRST_LIST = 16, LAST_YOUNG_LIST = 32, LAST_LIST = 112 };
     cpython_find();
     uintptr_t (*main_interpreter)(void) = symbol_in(python.object, "PyInterpreterState_Main");
     uintptr_t (*first_thread)(uintptr_t) = symbol_in(python.object, "PyInterpreterState_ThreadHead");
@@ -284,6 +284,9 @@ void python_objects_find(void)
     for (size_t offset = FIRST_LIST; offset <= LAST_LIST; offset += 8)
         guarded(add_collector_list, interpreter + python.layout->interpreter_gc + offset);
     catch_up();
+    // Asking a wrapper for its dict may have made one, which is in the youngest generation.
+    for (size_t offset = FIRST_LIST; offset <= LAST_YOUNG_LIST; offset += 8)
+        guarded(add_collector_list, interpreter + python.layout->interpreter_gc + offset);
     imitate_collector();
 }
 
