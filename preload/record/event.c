@@ -19,6 +19,14 @@ static bool tensors_are_recent(struct thread *thread)
     return thread->since_tensor < QUIET_EVENTS && ++thread->since_tensor;
 }
 
+// Returns a site without a stack, if that will do; otherwise 0.
+ALWAYS_INLINE uint32_t steady_site(struct thread *thread, enum site_kind kind, size_t size, uintptr_t caller)
+{
+    bool will_do =
+        LOAD(loops_steady) && size <= LARGEST_CLEARED && thread->had_frames && tensors_are_recent(thread);
+    return will_do ? site_of(&stack_root, kind, -1, caller) : 0;
+}
+
 static void note_size(struct thread *thread, size_t size)
 {
     if (UNLIKELY(size >= BIG_REQUEST)) {
@@ -64,7 +72,9 @@ void event_alloc_slowly(struct thread *thread, void *start, size_t size, uintptr
 {
     if (freshness == FRESH && size <= LARGEST_CLEARED)
         memset(start, 0, size);
-    uint32_t hot_site = LOAD(event_with_torch) ? origin_hot_site(thread, caller, size) : 0;
+    uint32_t hot_site = freshness == FRESH ? steady_site(thread, SITE_MALLOC, size, caller) : 0;
+    if (!hot_site && LOAD(event_with_torch))
+        hot_site = origin_hot_site(thread, caller, size);
     uint64_t tag = hot_site ? event_tag(hot_site, BLOCK_NATIVE, false)
                             : event_tag_here(thread, SITE_MALLOC, -1, size, caller);
     event_push_block(thread, start, (struct block){tag, size});
@@ -117,6 +127,13 @@ void event_alloc_python(void *start, size_t size, bool resized)
     struct thread *thread = thread_enter();
     if (UNLIKELY(!thread))
         return;
+    uint32_t steady = resized || LOAD(schedule_pending) ? 0 : steady_site(thread, SITE_PYTHON, size, 0);
+    if (steady) {
+        thread->within_operation = false;
+        event_push_block(thread, start, (struct block){event_tag(steady, BLOCK_PYTHON, false), size});
+        thread_leave(thread);
+        return;
+    }
     struct origin origin = origin_find(thread, NEED_PYTHON_OBJECT, 0);
     if (!origin.stack->old || size > SMALL_PYTHON) {
         uint32_t site = site_of(origin.stack, SITE_PYTHON, -1, 0);

@@ -7,10 +7,12 @@
 
 enum {
     OUTER_LOOP_CALLS =
-        12,              // a loop that has been started this often is part of a step, not the source of steps
-    FIRST_CHECK = 5,     // growth is checked at step 5, 10, 20...
-    DENSE_STEPS = 64,    // every step is sampled up to here, and then ever fewer
-    LEAST_GROWTH = 1024, // between two checks, of a loop with tensors
+        12, // a loop that has been started this often is part of a step, not the source of steps
+    STEADY_STEPS = 160,
+    STEADY_MARGIN = 256 * 1024,
+    FIRST_CHECK = 5,                // growth is checked at step 5, 10, 20...
+    DENSE_STEPS = 64,               // every step is sampled up to here, and then ever fewer
+    LEAST_GROWTH = 1024,            // between two checks, of a loop with tensors
     LEAST_PLAIN_GROWTH = 48 * 1024, // of one without
     LEAST_STEADY_GROWTH = 512, // a step, for a loop that has had its snapshot; free lists fill more slowly
     SPARE_SAMPLES = 1500,      // for loops that may be a library's own business; refilled slowly
@@ -29,12 +31,14 @@ struct loop {
 };
 
 struct activity activity;
+bool loops_steady;
 
 static struct {
     uint32_t section;
     struct loop marked;
     uint32_t marks;
     int64_t spare_samples_used;
+    int64_t steady_limit; // live bytes at which loops_steady ends
 } loops;
 
 static void restart(struct loop *loop, uint32_t step)
@@ -56,10 +60,11 @@ static bool take_spare_sample(void)
 
 // What kind of loop it seems to be.
 struct nature {
-    bool trains;  // it runs a backward pass in about every step
-    bool central; // it trains, is marked, is in the user's code or calls that
-    bool nested;  // it has been started more than once
-    bool users;   // its head is in the user's code
+    bool trains;        // it runs a backward pass in about every step
+    bool central;       // it trains, is marked, is in the user's code or calls that
+    bool nested;        // it has been started more than once
+    bool paces_tensors; // its steps can be counted from tensors alone, and it is not part of a larger step
+    bool users;         // its head is in the user's code
 };
 
 static bool has_grown(const struct loop *loop, int64_t rise, bool first)
@@ -95,6 +100,11 @@ static void check_growth(struct thread *thread, struct loop *loop, struct nature
         return;
     }
     int64_t rise = loop->bytes_at_check - before;
+    if (nature.paces_tensors && loop->steps >= STEADY_STEPS &&
+        rise < (int64_t)LEAST_STEADY_GROWTH * (loop->steps / 2)) {
+        STORE(loops.steady_limit, loop->bytes_at_check + STEADY_MARGIN);
+        STORE(loops_steady, true);
+    }
     bool first = !loop->snapshots_taken && schedule_snapshots() == loop->snapshots_at_check;
     if (first && activity.nodes != loop->start.nodes && nature.central && (nature.trains || !nature.nested))
         schedule_first_snapshot(thread, nature.trains); // a pinned graph does not grow
@@ -134,8 +144,11 @@ static void step_locked(struct thread *thread, struct loop *loop, struct stack *
     schedule_sample(loop->site);
     if (!marked && LOAD(loops.marks))
         return;
+    if (LOAD(ledger.bytes) > LOAD(loops.steady_limit))
+        STORE(loops_steady, false);
+    bool paces_tensors = marked || (LOAD(head->visits.has_tensors) && (trains || (central && calls <= 1)));
     if (step >= loop->next_check)
-        check_growth(thread, loop, (struct nature){trains, central, calls > 1, head->user});
+        check_growth(thread, loop, (struct nature){trains, central, calls > 1, paces_tensors, head->user});
     else if (step > 2 * FIRST_CHECK && central)
         schedule_check_surge(thread);
 }
@@ -237,6 +250,7 @@ void loops_mark(struct thread *thread)
 void loops_new_section(void)
 {
     STORE(loops.marks, 0);
+    STORE(loops_steady, false);
     STORE(loops.spare_samples_used, 0);
     __atomic_add_fetch(&loops.section, 1, __ATOMIC_RELAXED);
 }
@@ -245,4 +259,5 @@ void loops_after_fork(void)
 {
     loops = (__typeof__(loops)){0};
     activity = (struct activity){0};
+    loops_steady = false;
 }

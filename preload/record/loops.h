@@ -19,6 +19,10 @@ extern struct activity activity;
 // more.
 enum weight { EVENT_MAJOR, EVENT_MINOR };
 
+// A loop of tensor work has run for long without growing. Until memory rises, the small blocks between its
+// tensors are still counted exactly, but by caller alone.
+extern bool loops_steady;
+
 void loops_move(struct thread *thread, struct stack *statement, uint32_t site, enum weight weight);
 void loops_repeat(struct thread *thread, struct stack *statement);
 

@@ -9,7 +9,7 @@ static ARRAY(uintptr_t) starts; // of the blocks, by id: a search touches less m
 static object_id heap_end;
 
 struct exact {
-    uintptr_t address;
+    uint32_t low_bits; // of the address
     object_id id;
 };
 static ARRAY(struct exact) exact;
@@ -50,8 +50,6 @@ static void add_block(uintptr_t address, struct block block, void *context)
     if (!tag_is_old(block.tag)) {
         add_young(address, block);
         ARRAY_ADD(starts, address);
-    } else if (tag_kind(block.tag) == BLOCK_NATIVE) {
-        ARRAY_ADD(graph.old_blocks, (struct old_block){address, block});
     }
 }
 
@@ -60,7 +58,7 @@ static void add_device_block(uintptr_t key, struct block block, void *context)
     (void)context;
     object_id id = add_young(key, block);
     if (!graph_exactly(key))
-        graph_register(key, id);
+        graph_register(id);
 }
 
 void graph_start(void)
@@ -107,10 +105,11 @@ void graph_prefetch(uintptr_t address)
 
 static struct exact *exact_slot(uintptr_t address)
 {
-    size_t index = home_of(address);
-    while (exact.items[index & exact_mask].id && exact.items[index & exact_mask].address != address)
-        index++;
-    return &exact.items[index & exact_mask];
+    for (size_t index = home_of(address);; index++) {
+        struct exact *slot = &exact.items[index & exact_mask];
+        if (!slot->id || (slot->low_bits == (uint32_t)address && OBJECT(slot->id)->self == address))
+            return slot;
+    }
 }
 
 object_id graph_exactly(uintptr_t address)
@@ -118,20 +117,24 @@ object_id graph_exactly(uintptr_t address)
     return exact.count ? exact_slot(address)->id : 0;
 }
 
-void graph_register(uintptr_t address, object_id id)
+static void grow_exact(void)
 {
-    if (!exact.items || 2 * exact.count >= exact_mask) {
-        __typeof__(exact) old = exact;
-        size_t old_size = old.items ? exact_mask + 1 : 0;
-        exact_mask = old_size ? 4 * old_size - 1 : (python.object ? 1 << 18 : 1 << 10) - 1;
-        exact.items = NULL;
-        exact.bytes = 0;
-        ARRAY_RESERVE(exact, exact_mask + 1);
-        for (size_t i = 0; i < old_size; i++)
-            if (old.items[i].id)
-                *exact_slot(old.items[i].address) = old.items[i];
-        memory_unmap(old.items, old.bytes);
-    }
-    *exact_slot(address) = (struct exact){address, id};
+    __typeof__(exact) old = exact;
+    size_t old_size = old.items ? exact_mask + 1 : 0;
+    exact_mask = old_size ? 2 * old_size - 1 : (python.object ? 1 << 20 : 1 << 10) - 1;
+    exact.items = NULL;
+    exact.bytes = 0;
+    ARRAY_RESERVE(exact, exact_mask + 1);
+    for (size_t i = 0; i < old_size; i++)
+        if (old.items[i].id)
+            *exact_slot(OBJECT(old.items[i].id)->self) = old.items[i];
+    memory_unmap(old.items, old.bytes);
+}
+
+void graph_register(object_id id)
+{
+    if (!exact.items || 5 * exact.count >= 3 * exact_mask)
+        grow_exact();
+    *exact_slot(OBJECT(id)->self) = (struct exact){(uint32_t)OBJECT(id)->self, id};
     exact.count++;
 }

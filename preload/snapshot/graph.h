@@ -45,15 +45,10 @@ struct edge {
     uint8_t link, rank;
 };
 
-struct old_block {
-    uintptr_t address;
-    struct block block;
-};
-
 struct graph {
     ARRAY(struct object) objects;
     ARRAY(struct edge) edges;
-    ARRAY(struct old_block) old_blocks;
+
     object_id blocks_end; // objects before this are blocks, in two sorted runs
     uint8_t *filter;
 };
@@ -74,7 +69,7 @@ object_id graph_block_at(uintptr_t address);
 
 // Objects that are found by their exact address: Python's, and device memory.
 object_id graph_exactly(uintptr_t address);
-void graph_register(uintptr_t address, object_id id);
+void graph_register(object_id id); // by its `self`
 void graph_prefetch(uintptr_t address);
 
 enum { FILTER_SHIFT = 5, FILTER_BITS = 1 << 26 };

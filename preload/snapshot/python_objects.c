@@ -60,8 +60,8 @@ static object_id discover(uintptr_t address, object_id met_in)
         return 0;
     if ((id = graph_exactly(address)))
         return id;
-    id = graph_add((struct object){.other = reached ? met_in : 0});
-    graph_register(address, id);
+    id = graph_add((struct object){.self = address, .other = reached ? met_in : 0});
+    graph_register(id);
     return enlist(id, address);
 }
 

@@ -1,5 +1,6 @@
 // Pointers from memory that is alive by definition. A holder becomes an object only if it points at something
 // young.
+#include "preload/blocks/regions.h"
 #include "preload/core/symbols.h"
 #include "preload/snapshot/maps.h"
 #include "preload/snapshot/walk.h"
@@ -54,37 +55,41 @@ static void begin(struct object holder, enum rank rank, uintptr_t cfa)
     scan = (__typeof__(scan)){.holder = holder, .rank = rank, .cfa = cfa};
 }
 
-static bool may_hold_young(const struct old_block *old)
+static bool may_hold_young(uintptr_t address, struct block block)
 {
-    if (old->block.size >= LARGEST_OLD_BLOCK)
+    if (block.size >= LARGEST_OLD_BLOCK)
         return true;
-    for (uintptr_t at = old->address; at + 8 <= old->address + old->block.size; at += 8)
+    for (uintptr_t at = address; at + 8 <= address + block.size; at += 8)
         if (UNLIKELY(graph_may_be_young(FIELD(uintptr_t, at, 0))))
             return true;
     return false;
 }
 
-static size_t next_old_block;
+static volatile uintptr_t last_old_block; // so that after a fault the scan goes on with the next
 
-// There are a million of them, and few point at anything young. After a fault it goes on with the next.
-static void scan_old_blocks(uintptr_t unused)
+// There are a million of them, and few point at anything young.
+static void scan_old_block(uintptr_t address, struct block block, void *context)
 {
-    (void)unused;
-    while (next_old_block < graph.old_blocks.count) {
-        const struct old_block *old = &graph.old_blocks.items[next_old_block];
-        STORE(next_old_block, next_old_block + 1);
-        __atomic_signal_fence(__ATOMIC_SEQ_CST);
-        bool adopted = graph_may_be_young(old->address) && graph_exactly(old->address); // by a tensor
-        if (adopted || !may_hold_young(old))
-            continue;
-        begin((struct object){old->address, old->address, old->block.size, old->block.tag,
-                              .class = CLASS_BLOCK},
-              RANK_OLD, 0);
-        if (old->block.size < LARGEST_OLD_BLOCK)
-            scan_range(old->address, old->address + old->block.size);
-        else
-            maps_each_written(old->address, old->address + old->block.size, scan_range);
-    }
+    (void)context;
+    if (!tag_is_old(block.tag) || tag_kind(block.tag) != BLOCK_NATIVE || address <= last_old_block)
+        return;
+    last_old_block = address;
+    bool adopted = graph_may_be_young(address) && graph_exactly(address); // by a tensor
+    if (adopted || !may_hold_young(address, block))
+        return;
+    begin((struct object){address, address, block.size, block.tag, .class = CLASS_BLOCK}, RANK_OLD, 0);
+    if (block.size < LARGEST_OLD_BLOCK)
+        scan_range(address, address + block.size);
+    else
+        maps_each_written(address, address + block.size, scan_range);
+}
+
+static void scan_old_blocks(uintptr_t mapped)
+{
+    if (mapped)
+        mappings_each(scan_old_block, NULL);
+    else
+        shadow_each(true, scan_old_block, NULL);
 }
 
 static void scan_library_data(uintptr_t address)
@@ -146,8 +151,12 @@ static void scan_stacks(const struct walk_request *request)
 
 void roots_find(const struct walk_request *request)
 {
-    while (!guarded(scan_old_blocks, 0))
-        continue;
+    enum { MOST_FAULTS = 64 };
+    for (int mapped = 0; mapped < 2; mapped++) {
+        last_old_block = 0;
+        for (int faults = 0; faults < MOST_FAULTS && !guarded(scan_old_blocks, mapped);)
+            faults++;
+    }
     for (const struct link_map *library = object_first(); library; library = library->l_next)
         if (library->l_ld != _DYNAMIC)
             guarded(scan_library_data, (uintptr_t)library);

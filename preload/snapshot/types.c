@@ -159,7 +159,7 @@ static void adopt_old_parts(uintptr_t id)
             continue;
         object_id part =
             graph_add((struct object){address, address, block.size, block.tag, .marks = MARK_YOUNG});
-        graph_register(address, part);
+        graph_register(part);
         graph_filter_add(address, block.size);
         identify(part);
     }
