@@ -16,12 +16,15 @@ static json_t *report_of(struct trace *trace, const struct analysis_options *opt
     json_t *minor = json_array();
     json_t *pinned = json_array();
     for (size_t i = 0; i < trace->processes.count; i++) {
-        if (options->progress)
-            options->progress("analysing", (double)i / (double)trace->processes.count);
+
         struct study study;
         struct judgement judgement = {.leaks = leaks, .minor = minor, .pinned = pinned};
         study_begin(&study, trace->processes.items[i], &symbols, options);
+        study.part = 1 / (double)trace->processes.count;
+        study.done = (double)i * study.part;
+        study_progress(&study, "measuring growth", 0);
         judge_process(&study, &judgement);
+        study_progress(&study, "naming sites", 0.9);
         json_array_append_new(processes, process_json(&study, &judgement));
         study_end(&study);
     }

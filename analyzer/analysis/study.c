@@ -15,7 +15,10 @@ bool study_open_trace(struct trace *trace, const char *directory, const struct a
 void study_begin(struct study *study, struct process *process, struct symbols *symbols,
                  const struct analysis_options *options)
 {
-    *study = (struct study){.process = process, .places = {.process = process, .symbols = symbols}};
+    *study = (struct study){.progress = options->progress,
+                            .part = 1,
+                            .process = process,
+                            .places = {.process = process, .symbols = symbols}};
     study->period = (struct step_options){
         options->since > process->start ? (double)(options->since - process->start) / 1e9 : 0,
         options->until ? ((double)options->until - (double)process->start) / 1e9 : INFINITY, options->warmup};
@@ -35,6 +38,12 @@ bool study_has(const struct study *study, const struct snapshot_note *note)
     return note->path && seconds >= study->period.from && seconds <= study->period.to;
 }
 
+void study_progress(const struct study *study, const char *what, double fraction)
+{
+    if (study->progress)
+        study->progress(what, study->done + study->part * fraction);
+}
+
 struct scene *study_scene(struct study *study, const struct snapshot_note *note, const struct axis *axis)
 {
     if (note && note == study->scene.note) {
@@ -42,8 +51,11 @@ struct scene *study_scene(struct study *study, const struct snapshot_note *note,
         return &study->scene;
     }
     scene_close(&study->scene);
-    if (note && scene_open(&study->scene, &study->places, axis, note))
+    study_progress(study, "reading a snapshot", 0.1);
+    if (note && scene_open(&study->scene, &study->places, axis, note)) {
+        study_progress(study, "finding holders", 0.6);
         return &study->scene;
+    }
     scene_close(&study->scene);
     return NULL;
 }

@@ -12,6 +12,8 @@ struct study {
     struct places places;
     struct step_options period;
     struct axes axes;
+    void (*progress)(const char *what, double fraction);
+    double done, part;  // of the whole analysis: what came before this process, and its own share
     struct scene scene; // the snapshot that is loaded, if `note` is set
 };
 
@@ -22,6 +24,9 @@ bool study_open_trace(struct trace *trace, const char *directory, const struct a
 void study_begin(struct study *study, struct process *process, struct symbols *symbols,
                  const struct analysis_options *options);
 void study_end(struct study *study);
+
+// `fraction` is of this process's work.
+void study_progress(const struct study *study, const char *what, double fraction);
 
 // Whether a snapshot can be used, and falls in the period judged.
 bool study_has(const struct study *study, const struct snapshot_note *note);

@@ -274,7 +274,9 @@ const char *advice_for(struct scene *scene, const struct explanation *explanatio
     const char *name = route->to_break == NO_HOP ? NULL : route_name(scene, route, route->to_break + 1);
     struct advisor advisor = {scene, explanation, route, NULL,
                               process_runs_python(scene->process) ? "torch.no_grad()" : "torch::NoGradGuard"};
-    advisor.name = name ? SAY(&advisor, "`%s`", name) : "the marked reference";
+    uint32_t marked = route_node(route, route->to_break == NO_HOP ? 0 : route->to_break + 1);
+    advisor.name =
+        name ? SAY(&advisor, "`%s`", name) : SAY(&advisor, "the marked %s", node_type_words(scene, marked));
     const char *advice = for_mechanism(&advisor, grows);
     if (explanation->bound && explanation->held_by >= HELD_BY_GRAD &&
         !passes_python(&advisor, "functools._lru_cache_wrapper"))

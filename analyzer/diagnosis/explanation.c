@@ -30,8 +30,12 @@ enum held_by held_by_of(const struct scene *scene, const uint32_t *nodes, size_t
     return cut;
 }
 
-static bool is_typical(const struct scene *scene, uint32_t node, enum held_by held_by)
+// A container outweighs any one of many small items, but it is they that the path should show.
+static bool is_typical(const struct scene *scene, const struct grouping *grouping, uint32_t node,
+                       enum held_by held_by)
 {
+    if (grouping->accumulates[node])
+        return false;
     uint8_t cut = scene->ownership.released_by[node];
     return held_by >= HELD_BY_PYTHON ? cut == NEVER_RELEASED : cut == held_by;
 }
@@ -43,14 +47,14 @@ static uint32_t representative(const struct scene *scene, const struct grouping 
 {
     double heaviest = 0;
     for (size_t i = 0; i < group->members.count; i++)
-        if (is_typical(scene, group->members.items[i], held_by) &&
+        if (is_typical(scene, grouping, group->members.items[i], held_by) &&
             weights[group->members.items[i]] > heaviest)
             heaviest = weights[group->members.items[i]];
     uint32_t best = group->members.items[0];
     uint64_t best_cost = UINT64_MAX;
     for (size_t i = 0; i < group->members.count; i++) {
         uint32_t node = group->members.items[i];
-        if (!is_typical(scene, node, held_by) || weights[node] < 0.8 * heaviest)
+        if (!is_typical(scene, grouping, node, held_by) || weights[node] < 0.8 * heaviest)
             continue;
         bool in_flight = object_epoch(scene, node_object(&scene->graph, node)) + 2 >= scene->epoch;
         uint64_t cost = grouping->depth[node] + ((uint64_t)in_flight << 32);

@@ -151,6 +151,18 @@ static bool is_module_table(const char *name)
     return text_is(name, "_modules") || text_is(name, "_buffers") || text_is(name, "_parameters");
 }
 
+// Whether an edge leads to such a dict, or to one of the two between a threading.local and a thread's
+// attributes.
+static bool is_attribute_table(const struct graph *graph, const struct route *route, size_t index)
+{
+    for (size_t back = 0;
+         back < 2 && back <= index && node_is_python(graph, route_node(route, index + 1 - back), "dict");
+         back++)
+        if (node_is_python(graph, route_node(route, index - back), "_thread._local"))
+            return true;
+    return is_module_table(edge_name(graph, route->edges.items[index]));
+}
+
 const char *route_name(struct scene *scene, const struct route *route, size_t hops)
 {
     enum { MOST_PARTS = 3 };
@@ -160,16 +172,16 @@ const char *route_name(struct scene *scene, const struct route *route, size_t ho
         const struct edge *edge = route->edges.items[hops];
         const char *part = edge_words(scene, edge);
         bool variable = edge->kind == EDGE_GLOBAL || edge->kind == EDGE_LOCAL || edge->kind == EDGE_CLOSURE;
+        if (is_attribute_table(&scene->graph, route, hops))
+            continue;
         if (!part || starts_with(part, "__") || (edge->kind == EDGE_ITEM && *part >= '0' && *part <= '9')) {
             if (name && *name != '[')
                 break;
             continue;
         }
 
-        if (is_module_table(part))
-            continue;
-        bool is_key = edge->kind == EDGE_ITEM &&
-                      !(hops && starts_with(edge_words(scene, route->edges.items[hops - 1]), "_"));
+        bool is_key =
+            edge->kind == EDGE_ITEM && !(hops && is_attribute_table(&scene->graph, route, hops - 1));
         name = pool_format(&scene->pool, is_key ? "['%s']%s%s" : "%s%s%s", part, joint, name ? name : "");
         joint = is_key ? "" : ".";
         parts = variable ? MOST_PARTS : parts + 1;
@@ -249,12 +261,11 @@ json_t *route_json(struct scene *scene, const struct route *route)
         const struct edge *first = route->edges.items[i];
         if (first->kind == EDGE_STORAGE && i + 1 == route->edges.count && i && i != route->to_break)
             break;
-        if (is_module_table(edge_name(graph, first)) && i != route->to_break && i + 1 < route->edges.count &&
+        if (is_attribute_table(graph, route, i) && i != route->to_break && i + 1 < route->edges.count &&
             i + 1 != route->cycle_length)
             continue;
         const char *name = edge_words(scene, first);
-        bool in_module =
-            i && name && *name > '9' && is_module_table(edge_name(graph, route->edges.items[i - 1]));
+        bool in_table = i && name && *name > '9' && is_attribute_table(graph, route, i - 1);
         bool to_break = i == route->to_break;
         bool is_handle =
             i && first->kind == EDGE_ITEM && route->edges.items[i - 1]->kind == EDGE_HOOK; // only a number
@@ -266,8 +277,8 @@ json_t *route_json(struct scene *scene, const struct route *route)
         if (run)
             object = pool_format(&scene->pool, "%s, then %zu more%s", object, run,
                                  graph->nodes[node].kind == NODE_AUTOGRAD ? " nodes" : " like it");
-        json_t *hop = hop_json(scene, kinds[in_module ? EDGE_ATTRIBUTE : first->kind],
-                               is_handle ? NULL : name, object, node);
+        json_t *hop = hop_json(scene, kinds[in_table ? EDGE_ATTRIBUTE : first->kind], is_handle ? NULL : name,
+                               object, node);
         json_object_set_new(hop, "break", json_boolean(to_break));
         json_object_set_new(hop, "closes_cycle", json_boolean(i + 1 == route->cycle_length));
         json_array_append_new(path, hop);

@@ -59,6 +59,8 @@ static double viewed_bytes(const struct graph *graph, uint32_t node)
 static double data_bytes(const struct graph *graph, uint32_t node)
 {
     enum { MOST_EDGES = 16 };
+    if (graph->nodes[node].kind == NODE_NATIVE)
+        return (double)node_object(graph, node)->size;
     if (graph->nodes[node].kind != NODE_STORAGE) {
         const struct edge *edge = graph->edges + graph->first_edge[node];
         const struct edge *end = graph->edges + graph->first_edge[node + 1];
@@ -140,7 +142,9 @@ static enum edge_kind from_python(const struct graph *graph, const struct edge *
     // A ctx's one unnamed reference is to its class.
     if (source->kind == NODE_AUTOGRAD && (name || raw->link == LINK_POINTER))
         return EDGE_CTX;
-    if (text_is(name, "base") && is_small_view(graph, edge))
+    // An array points at its data as well as at the array that owns it.
+    if (source->kind == NODE_PYTHON && (text_is(name, "base") || raw->link == LINK_POINTER) &&
+        is_small_view(graph, edge))
         return EDGE_VIEW;
     if (in_own_dict && node_is_python(graph, edge->to, "cell") && !name)
         return EDGE_CLOSURE;

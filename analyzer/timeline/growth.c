@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { WARM_POINTS = 2, FEW_POINTS = 7 };
+enum { WARM_POINTS = 2, FEW_POINTS = 7, FEW_RISES = 3 };
 
 // The middle third and the last share a point, so that one jump anywhere raises only a minimum or only a
 // maximum.
@@ -88,7 +88,8 @@ struct measurement {
     struct growth *growth;
     int device_index[MOST_DEVICES + 1]; // + 1
     struct range *ranges[2];
-    int64_t *at_start;
+    int64_t *at_start, *early_most;
+    uint32_t *rises;
 };
 
 static struct device_growth *device_of(const struct measurement *measurement, const struct site *site)
@@ -131,9 +132,13 @@ static void follow(struct measurement *measurement, const struct axis *axis, str
             const struct delta *delta = &process->deltas.items[i];
             if (site_is_live_memory(&process->sites.items[delta->site]))
                 device_of(measurement, &process->sites.items[delta->site])->bytes[point] += delta->bytes;
-            if (point > thirds.start)
-                widen(&measurement->ranges[point > thirds.middle][delta->site],
-                      replay->amounts[delta->site].bytes);
+            int64_t bytes = replay->amounts[delta->site].bytes;
+            if (point > thirds.start) {
+                widen(&measurement->ranges[point > thirds.middle][delta->site], bytes);
+                measurement->rises[delta->site] += delta->bytes > 0;
+            } else if (point >= axis->first_judged && bytes > measurement->early_most[delta->site]) {
+                measurement->early_most[delta->site] = bytes;
+            }
         }
         bool boundary = point == thirds.start || point == thirds.middle;
         for (size_t site = 0; (boundary || point < WARM_POINTS) && site < process->sites.count; site++) {
@@ -146,6 +151,16 @@ static void follow(struct measurement *measurement, const struct axis *axis, str
                 growth->sites[site].early = bytes;
         }
     }
+}
+
+// A queue between two threads or processes may fill by chance, but only to where it has been before, and in a
+// short run by an item or two.
+static double site_rate(const struct measurement *measurement, const struct thirds *thirds, size_t site)
+{
+    double rate = rate_between(thirds, measurement->ranges[0][site], measurement->ranges[1][site]);
+    bool by_chance = measurement->ranges[1][site].most <= measurement->early_most[site] ||
+                     (thirds->middle - thirds->start < FEW_POINTS && measurement->rises[site] < FEW_RISES);
+    return rate > 0 && by_chance ? 0 : rate;
 }
 
 // A leak may be spread over so many sites that each of them only jumps once.
@@ -213,7 +228,9 @@ struct growth growth_measure(struct pool *pool, const struct process *process, c
         &growth,
         {0},
         {POOL_NEW(&scratch, struct range, sites), POOL_NEW(&scratch, struct range, sites)},
-        POOL_NEW(&scratch, int64_t, sites)};
+        POOL_NEW(&scratch, int64_t, sites),
+        POOL_NEW(&scratch, int64_t, sites),
+        POOL_NEW(&scratch, uint32_t, sites)};
     list_devices(pool, &measurement, axis->points.count);
     struct replay replay = replay_start(&scratch, process);
     follow(&measurement, axis, &replay);
@@ -229,9 +246,7 @@ struct growth growth_measure(struct pool *pool, const struct process *process, c
         struct thirds thirds = thirds_of(axis);
         for (size_t i = 1; i < sites; i++) {
             const struct site *site = &process->sites.items[i];
-            double rate = counts(process, site)
-                              ? rate_between(&thirds, measurement.ranges[0][i], measurement.ranges[1][i])
-                              : 0;
+            double rate = counts(process, site) ? site_rate(&measurement, &thirds, i) : 0;
             growth.sites[i].rate = rate;
             device_of(&measurement, site)->gross += fmax(rate, 0);
             device_of(&measurement, site)->net += rate;

@@ -73,7 +73,7 @@ static bool has_grown(const struct loop *loop, int64_t rise, bool first)
         return false;
     // A snapshot from before the loop says nothing about it, even if the process was larger then.
     return first || (rise >= (int64_t)LEAST_STEADY_GROWTH * (loop->steps / 2) &&
-                     schedule_grown_since_snapshot(LEAST_GROWTH));
+                     schedule_grown_since_snapshot(rise / 4));
 }
 
 // Loops that build a model or a data set grow too, and are many. They get one snapshot at most, as does

@@ -150,7 +150,8 @@ static void ask(struct thread *thread, enum snapshot_reason reason, uint64_t bac
     STORE(plan.pending_since, clock_now());
     STORE(plan.backwards_when_asked, backwards_when_asked);
     RELEASE(schedule_pending, true);
-    if (!thread->python.depth && !thread->runs_backward)
+    // A native thread in a Python program leaves it to one that holds the GIL.
+    if (!python.is_program && !thread->python.depth && !thread->runs_backward)
         take_pending(thread);
 }
 
