@@ -6,10 +6,11 @@
 
 enum {
     LARGEST_CLEARED = 2048,
-    SMALL_NUMBER = 32,    // ints and floats, which a loop's own counter makes at some steps and not at others
-    SMALL_PYTHON = 512,   // the largest object that Python's own pools hold
-    QUIET_EVENTS = 256,   // without a tensor, before other events are used to find loops
-    BIG_REQUEST = 1 << 20 // worth a look at the memory limit
+    SMALL_NUMBER = 32,  // ints and floats, which a loop's own counter makes at some steps and not at others
+    SMALL_PYTHON = 512, // the largest object that Python's own pools hold
+    BLOCKS_IN_AN_OPERATION = 16384, // a convolution makes hundreds
+    QUIET_EVENTS = 256,             // without a tensor, before other events are used to find loops
+    BIG_REQUEST = 1 << 20           // worth a look at the memory limit
 };
 
 bool event_with_torch;
@@ -22,8 +23,10 @@ static bool tensors_are_recent(struct thread *thread)
 // Returns a site without a stack, if that will do; otherwise 0.
 ALWAYS_INLINE uint32_t steady_site(struct thread *thread, enum site_kind kind, size_t size, uintptr_t caller)
 {
-    bool will_do =
-        LOAD(loops_steady) && size <= LARGEST_CLEARED && thread->had_frames && tensors_are_recent(thread);
+    bool will_do = LOAD(loops_steady) && size <= LARGEST_CLEARED && thread->had_frames &&
+                   (kind == SITE_PYTHON ? tensors_are_recent(thread)
+                                        : thread->since_tensor < QUIET_EVENTS &&
+                                              thread->blocks_since_tensor++ < BLOCKS_IN_AN_OPERATION);
     return will_do ? site_of(&stack_root, kind, -1, caller) : 0;
 }
 

@@ -8,7 +8,8 @@
 enum {
     OUTER_LOOP_CALLS =
         12, // a loop that has been started this often is part of a step, not the source of steps
-    STEADY_STEPS = 160,
+    LEAST_BUILDING_GROWTH = 2048, // a step, for a loop that frees no tensor
+    STEADY_STEPS = 40,
     STEADY_MARGIN = 256 * 1024,
     FIRST_CHECK = 5,                // growth is checked at step 5, 10, 20...
     DENSE_STEPS = 64,               // every step is sampled up to here, and then ever fewer
@@ -84,6 +85,9 @@ static bool deserves_snapshot(const struct loop *loop, struct nature nature, int
     if (clock_now() - loop->start_time > SECOND / 2 || (!only_builds && nature.central))
         return true;
     if (loop->snapshots_taken)
+        return false;
+    if (only_builds && activity.tensors != loop->start.tensors &&
+        rise < (int64_t)LEAST_BUILDING_GROWTH * (loop->steps / 2)) // far from failing the gate
         return false;
     return nature.central || nature.users ||
            (!nature.nested && (!only_builds || rise >= MIB) && !activity.backwards &&

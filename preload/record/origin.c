@@ -8,7 +8,8 @@ enum {
     HOT_CALLS = 4096, // within HOT_WINDOW
     HOT_WINDOW = 40 * MILLISECOND,
     UNWIND_EVERY = 1024 * 1024,
-    MOST_SKIPPED_WALKS = 64
+    MOST_SKIPPED_WALKS = 192,
+    GLANCE_EVERY = 4 // skipped walks, in case the import has ended
 };
 
 struct stack *origin_of_backward;
@@ -83,7 +84,8 @@ static struct origin native_origin(struct thread *thread, enum origin_need need,
 
 struct origin origin_find(struct thread *thread, enum origin_need need, uintptr_t caller)
 {
-    if (thread->skip_walks > 0 && need <= NEED_SMALL_BLOCK && !python_runs_user_code(&thread->python)) {
+    if (thread->skip_walks > 0 && need <= NEED_SMALL_BLOCK &&
+        (thread->skip_walks % GLANCE_EVERY || !python_runs_user_code(&thread->python))) {
         thread->skip_walks--;
         return (struct origin){.stack = thread->old_stack};
     }

@@ -18,7 +18,8 @@ struct thread {
 
     struct stack *old_stack; // while an import runs, the next `skip_walks` events reuse this
     int skip_walks, old_streak;
-    int since_tensor; // events since this thread last made a tensor
+    int since_tensor;            // events since this thread last made a tensor
+    int64_t blocks_since_tensor; // counted only while the loop is steady
     bool had_frames;
     bool within_operation;              // no Python object has been made since the last tensor
     bool calls_backward, runs_backward; // the second: on behalf of another thread

@@ -64,7 +64,7 @@ static void retag(struct thread *thread, void *start, enum site_kind kind)
 void torch_on_tensor(struct thread *thread, void *const *arguments)
 {
     STORE(activity.tensors, LOAD(activity.tensors) + 1);
-    thread->since_tensor = 0;
+    thread->blocks_since_tensor = thread->since_tensor = 0;
     count(thread, &stack_root, SITE_TENSORS_BORN);
     retag(thread, arguments[0], SITE_TENSOR);
 }
