@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_EXPLAINED = 256, LEAST_STEPS_WORTH = 3 };
+enum { MOST_EXPLAINED = 256, LEAST_STEPS_WORTH = 3, CACHE_NOISE = 2048 };
 
 // A site's memory may be in several hands: the leak's, the current step's, a bounded buffer's. Its growth
 // goes to the groups that look most like a leak.
@@ -185,6 +185,16 @@ static int by_rate(const void *a, const void *b)
     return order ? order : DESCENDING(second->group, first->group);
 }
 
+// The interpreter's caches fill by a few hundred bytes a step, at the same sites as the running step's graph
+// and hooks. To blame those for so little, the snapshot must show how they pile up.
+static bool is_coincidence(const struct attribution *attribution, const struct explanation *explanation,
+                           double rate)
+{
+    bool piles_up = explanation->mechanism != MECHANISM_KEPT && explanation->mechanism != MECHANISM_SWELLS;
+    return !piles_up && explanation->held_by <= HELD_BY_GRAPH && axis_has_steps(attribution->scene->axis) &&
+           rate < CACHE_NOISE;
+}
+
 // Marks the sites that it accounts for in `explained`.
 static void add_findings(struct findings *findings, struct attribution *attribution, double *explained)
 {
@@ -211,6 +221,8 @@ static void add_findings(struct findings *findings, struct attribution *attribut
             explain(attribution->scene, &attribution->grouping,
                     &attribution->grouping.groups.items[candidates.items[i].group],
                     attribution->grouping.weights, true);
+        if (is_coincidence(attribution, &explanation, finding->rate))
+            continue;
         for (size_t k = 0; k < finding->shares.count; k++)
             explained[finding->shares.items[k].site] += finding->shares.items[k].fraction;
         finding_explain(finding, attribution->scene, &explanation, true);
