@@ -26,8 +26,9 @@ struct object {
     uintptr_t address; // of its block; 0 for one that has none
     uintptr_t self;    // where the object itself starts
     uint64_t size, tag;
-    const char *type;          // mangled, for C++
-    uint32_t references, seen; // for a running frame, `references` is how many frames lie outside it
+    const char *type; // mangled, for C++
+    // Without a count, `references` is a running frame's depth, or the owner of a vector's items.
+    uint32_t references, seen;
     object_id
         other; // a control block's object; a C++ object's Python twin; where an old Python one was first met
     uint32_t scratch; // a vector's used length + 1 while scanning; then each stage's own

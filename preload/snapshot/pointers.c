@@ -33,6 +33,19 @@ static object_id target_of(uintptr_t word, bool thorough)
     return word == object->address || word + 8 < object->address + object->size ? id : 0;
 }
 
+// A node copies scalars with their padding, and so with whatever pointers lay on the stack.
+static bool may_own(object_id holder, object_id id)
+{
+    const struct object *target = OBJECT(id);
+    enum object_class class = OBJECT(holder)->class;
+    if (target->class == CLASS_META)
+        return class == CLASS_TENSOR;
+    if (target->class == CLASS_DATA)
+        return class != CLASS_NODE;
+    bool is_vector = target->class == CLASS_BLOCK && !(target->marks & MARK_COUNTED) && target->references;
+    return !is_vector || class != CLASS_NODE || target->references == holder;
+}
+
 void pointer_consider(object_id holder, uintptr_t word, enum rank rank, enum link link, uint32_t name)
 {
     object_id id = target_of(word, rank <= RANK_UNTYPED);
@@ -41,7 +54,8 @@ void pointer_consider(object_id holder, uintptr_t word, enum rank rank, enum lin
     // Only a pointer to the start says "owner".
     bool inner = word != OBJECT(id)->address && !(OBJECT(id)->marks & MARK_COUNTED) &&
                  OBJECT(id)->class != CLASS_PYTHON_BUFFER;
-    graph_link(holder, id, link, inner && rank < RANK_UNTYPED ? RANK_UNTYPED : rank, name);
+    graph_link(holder, id, link, rank < RANK_UNTYPED && (inner || !may_own(holder, id)) ? RANK_UNTYPED : rank,
+               name);
 }
 
 // Three words of begin, end and capacity. What lies past the end is left over from removed items.
@@ -57,6 +71,8 @@ static void find_vectors(uintptr_t id)
             items->size < UINT32_MAX && items->class <= CLASS_NATIVE) {
             items->scratch = (uint32_t)(words[i + 1] - words[i] + 1);
             items->marks |= OBJECT(id)->marks & MARK_TORCH;
+            if (!(items->marks & MARK_COUNTED))
+                items->references = id;
         }
     }
 }
