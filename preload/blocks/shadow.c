@@ -57,13 +57,9 @@ struct block shadow_put_slowly(uintptr_t address, struct block block)
     return old;
 }
 
-struct block shadow_take_large(uintptr_t address)
+struct block shadow_take_large(struct block *slot, uintptr_t address)
 {
-    struct shadow_middle *middle = ACQUIRE(shadow_top[(address >> TOP_SHIFT) % TOP_COUNT]);
-    struct block *leaf =
-        middle ? ACQUIRE(middle->leaves[(address >> LEAF_SHIFT) % MIDDLE_COUNT].large) : NULL;
-    struct block *slot = leaf ? leaf + address / SHADOW_LARGE % LARGE_SLOTS : NULL;
-    uint64_t tag = slot ? ACQUIRE(slot->tag) : 0;
+    uint64_t tag = ACQUIRE(slot->tag);
     if (!tag || tag >> TAG_BITS != address % SHADOW_LARGE)
         return (struct block){0};
     struct block old = unpack_large(*slot);
@@ -75,6 +71,8 @@ static void each_in_leaf(uintptr_t base, const uint64_t *small, const struct blo
                          shadow_visitor *visit, void *context)
 {
     for (size_t slot = 0; slot < LARGE_SLOTS; slot++) {
+        if (small)
+            prefetch_next_page(small + slot * WORDS_PER_SLOT, WORDS_PER_SLOT * sizeof *small);
         // A large block reaches past its granule, so any small ones there come before it.
         for (size_t word = slot * WORDS_PER_SLOT; small && word < (slot + 1) * WORDS_PER_SLOT; word++)
             if (small[word])

@@ -59,17 +59,27 @@ ALWAYS_INLINE uint64_t *shadow_small_word(uintptr_t address)
     return leaf ? leaf + address % (1 << LEAF_SHIFT) / SHADOW_GRANULE : NULL;
 }
 
+ALWAYS_INLINE struct block *shadow_large_slot(uintptr_t address)
+{
+    struct shadow_middle *middle = ACQUIRE(shadow_top[(address >> TOP_SHIFT) % TOP_COUNT]);
+    struct block *leaf =
+        middle ? ACQUIRE(middle->leaves[(address >> LEAF_SHIFT) % MIDDLE_COUNT].large) : NULL;
+    return leaf ? leaf + address % (1 << LEAF_SHIFT) / SHADOW_LARGE : NULL;
+}
+
 ALWAYS_INLINE struct block shadow_unpack(uint64_t word)
 {
     return (struct block){word & ((1ULL << TAG_BITS) - 1), (word >> TAG_BITS) % SHADOW_LARGE};
 }
 
 struct block shadow_put_slowly(uintptr_t address, struct block block);
-struct block shadow_take_large(uintptr_t address);
+struct block shadow_take_large(struct block *slot, uintptr_t address);
 
 ALWAYS_INLINE struct block shadow_put_small(uint64_t *word, uintptr_t address, struct block block)
 {
-    uint64_t old = LOAD(*word);
+    // Read by a write: a fresh page that is read first faults twice.
+    uint64_t old = 0;
+    __asm__ volatile("xaddq %0, %1" : "+r"(old), "+m"(*word));
     STORE(*word, block.tag | block.size << TAG_BITS | address << SMALL_PLACE);
     return shadow_unpack(old);
 }
@@ -86,8 +96,10 @@ ALWAYS_INLINE struct block shadow_take(uintptr_t address)
 {
     uint64_t *word = shadow_small_word(address);
     uint64_t old = word ? LOAD(*word) : 0;
-    if (!old || old >> SMALL_PLACE != address % SHADOW_GRANULE)
-        return address % 8 ? (struct block){0} : shadow_take_large(address);
+    if (!old || old >> SMALL_PLACE != address % SHADOW_GRANULE) {
+        struct block *slot = address % 8 ? NULL : shadow_large_slot(address);
+        return slot ? shadow_take_large(slot, address) : (struct block){0};
+    }
     STORE(*word, 0);
     return shadow_unpack(old);
 }

@@ -26,6 +26,14 @@
 enum { PAGE = 4096, MILLISECOND = 1000000, SECOND = 1000000000 };
 #define MIB ((int64_t)1 << 20)
 
+// For a long scan: the processor's own prefetching stops at the end of each page.
+ALWAYS_INLINE void prefetch_next_page(const void *start, unsigned long length)
+{
+    enum { CACHE_LINE = 64 };
+    for (unsigned long offset = 0; offset < length; offset += CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)start + PAGE + offset));
+}
+
 static inline long sys_call(long number, long a, long b, long c, long d, long e, long f)
 {
     register long r10 __asm__("r10") = d;

@@ -22,9 +22,11 @@ enum {
     MOST_COPIES = 4,
     DEADLINE_SECONDS = 120,
     COPY_STACK = 1 << 20,
-    SPARED_BLOCK = 256 * 1024, // data blocks from this size on are left out of the copy...
-    SPARED_TOTAL = 64 << 20,   // ...if they add up to this
-    MOST_SPARED = 8192,        // each splits a mapping, and a process may have only so many
+    SPARED_BLOCK = 256 * 1024,        // data blocks from this size on are left out of the copy...
+    SPARED_TOTAL = 2 << 20,           // ...if they add up to this
+    MOST_SPARED = 8192,               // each splits a mapping, and a process may have only so many
+    SMALLER_SPARED_BLOCK = 32 * 1024, // these go too, while there are few
+    FEW_SPARED = 1024,
     MOST_ADVISED = 1024,
     LOCK_TRIES = 1000
 };
@@ -109,7 +111,8 @@ static bool was_advised(uintptr_t start, uintptr_t end)
 static void note_data(uintptr_t address, struct block block, void *context)
 {
     struct spared *spared = context;
-    if (tag_kind(block.tag) != BLOCK_DATA || block.size < SPARED_BLOCK || spared->count == MOST_SPARED ||
+    size_t least = spared->count < FEW_SPARED ? SMALLER_SPARED_BLOCK : SPARED_BLOCK;
+    if (tag_kind(block.tag) != BLOCK_DATA || block.size < least || spared->count == MOST_SPARED ||
         was_advised(address, address + block.size))
         return;
     uintptr_t start = (address + PAGE - 1) & -(uintptr_t)PAGE;

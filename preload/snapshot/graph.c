@@ -98,9 +98,15 @@ static size_t home_of(uintptr_t address)
     return (address >> 5) + (hash_mix(0, address >> 10) >> 8);
 }
 
-void graph_prefetch(uintptr_t address)
+void graph_prefetch_slot(uintptr_t address)
 {
     __builtin_prefetch(exact.items + (home_of(address) & exact_mask));
+}
+
+void graph_prefetch_object(uintptr_t address)
+{
+    if (exact.items)
+        __builtin_prefetch(OBJECT(exact.items[home_of(address) & exact_mask].id));
 }
 
 static struct exact *exact_slot(uintptr_t address)

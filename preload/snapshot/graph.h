@@ -71,7 +71,10 @@ object_id graph_block_at(uintptr_t address);
 // Objects that are found by their exact address: Python's, and device memory.
 object_id graph_exactly(uintptr_t address);
 void graph_register(object_id id); // by its `self`
-void graph_prefetch(uintptr_t address);
+
+// A look-up misses the cache twice: at the address's slot, and then at the object that the slot names.
+void graph_prefetch_slot(uintptr_t address);
+void graph_prefetch_object(uintptr_t address);
 
 enum { FILTER_SHIFT = 5, FILTER_BITS = 1 << 26 };
 void graph_filter_add(uintptr_t start, uint64_t size);
@@ -79,8 +82,10 @@ void graph_filter_add(uintptr_t start, uint64_t size);
 // False for nearly every word that does not point at the first few pages of something young.
 ALWAYS_INLINE bool graph_may_be_young(uintptr_t word)
 {
-    uintptr_t bit = (word >> FILTER_SHIFT) % FILTER_BITS;
-    return word - 0x10000 < (uintptr_t)1 << 47 && graph.filter[bit / 8] >> bit % 8 & 1;
+    // No branch, since pointers and numbers come in no order that could be predicted.
+    uintptr_t is_address = word - 0x10000 < (uintptr_t)1 << 47;
+    uintptr_t bit = (word >> FILTER_SHIFT) % FILTER_BITS & -is_address;
+    return graph.filter[bit / 8] >> bit % 8 & is_address;
 }
 
 static inline bool class_is_python_object(enum object_class class)

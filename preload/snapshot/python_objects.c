@@ -82,7 +82,7 @@ static void link_to(object_id holder, uintptr_t address, enum link link, bool ow
 static struct reference {
     uintptr_t address;
     object_id holder;
-} waiting[16];
+} waiting[32];
 static size_t next_waiting;
 
 static void follow_oldest_reference(uintptr_t unused)
@@ -99,7 +99,8 @@ static void follow_oldest_reference(uintptr_t unused)
 static int visit(uintptr_t address, void *holder)
 {
     __builtin_prefetch((const void *)address);
-    graph_prefetch(address);
+    graph_prefetch_slot(address);
+    graph_prefetch_object(waiting[(next_waiting + COUNT_OF(waiting) / 2) % COUNT_OF(waiting)].address);
     follow_oldest_reference(0);
     waiting[(next_waiting - 1) % COUNT_OF(waiting)] =
         (struct reference){address, (object_id)(uintptr_t)holder};

@@ -37,9 +37,11 @@ static void consider(uintptr_t at)
 static void scan_words(uintptr_t unused)
 {
     (void)unused;
-    for (uintptr_t at = (scan.start + 7) & ~(uintptr_t)7, end = scan.end; at + 8 <= end; at += 8)
+    for (uintptr_t at = (scan.start + 7) & ~(uintptr_t)7, end = scan.end; at + 8 <= end; at += 8) {
+        prefetch_next_page((const void *)at, 8);
         if (UNLIKELY(graph_may_be_young(FIELD(uintptr_t, at, 0))))
             consider(at);
+    }
 }
 
 static void scan_range(uintptr_t start, uintptr_t end)
@@ -59,10 +61,12 @@ static bool may_hold_young(uintptr_t address, struct block block)
 {
     if (block.size >= LARGEST_OLD_BLOCK)
         return true;
-    for (uintptr_t at = address; at + 8 <= address + block.size; at += 8)
-        if (UNLIKELY(graph_may_be_young(FIELD(uintptr_t, at, 0))))
-            return true;
-    return false;
+    bool found = false;
+    for (uintptr_t at = address; at + 8 <= address + block.size; at += 8) {
+        prefetch_next_page((const void *)at, 8);
+        found |= graph_may_be_young(FIELD(uintptr_t, at, 0));
+    }
+    return found;
 }
 
 static volatile uintptr_t last_old_block; // so that after a fault the scan goes on with the next
