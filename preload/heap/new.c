@@ -22,10 +22,10 @@ static bool is_standard_or_allocator(void *definition)
 }
 
 // A program that replaces some operators relies on the standard ones calling its own.
-static bool on_malloc(void)
+static bool check_operators(void)
 {
     static const char *const replaceable[] = {"_Znwm", "_Znam", "_ZdlPv", "_ZdaPv", "_ZnwmSt11align_val_t"};
-    if (UNLIKELY(LOAD(operators) == UNCHECKED)) {
+    if (LOAD(operators) == UNCHECKED) {
         bool replaced = heap_next()->displaced;
         for (size_t i = 0; i < COUNT_OF(replaceable); i++)
             replaced |= !is_standard_or_allocator(symbol_first(replaceable[i])) ||
@@ -33,6 +33,11 @@ static bool on_malloc(void)
         STORE(operators, replaced ? REPLACED : ON_MALLOC);
     }
     return LOAD(operators) == ON_MALLOC;
+}
+
+ALWAYS_INLINE bool on_malloc(void)
+{
+    return LIKELY(LOAD(operators) == ON_MALLOC) || check_operators();
 }
 
 static void *forward(cxx_operator **next, const char *name, uintptr_t first, uintptr_t second,

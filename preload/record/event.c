@@ -6,8 +6,7 @@
 
 enum {
     LARGEST_CLEARED = 2048,
-    SMALL_NUMBER = 32,  // ints and floats, which a loop's own counter makes at some steps and not at others
-    SMALL_PYTHON = 512, // the largest object that Python's own pools hold
+    SMALL_NUMBER = 32, // ints and floats, which a loop's own counter makes at some steps and not at others
     BLOCKS_IN_AN_OPERATION = 16384, // a convolution makes hundreds
     QUIET_EVENTS = 256,             // without a tensor, before other events are used to find loops
     BIG_REQUEST = 1 << 20           // worth a look at the memory limit
@@ -27,7 +26,7 @@ ALWAYS_INLINE uint32_t steady_site(struct thread *thread, enum site_kind kind, s
                    (kind == SITE_PYTHON ? tensors_are_recent(thread)
                                         : thread->since_tensor < QUIET_EVENTS &&
                                               thread->blocks_since_tensor++ < BLOCKS_IN_AN_OPERATION);
-    return will_do ? site_of(&stack_root, kind, -1, caller) : 0;
+    return will_do ? site_of_caller(caller) : 0;
 }
 
 static void note_size(struct thread *thread, size_t size)
@@ -46,7 +45,7 @@ uint64_t event_tag_here(struct thread *thread, enum site_kind kind, int device, 
                                                                         : NEED_LARGE_BLOCK;
     struct object_extent extent;
     struct origin origin = origin_find(thread, need, caller);
-    uint32_t site = site_of(origin.stack, kind, device, caller);
+    uint32_t site = site_at_hand(origin.stack, kind, device, caller);
     if (UNLIKELY(!site))
         site = site_of(&stack_root, kind, device, 0);
     if (UNLIKELY(!site) && device >= 0)
@@ -75,6 +74,11 @@ void event_alloc_slowly(struct thread *thread, void *start, size_t size, uintptr
 {
     if (freshness == FRESH && size <= LARGEST_CLEARED)
         memset(start, 0, size);
+    if (size < LARGE_BLOCK && origin_is_still_old(thread)) {
+        event_push_block(thread, start,
+                         (struct block){event_tag(thread->old_site, BLOCK_NATIVE, true), size});
+        return;
+    }
     uint32_t hot_site = freshness == FRESH ? steady_site(thread, SITE_MALLOC, size, caller) : 0;
     if (!hot_site && LOAD(event_with_torch))
         hot_site = origin_hot_site(thread, caller, size);
@@ -125,19 +129,17 @@ void event_alloc_data(void *start, size_t size, uintptr_t caller)
     }
 }
 
-void event_alloc_python(void *start, size_t size, bool resized)
+void event_alloc_python_slowly(struct thread *thread, void *start, size_t size, bool resized)
 {
-    struct thread *thread = thread_enter();
-    if (UNLIKELY(!thread))
-        return;
     uint32_t steady = resized || LOAD(schedule_pending) ? 0 : steady_site(thread, SITE_PYTHON, size, 0);
     if (steady) {
         thread->within_operation = false;
         event_push_block(thread, start, (struct block){event_tag(steady, BLOCK_PYTHON, false), size});
-        thread_leave(thread);
         return;
     }
-    struct origin origin = origin_find(thread, NEED_PYTHON_OBJECT, 0);
+    struct origin origin = size > SMALL_PYTHON && origin_is_still_old(thread)
+                               ? (struct origin){.stack = thread->old_stack}
+                               : origin_find(thread, NEED_PYTHON_OBJECT, 0);
     if (!origin.stack->old || size > SMALL_PYTHON) {
         uint32_t site = site_of(origin.stack, SITE_PYTHON, -1, 0);
         thread->within_operation = false;
@@ -150,7 +152,6 @@ void event_alloc_python(void *start, size_t size, bool resized)
     // In a resize the owner still points at the old block.
     if (UNLIKELY(LOAD(schedule_pending)) && !resized)
         schedule_at_python_allocation(thread, origin.stack);
-    thread_leave(thread);
 }
 
 void event_out_of_memory(int device, size_t size, uintptr_t caller)

@@ -80,5 +80,19 @@ ALWAYS_INLINE struct block event_free(void *start)
 void event_restore(void *start, struct block block);
 
 void event_alloc_data(void *start, size_t size, uintptr_t caller);
-void event_alloc_python(void *start, size_t size, bool resized);
+
+enum { SMALL_PYTHON = 512 }; // the largest object that Python's own pools hold
+void event_alloc_python_slowly(struct thread *thread, void *start, size_t size, bool resized);
+
+// An import's small objects are not recorded: a snapshot finds them through their references.
+ALWAYS_INLINE void event_alloc_python(void *start, size_t size, bool resized)
+{
+    struct thread *thread = thread_enter();
+    if (UNLIKELY(!thread))
+        return;
+    if (size > SMALL_PYTHON || !origin_is_still_old(thread))
+        event_alloc_python_slowly(thread, start, size, resized);
+    thread_leave(thread);
+}
+
 void event_out_of_memory(int device, size_t size, uintptr_t caller);

@@ -9,8 +9,7 @@ enum {
     OUTER_LOOP_CALLS =
         12, // a loop that has been started this often is part of a step, not the source of steps
     LEAST_BUILDING_GROWTH = 2048, // a step, for a loop that frees no tensor
-    STEADY_STEPS = 40,
-    STEADY_MARGIN = 256 * 1024,
+    MOST_STEADY_MARGIN = 256 * 1024,
     FIRST_CHECK = 5,                // growth is checked at step 5, 10, 20...
     DENSE_STEPS = 64,               // every step is sampled up to here, and then ever fewer
     LEAST_GROWTH = 1024,            // between two checks, of a loop with tensors
@@ -104,9 +103,10 @@ static void check_growth(struct thread *thread, struct loop *loop, struct nature
         return;
     }
     int64_t rise = loop->bytes_at_check - before;
-    if (nature.paces_tensors && loop->steps >= STEADY_STEPS &&
-        rise < (int64_t)LEAST_STEADY_GROWTH * (loop->steps / 2)) {
-        STORE(loops.steady_limit, loop->bytes_at_check + STEADY_MARGIN);
+    if (nature.paces_tensors && rise < (int64_t)LEAST_STEADY_GROWTH * (loop->steps / 2)) {
+        int64_t margin = (int64_t)LEAST_STEADY_GROWTH * loop->steps;
+        STORE(loops.steady_limit,
+              loop->bytes_at_check + (margin < MOST_STEADY_MARGIN ? margin : MOST_STEADY_MARGIN));
         STORE(loops_steady, true);
     }
     bool first = !loop->snapshots_taken && schedule_snapshots() == loop->snapshots_at_check;

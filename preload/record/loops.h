@@ -19,7 +19,7 @@ extern struct activity activity;
 // more.
 enum weight { EVENT_MAJOR, EVENT_MINOR };
 
-// A loop of tensor work has run for long without growing. Until memory rises, the small blocks between its
+// A loop of tensor work has not grown between two checks. Until memory rises, the small blocks between its
 // tensors are still counted exactly, but by caller alone.
 extern bool loops_steady;
 

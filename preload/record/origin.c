@@ -8,8 +8,7 @@ enum {
     HOT_CALLS = 4096, // within HOT_WINDOW
     HOT_WINDOW = 40 * MILLISECOND,
     UNWIND_EVERY = 1024 * 1024,
-    MOST_SKIPPED_WALKS = 192,
-    GLANCE_EVERY = 4 // skipped walks, in case the import has ended
+    MOST_SKIPPED_WALKS = 512
 };
 
 struct stack *origin_of_backward;
@@ -18,11 +17,12 @@ struct stack *origin_of_backward;
 // running, the more events are charged to it unchecked.
 static struct origin old_origin(struct thread *thread, struct stack *parent, enum frame_kind kind)
 {
-    thread->old_stack = stack_old(parent, kind);
+    struct stack *stack = thread->old_stack = stack_old(parent, kind);
+    thread->old_site = kind == FRAME_IMPORT ? site_of(stack, SITE_MALLOC, -1, 0) : 0;
     if (kind == FRAME_IMPORT && thread->old_streak < 16 * MOST_SKIPPED_WALKS)
         thread->old_streak += thread->old_streak / 16 + 1;
-    thread->skip_walks = kind == FRAME_IMPORT ? thread->old_streak / 16 : 0;
-    return (struct origin){.stack = thread->old_stack};
+    thread->skip_walks = thread->old_site && stack->old ? thread->old_streak / 16 : 0;
+    return (struct origin){.stack = stack};
 }
 
 static struct origin python_origin(struct thread *thread, enum origin_need need, int depth)
@@ -84,11 +84,6 @@ static struct origin native_origin(struct thread *thread, enum origin_need need,
 
 struct origin origin_find(struct thread *thread, enum origin_need need, uintptr_t caller)
 {
-    if (thread->skip_walks > 0 && need <= NEED_SMALL_BLOCK &&
-        (thread->skip_walks % GLANCE_EVERY || !python_runs_user_code(&thread->python))) {
-        thread->skip_walks--;
-        return (struct origin){.stack = thread->old_stack};
-    }
     int depth = python.layout ? python_walk(&thread->python) : 0;
     return depth ? python_origin(thread, need, depth) : native_origin(thread, need, caller);
 }

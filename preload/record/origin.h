@@ -20,6 +20,19 @@ struct origin {
 // The stack that called backward, for threads that run it on that one's behalf.
 extern struct stack *origin_of_backward;
 
+// Whether this event may be charged to the running import unchecked. Every few events take a glance at the
+// innermost frame, in case the import has ended or has reached the user's code.
+ALWAYS_INLINE bool origin_is_still_old(struct thread *thread)
+{
+    enum { GLANCE_EVERY = 8 };
+    if (thread->skip_walks <= 0)
+        return false;
+    if (thread->skip_walks-- % GLANCE_EVERY || !python_runs_user_code(&thread->python))
+        return true;
+    thread->skip_walks = 0;
+    return false;
+}
+
 struct origin origin_find(struct thread *thread, enum origin_need need, uintptr_t caller);
 
 // A caller too busy to unwind has one site with no stack. Returns that site, or 0 if this call should be

@@ -17,6 +17,7 @@ struct thread {
     int64_t big_request; // bytes asked for just now, and perhaps not touched yet
 
     struct stack *old_stack; // while an import runs, the next `skip_walks` events reuse this
+    uint32_t old_site;       // and those of malloc reuse this, whoever calls
     int skip_walks, old_streak;
     int since_tensor;            // events since this thread last made a tensor
     int64_t blocks_since_tensor; // counted only while the loop is steady
@@ -27,6 +28,7 @@ struct thread {
 
     struct stack *visited, *visited_minor; // where loops.c last saw this thread
     uint32_t section, user_frames_entered;
+    uint32_t count_sites[SITE_STEP - SITE_FIRST_COUNT]; // autograd's; 0 until first used
 
     volatile uint32_t deferred_count; // events of a signal handler that interrupted the recorder
     uint64_t deferred[DEFERRED_EVENTS];

@@ -30,12 +30,16 @@ bool python_runs_user_code(struct python_walker *walker)
     const py_object *code =
         frame && !frame_is_shim(python.layout, frame) ? frame_code(python.layout, frame) : NULL;
     RELEASE(walker->walking, false);
-    if (!code || code == walker->library_code)
+    if (!code)
+        return false;
+    uintptr_t file = FIELD(uintptr_t, code, python.layout->code_file);
+    uintptr_t *known = &walker->library_files[file / 16 % COUNT_OF(walker->library_files)];
+    if (*known == file)
         return false;
     const struct function *function = function_of(code);
     if (function && function->user)
         return true;
-    walker->library_code = code;
+    *known = file;
     return false;
 }
 

@@ -18,7 +18,7 @@ struct python_level {
 struct python_walker {
     int depth;
     bool walking; // tells a thread that shuts the interpreter down not to unmap these frames yet
-    const py_object *library_code; // the last that python_runs_user_code ruled out
+    uintptr_t library_files[61]; // names that python_runs_user_code ruled out; a stale one only delays a walk
     struct python_level levels[PYTHON_DEPTH];
     struct {
         const py_object *code;

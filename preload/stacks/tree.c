@@ -8,6 +8,7 @@
 
 struct stack stack_root;
 struct table tree_stacks, tree_sites;
+uint64_t tree_caller_cache[CALLER_CACHE];
 static uint32_t stacks_logged;
 
 struct frame {
@@ -40,7 +41,7 @@ static struct stack *make(struct stack *parent, struct frame frame)
     lock_take(&log_lock);
     struct stack *stack = table_find(&tree_stacks, (uintptr_t)parent, frame.key);
     if (!stack && log_stack(parent, &frame) && (stack = memory_keep(sizeof *stack))) {
-        *stack = (struct stack){parent, stacks_logged, parent->depth + 1, frame.user, old, {0}};
+        *stack = (struct stack){parent, stacks_logged, parent->depth + 1, frame.user, old, {0}, {0}};
         table_put(&tree_stacks, (uintptr_t)parent, frame.key, stack);
     }
     lock_drop(&log_lock);
@@ -91,11 +92,27 @@ uint32_t site_make(struct stack *stack, enum site_kind kind, int device, uintptr
     return (uint32_t)site;
 }
 
+uint32_t site_of_caller_slowly(uintptr_t caller)
+{
+    uint32_t site = site_of(&stack_root, caller ? SITE_MALLOC : SITE_PYTHON, -1, caller);
+    RELEASE(tree_caller_cache[caller % CALLER_CACHE], caller / CALLER_CACHE << SITE_BITS | site);
+    return site;
+}
+
+static void clear_caller_cache(void)
+{
+    for (size_t i = 0; i < CALLER_CACHE; i++)
+        if (LOAD(tree_caller_cache[i])) // a short process never touches these pages
+            STORE(tree_caller_cache[i], 0);
+}
+
 void tree_forget_unloaded_code(void)
 {
     lock_take(&log_lock);
-    for (uintptr_t start = 0, end = 0; code_forget_unloaded(&start, &end);)
+    for (uintptr_t start = 0, end = 0; code_forget_unloaded(&start, &end);) {
         table_forget(&tree_sites, start, end + 1);
+        clear_caller_cache();
+    }
     lock_drop(&log_lock);
 }
 
@@ -104,5 +121,6 @@ void tree_after_fork(void)
     code_after_fork();
     stack_root = (struct stack){0};
     tree_stacks = tree_sites = (struct table){0};
+    clear_caller_cache();
     stacks_logged = 0;
 }

@@ -21,7 +21,8 @@ struct stack {
     uint32_t id;
     uint16_t depth;
     bool user;
-    bool old; // start-up or an import
+    bool old;                 // start-up or an import
+    uint32_t tensor_sites[3]; // on the host, from SITE_TENSOR_DATA on; 0 until first used
     struct visits visits;
 };
 
@@ -62,6 +63,31 @@ ALWAYS_INLINE uint32_t site_of(struct stack *stack, enum site_kind kind, int dev
 {
     uintptr_t site = (uintptr_t)table_find(&tree_sites, site_key(stack, kind, device), caller);
     return LIKELY(site) ? (uint32_t)site : site_make(stack, kind, device, caller);
+}
+
+// The same, but a tensor's sites are kept in their stack, which the caller is about to read anyway. Their
+// caller does not vary.
+ALWAYS_INLINE uint32_t site_at_hand(struct stack *stack, enum site_kind kind, int device, uintptr_t caller)
+{
+    if (kind < SITE_TENSOR_DATA || kind > SITE_NODE || device >= 0)
+        return site_of(stack, kind, device, caller);
+    uint32_t *kept = &stack->tensor_sites[kind - SITE_TENSOR_DATA];
+    if (UNLIKELY(!ACQUIRE(*kept)))
+        RELEASE(*kept, site_of(stack, kind, device, caller));
+    return ACQUIRE(*kept);
+}
+
+// The busiest sites have no stack, and would be scattered over the large table. Each word here holds the rest
+// of a caller's address, above its site.
+enum { CALLER_CACHE = 1024 };
+extern uint64_t tree_caller_cache[CALLER_CACHE];
+uint32_t site_of_caller_slowly(uintptr_t caller);
+
+// The site without a stack for a caller of malloc; for caller 0, that of Python's objects.
+ALWAYS_INLINE uint32_t site_of_caller(uintptr_t caller)
+{
+    uint64_t site = ACQUIRE(tree_caller_cache[caller % CALLER_CACHE]) ^ caller / CALLER_CACHE << SITE_BITS;
+    return LIKELY(site - 1 < (1U << SITE_BITS) - 1) ? (uint32_t)site : site_of_caller_slowly(caller);
 }
 
 // Call after dlclose: the addresses of the libraries that it unloaded may be reused.

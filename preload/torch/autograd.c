@@ -43,11 +43,11 @@ void *torch_hook_enter(struct torch_hook *hook, void *const *arguments)
     return hook->original;
 }
 
-static void count(struct thread *thread, struct stack *stack, enum site_kind kind)
+static void count(struct thread *thread, enum site_kind kind)
 {
-    uint32_t site = site_of(stack, kind, -1, 0);
-    if (site)
-        thread_push(thread, site, 0, false);
+    uint32_t *site = &thread->count_sites[kind - SITE_FIRST_COUNT];
+    if (LIKELY(*site) || (*site = site_of(&stack_root, kind, -1, 0)))
+        thread_push(thread, *site, 0, false);
 }
 
 // Charges a block that `new` made a moment ago to its whole stack, now that its type is known.
@@ -65,7 +65,7 @@ void torch_on_tensor(struct thread *thread, void *const *arguments)
 {
     STORE(activity.tensors, LOAD(activity.tensors) + 1);
     thread->blocks_since_tensor = thread->since_tensor = 0;
-    count(thread, &stack_root, SITE_TENSORS_BORN);
+    count(thread, SITE_TENSORS_BORN);
     retag(thread, arguments[0], SITE_TENSOR);
 }
 
@@ -73,7 +73,7 @@ void torch_on_node(struct thread *thread, void *const *arguments)
 {
     (void)arguments;
     STORE(activity.nodes, LOAD(activity.nodes) + 1);
-    count(thread, &stack_root, SITE_NODES_BORN);
+    count(thread, SITE_NODES_BORN);
 }
 
 // An Edge starts with its node, and is passed by address. A view's node is set again long after its birth,
@@ -86,7 +86,7 @@ void torch_on_gradient_edge(struct thread *thread, void *const *arguments)
 void torch_on_save(struct thread *thread, void *const *arguments)
 {
     (void)arguments;
-    count(thread, &stack_root, SITE_SAVES);
+    count(thread, SITE_SAVES);
 }
 
 void torch_on_release(struct thread *thread, void *const *arguments)
@@ -95,13 +95,13 @@ void torch_on_release(struct thread *thread, void *const *arguments)
     // A defined tensor's count of references is not zero.
     const void *tensor = *(void **)arguments[0];
     if (tensor && FIELD(uint32_t, tensor, sizeof(void *)))
-        count(thread, &stack_root, SITE_RELEASES);
+        count(thread, SITE_RELEASES);
 }
 
 void torch_on_hook(struct thread *thread, void *const *arguments)
 {
     (void)arguments;
-    count(thread, &stack_root, SITE_HOOKS);
+    count(thread, SITE_HOOKS);
 }
 
 void torch_on_backward(struct thread *thread, void *const *arguments)
@@ -110,7 +110,7 @@ void torch_on_backward(struct thread *thread, void *const *arguments)
     if (thread->runs_backward) // reentrant, as in checkpointing
         return;
     STORE(activity.backwards, LOAD(activity.backwards) + 1);
-    count(thread, &stack_root, SITE_BACKWARDS);
+    count(thread, SITE_BACKWARDS);
     thread->calls_backward = true;
     STORE(origin_of_backward, origin_find(thread, NEED_TENSOR, 0).stack);
     thread->backward_caller = thread->python.depth ? origin_find(thread, NEED_PYTHON_OBJECT, 0).stack : NULL;
