@@ -1,21 +1,13 @@
 #include "preload/record/loops.h"
 
-#include "preload/core/clock.h"
 #include "preload/core/lock.h"
 #include "preload/core/memory.h"
 #include "preload/record/schedule.h"
 
 enum {
-    OUTER_LOOP_CALLS =
-        12, // a loop that has been started this often is part of a step, not the source of steps
-    LEAST_BUILDING_GROWTH = 2048, // a step, for a loop that frees no tensor
-    MOST_STEADY_MARGIN = 256 * 1024,
-    FIRST_CHECK = 5,                // growth is checked at step 5, 10, 20...
-    DENSE_STEPS = 64,               // every step is sampled up to here, and then ever fewer
-    LEAST_GROWTH = 1024,            // between two checks, of a loop with tensors
-    LEAST_PLAIN_GROWTH = 48 * 1024, // of one without
-    LEAST_STEADY_GROWTH = 512, // a step, for a loop that has had its snapshot; free lists fill more slowly
-    SPARE_SAMPLES = 1500,      // for loops that may be a library's own business; refilled slowly
+    OUTER_LOOP_CALLS = 12, // a loop that has been started this often is part of a step, not their source
+    DENSE_STEPS = 64,      // every step is sampled up to here, and then ever fewer
+    SPARE_SAMPLES = 1500,  // for loops that may be a library's own business; refilled slowly
     SPARE_SAMPLE_TIME = 50 * MILLISECOND
 };
 
@@ -23,32 +15,23 @@ struct loop {
     struct lock lock;
     enum site_kind kind;
     uint32_t site, section;
-    uint32_t steps, counted, next_sample, next_check;
+    uint32_t counted, next_sample;
     uint32_t user_frames_entered;
-    int64_t start_time, bytes_at_check;
-    struct activity start;
-    uint32_t snapshots_at_check, snapshots_taken;
+    struct growth_watch watch;
 };
-
-struct activity activity;
-bool loops_steady;
 
 static struct {
     uint32_t section;
     struct loop marked;
     uint32_t marks;
     int64_t spare_samples_used;
-    int64_t steady_limit; // live bytes at which loops_steady ends
 } loops;
 
 static void restart(struct loop *loop, uint32_t step)
 {
     loop->section = LOAD(loops.section);
-    loop->counted = loop->next_sample = loop->snapshots_taken = 0;
-    loop->next_check = step > FIRST_CHECK ? step : FIRST_CHECK;
-    loop->start_time = clock_now();
-    loop->start = activity;
-    loop->bytes_at_check = -1;
+    loop->counted = loop->next_sample = 0;
+    growth_restart(&loop->watch, step);
 }
 
 static bool take_spare_sample(void)
@@ -58,76 +41,15 @@ static bool take_spare_sample(void)
            __atomic_add_fetch(&loops.spare_samples_used, 1, __ATOMIC_RELAXED);
 }
 
-// What kind of loop it seems to be.
-struct nature {
-    bool trains;        // it runs a backward pass in about every step
-    bool central;       // it trains, is marked, is in the user's code or calls that
-    bool nested;        // it has been started more than once
-    bool paces_tensors; // its steps can be counted from tensors alone, and it is not part of a larger step
-    bool users;         // its head is in the user's code
-};
-
-static bool has_grown(const struct loop *loop, int64_t rise, bool first)
-{
-    if (rise < (activity.tensors != loop->start.tensors ? LEAST_GROWTH : LEAST_PLAIN_GROWTH))
-        return false;
-    // A snapshot from before the loop says nothing about it, even if the process was larger then.
-    return first || (rise >= (int64_t)LEAST_STEADY_GROWTH * (loop->steps / 2) &&
-                     schedule_grown_since_snapshot(rise / 4));
-}
-
-// Loops that build a model or a data set grow too, and are many. They get one snapshot at most, as does
-// a library's loop over layers.
-static bool deserves_snapshot(const struct loop *loop, struct nature nature, int64_t rise)
-{
-    bool only_builds = activity.nodes == loop->start.nodes && activity.data_freed == loop->start.data_freed;
-    if (clock_now() - loop->start_time > SECOND / 2 || (!only_builds && nature.central))
-        return true;
-    if (loop->snapshots_taken)
-        return false;
-    if (only_builds && activity.tensors != loop->start.tensors &&
-        rise < (int64_t)LEAST_BUILDING_GROWTH * (loop->steps / 2)) // far from failing the gate
-        return false;
-    return nature.central || nature.users ||
-           (!nature.nested && (!only_builds || rise >= MIB) && !activity.backwards &&
-            schedule_snapshots() < 2);
-}
-
-static void check_growth(struct thread *thread, struct loop *loop, struct nature nature)
-{
-    int64_t before = loop->bytes_at_check;
-    loop->next_check = loop->steps > UINT32_MAX / 2 ? UINT32_MAX : 2 * loop->steps;
-    loop->bytes_at_check = LOAD(ledger.bytes);
-    if (before < 0) {
-        loop->snapshots_at_check = schedule_snapshots();
-        return;
-    }
-    int64_t rise = loop->bytes_at_check - before;
-    if (nature.paces_tensors && rise < (int64_t)LEAST_STEADY_GROWTH * (loop->steps / 2)) {
-        int64_t margin = (int64_t)LEAST_STEADY_GROWTH * loop->steps;
-        STORE(loops.steady_limit,
-              loop->bytes_at_check + (margin < MOST_STEADY_MARGIN ? margin : MOST_STEADY_MARGIN));
-        STORE(loops_steady, true);
-    }
-    bool first = !loop->snapshots_taken && schedule_snapshots() == loop->snapshots_at_check;
-    if (first && activity.nodes != loop->start.nodes && nature.central && (nature.trains || !nature.nested))
-        schedule_first_snapshot(thread, nature.trains); // a pinned graph does not grow
-    else if (has_grown(loop, rise, first && nature.central) && deserves_snapshot(loop, nature, rise))
-        schedule_request(thread, REASON_LOOP);
-    else
-        return;
-    loop->snapshots_taken++;
-}
-
 static void step_locked(struct thread *thread, struct loop *loop, struct stack *head, uint32_t step)
 {
-    if (loop->section != LOAD(loops.section) || !loop->start_time)
+    if (loop->section != LOAD(loops.section) || !loop->watch.start_time)
         restart(loop, step);
-    loop->steps = step;
+    loop->watch.steps = step;
     bool marked = loop->kind == SITE_MARKED_STEP;
     bool calls_user = loop->user_frames_entered != thread->user_frames_entered;
     loop->user_frames_entered = thread->user_frames_entered;
-    uint64_t backwards = activity.backwards - loop->start.backwards;
+    uint64_t backwards = activity.backwards - loop->watch.start.backwards;
     bool trains = backwards && 4 * (backwards + 2) >= 3 * (uint64_t)step;
     uint32_t calls = LOAD(head->visits.calls);
     bool central =
@@ -148,13 +70,9 @@ static void step_locked(struct thread *thread, struct loop *loop, struct stack *
     schedule_sample(loop->site);
     if (!marked && LOAD(loops.marks))
         return;
-    if (LOAD(ledger.bytes) > LOAD(loops.steady_limit))
-        STORE(loops_steady, false);
     bool paces_tensors = marked || (LOAD(head->visits.has_tensors) && (trains || (central && calls <= 1)));
-    if (step >= loop->next_check)
-        check_growth(thread, loop, (struct nature){trains, central, calls > 1, paces_tensors, head->user});
-    else if (step > 2 * FIRST_CHECK && central)
-        schedule_check_surge(thread);
+    growth_judge(thread, &loop->watch,
+                 (struct nature){trains, central, calls > 1, paces_tensors, head->user});
 }
 
 // Threads that run the same loop at once lose the odd sample, and no steps.
@@ -242,7 +160,7 @@ void loops_repeat(struct thread *thread, struct stack *statement)
         statement->user || !thread->since_tensor ? loop_at(statement, SITE_REPEAT_STEP) : NULL;
     if (loop && loop->kind == SITE_REPEAT_STEP)
         take_step(thread, loop, statement,
-                  loop->steps && loop->section == LOAD(loops.section) ? loop->steps + 1 : 2);
+                  loop->watch.steps && loop->section == LOAD(loops.section) ? loop->watch.steps + 1 : 2);
 }
 
 void loops_mark(struct thread *thread)
@@ -254,7 +172,7 @@ void loops_mark(struct thread *thread)
 void loops_new_section(void)
 {
     STORE(loops.marks, 0);
-    STORE(loops_steady, false);
+    STORE(growth_is_steady, false);
     STORE(loops.spare_samples_used, 0);
     __atomic_add_fetch(&loops.section, 1, __ATOMIC_RELAXED);
 }
@@ -263,5 +181,5 @@ void loops_after_fork(void)
 {
     loops = (__typeof__(loops)){0};
     activity = (struct activity){0};
-    loops_steady = false;
+    growth_is_steady = false;
 }

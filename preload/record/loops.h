@@ -5,23 +5,12 @@
 // than the one it leaves, that statement is the head of a loop, and each of its visits is a step.
 #pragma once
 
-#include "preload/record/thread.h"
-
-// Counts of the work done so far, which tell a training loop from a loop that sets things up. Races lose a
-// few.
-struct activity {
-    uint64_t tensors, nodes, backwards, data_freed;
-};
-extern struct activity activity;
+#include "preload/record/growth.h"
 
 // While a thread makes tensors, they set the rhythm: other blocks come and go with caches, or with a progress
 // bar. Such a minor event can tell apart the statements of a function that has several with tensors, and no
 // more.
 enum weight { EVENT_MAJOR, EVENT_MINOR };
-
-// A loop of tensor work has not grown between two checks. Until memory rises, the small blocks between its
-// tensors are still counted exactly, but by caller alone.
-extern bool loops_steady;
 
 void loops_move(struct thread *thread, struct stack *statement, uint32_t site, enum weight weight);
 void loops_repeat(struct thread *thread, struct stack *statement);

@@ -54,6 +54,8 @@ enum {
 };
 #define TYPE_TYPE 0x80000000UL
 
+enum { FUNCTION_QUALIFIED_NAME = 40, FUNCTION_CODE = 48, FUNCTION_CLOSURE = 72 }; // in a PyFunctionObject
+
 struct cpython {
     const struct py_type *type, *module, *code, *floating, *function, *method, *frame, *cell, *set;
     const struct py_type *generator, *coroutine, *async_generator;

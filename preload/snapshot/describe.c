@@ -8,7 +8,7 @@
 
 #include <limits.h>
 
-enum { FUNCTION_QUALIFIED_NAME = 40, FUNCTION_CODE = 48, SET_USED = 24, DEQUE_MOST = 64, CACHE_MOST = 96 };
+enum { SET_USED = 24, DEQUE_MOST = 64, CACHE_MOST = 96 };
 
 static struct description *current;
 

@@ -6,7 +6,7 @@
 #include "preload/snapshot/guard.h"
 #include "preload/snapshot/output.h"
 
-enum { FUNCTION_CODE = 48, FUNCTION_CLOSURE = 72, LONGEST_NAME = 80 };
+enum { LONGEST_NAME = 80 };
 
 // By object: how the current holder refers to it.
 struct naming {
