@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import memory, pause, timing, traces
+from bench import memory, pause, shared_core, timing, traces
 from bench.runner import adopt_orphans
 from bench.setting import STEPS, Setting
 from bench.table import Table
@@ -17,6 +17,7 @@ from bench.tools import TOOLS
 
 ROWS = {
     "overhead": timing.overhead,
+    "shared-core": shared_core.shared_core,
     "threads": timing.threads,
     "startup": timing.startup,
     "memory": memory.memory,
@@ -30,7 +31,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     for option, choices, meaning in (
         ("--rows", list(ROWS), "the measurements"),
-        ("--workloads", list(STEPS), "for overhead and memory"),
+        ("--workloads", list(STEPS), "for overhead, shared-core and memory"),
         ("--tools", list(TOOLS), "for overhead"),
     ):
         text = f"{meaning}: {', '.join(choices)} (default: all)"

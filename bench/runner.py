@@ -53,6 +53,10 @@ def adopt_orphans() -> None:
         raise OSError(ctypes.get_errno(), "prctl(PR_SET_CHILD_SUBREAPER)")
 
 
+def environment_of(command: Command) -> dict[str, str]:
+    return {**os.environ, "OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", **command.env}
+
+
 def _kill_group(pid: int) -> None:
     with contextlib.suppress(ProcessLookupError):
         os.killpg(pid, signal.SIGKILL)
@@ -69,14 +73,13 @@ def _supervise(pid: int, ended: threading.Event, watch: Callable[[int], None] | 
 
 def run(command: Command, directory: Path, watch: Callable[[int], None] | None = None) -> Run:
     """Returns once all its processes have ended. Meanwhile `watch` is called with its pid, 50 times a second."""
-    env = {**os.environ, "OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", **command.env}
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+", errors="replace") as errors:
         start = time.perf_counter()
         try:
             process = subprocess.Popen(
                 command.words,
                 cwd=directory,
-                env=env,
+                env=environment_of(command),
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=errors,

@@ -2,9 +2,9 @@
 """Train a small residual CNN on fixed random 32x32 images."""
 
 import sys
-import time
 
 import torch
+from stopwatch import timed_loop
 from torch import nn
 
 
@@ -43,15 +43,13 @@ optimizer = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0.9)
 batches = [(torch.randn(16, 3, 32, 32), torch.randint(10, (16,))) for _ in range(8)]
 
 total = 0.0
-start = time.perf_counter()
-for step in range(steps):
-    x, y = batches[step % len(batches)]
-    optimizer.zero_grad()
-    loss = nn.functional.cross_entropy(model(x), y)
-    loss.backward()
-    optimizer.step()
-    total += loss.item()
-elapsed = time.perf_counter() - start
+with timed_loop():
+    for step in range(steps):
+        x, y = batches[step % len(batches)]
+        optimizer.zero_grad()
+        loss = nn.functional.cross_entropy(model(x), y)
+        loss.backward()
+        optimizer.step()
+        total += loss.item()
 
 print(f"checksum={total:.6f}")
-print(f"loop_seconds={elapsed:.4f}")

@@ -2,9 +2,9 @@
 """Train a tiny MLP, and keep an evaluation loss with its graph each step: survivors and snapshots to pay for."""
 
 import sys
-import time
 
 import torch
+from stopwatch import timed_loop
 from torch import nn
 
 steps = int(sys.argv[1]) if len(sys.argv) > 1 else 3000
@@ -17,16 +17,14 @@ batches = [(torch.randn(32, 16), torch.randint(4, (32,))) for _ in range(64)]
 
 history = []
 total = 0.0
-start = time.perf_counter()
-for step in range(steps):
-    x, y = batches[step % len(batches)]
-    optimizer.zero_grad()
-    loss = nn.functional.cross_entropy(model(x), y)
-    loss.backward()
-    optimizer.step()
-    total += loss.item()
-    history.append(nn.functional.cross_entropy(model(x), y))
-elapsed = time.perf_counter() - start
+with timed_loop():
+    for step in range(steps):
+        x, y = batches[step % len(batches)]
+        optimizer.zero_grad()
+        loss = nn.functional.cross_entropy(model(x), y)
+        loss.backward()
+        optimizer.step()
+        total += loss.item()
+        history.append(nn.functional.cross_entropy(model(x), y))
 
 print(f"checksum={total:.6f}")
-print(f"loop_seconds={elapsed:.4f}")

@@ -2,9 +2,9 @@
 """Train a tiny MLP. Framework overhead dominates: a tracer's worst case."""
 
 import sys
-import time
 
 import torch
+from stopwatch import timed_loop
 from torch import nn
 
 steps = int(sys.argv[1]) if len(sys.argv) > 1 else 6000
@@ -16,15 +16,13 @@ optimizer = torch.optim.Adam(model.parameters(), lr=1e-3)
 batches = [(torch.randn(8, 16), torch.randint(4, (8,))) for _ in range(64)]
 
 total = 0.0
-start = time.perf_counter()
-for step in range(steps):
-    x, y = batches[step % len(batches)]
-    optimizer.zero_grad()
-    loss = nn.functional.cross_entropy(model(x), y)
-    loss.backward()
-    optimizer.step()
-    total += loss.item()
-elapsed = time.perf_counter() - start
+with timed_loop():
+    for step in range(steps):
+        x, y = batches[step % len(batches)]
+        optimizer.zero_grad()
+        loss = nn.functional.cross_entropy(model(x), y)
+        loss.backward()
+        optimizer.step()
+        total += loss.item()
 
 print(f"checksum={total:.6f}")
-print(f"loop_seconds={elapsed:.4f}")

@@ -2,9 +2,9 @@
 """Train a small nn.TransformerEncoder on fixed random tokens."""
 
 import sys
-import time
 
 import torch
+from stopwatch import timed_loop
 from torch import nn
 
 VOCAB, WIDTH, LENGTH, BATCH = 512, 128, 64, 8
@@ -23,16 +23,14 @@ optimizer = torch.optim.AdamW(model.parameters(), lr=1e-3)
 batches = [torch.randint(VOCAB, (BATCH, LENGTH + 1)) for _ in range(8)]
 
 total = 0.0
-start = time.perf_counter()
-for step in range(steps):
-    tokens = batches[step % len(batches)]
-    optimizer.zero_grad()
-    logits = model(tokens[:, :-1])
-    loss = nn.functional.cross_entropy(logits.flatten(0, 1), tokens[:, 1:].flatten())
-    loss.backward()
-    optimizer.step()
-    total += loss.item()
-elapsed = time.perf_counter() - start
+with timed_loop():
+    for step in range(steps):
+        tokens = batches[step % len(batches)]
+        optimizer.zero_grad()
+        logits = model(tokens[:, :-1])
+        loss = nn.functional.cross_entropy(logits.flatten(0, 1), tokens[:, 1:].flatten())
+        loss.backward()
+        optimizer.step()
+        total += loss.item()
 
 print(f"checksum={total:.6f}")
-print(f"loop_seconds={elapsed:.4f}")

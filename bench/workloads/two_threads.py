@@ -2,10 +2,10 @@
 """Train two tiny MLPs at once, each on a thread of its own."""
 
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import torch
+from stopwatch import timed_loop
 from torch import nn
 
 steps = int(sys.argv[1]) if len(sys.argv) > 1 else 2000
@@ -29,10 +29,7 @@ models = [nn.Sequential(nn.Linear(16, 32), nn.ReLU(), nn.Linear(32, 32), nn.ReLU
 optimizers = [torch.optim.Adam(model.parameters(), lr=1e-3) for model in models]
 batches = [(torch.randn(8, 16), torch.randint(4, (8,))) for _ in range(64)]
 
-start = time.perf_counter()
-with ThreadPoolExecutor(len(models)) as pool:
+with timed_loop(), ThreadPoolExecutor(len(models)) as pool:
     total = sum(pool.map(train, models, optimizers))
-elapsed = time.perf_counter() - start
 
 print(f"checksum={total:.6f}")
-print(f"loop_seconds={elapsed:.4f}")
