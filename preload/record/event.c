@@ -74,7 +74,7 @@ void event_alloc_slowly(struct thread *thread, void *start, size_t size, uintptr
 {
     if (freshness == FRESH && size <= LARGEST_CLEARED)
         memset(start, 0, size);
-    if (size < LARGE_BLOCK && origin_is_still_old(thread)) {
+    if (size < LARGE_BLOCK && origin_is_still_old(thread, size)) {
         event_push_block(thread, start,
                          (struct block){event_tag(thread->old_site, BLOCK_NATIVE, true), size});
         return;
@@ -137,7 +137,7 @@ void event_alloc_python_slowly(struct thread *thread, void *start, size_t size, 
         event_push_block(thread, start, (struct block){event_tag(steady, BLOCK_PYTHON, false), size});
         return;
     }
-    struct origin origin = size > SMALL_PYTHON && origin_is_still_old(thread)
+    struct origin origin = size > SMALL_PYTHON && origin_is_still_old(thread, size)
                                ? (struct origin){.stack = thread->old_stack}
                                : origin_find(thread, NEED_PYTHON_OBJECT, 0);
     if (!origin.stack->old || size > SMALL_PYTHON) {

@@ -90,7 +90,7 @@ ALWAYS_INLINE void event_alloc_python(void *start, size_t size, bool resized)
     struct thread *thread = thread_enter();
     if (UNLIKELY(!thread))
         return;
-    if (size > SMALL_PYTHON || !origin_is_still_old(thread))
+    if (size > SMALL_PYTHON || !origin_is_still_old(thread, size))
         event_alloc_python_slowly(thread, start, size, resized);
     thread_leave(thread);
 }

@@ -20,14 +20,15 @@ struct origin {
 // The stack that called backward, for threads that run it on that one's behalf.
 extern struct stack *origin_of_backward;
 
-// Whether this event may be charged to the running import unchecked. Every few events take a glance at the
-// innermost frame, in case the import has ended or has reached the user's code.
-ALWAYS_INLINE bool origin_is_still_old(struct thread *thread)
+// Whether a block may be charged to the running import without a walk. The smallest are not all checked, so
+// the first few after an import may be taken for its own.
+ALWAYS_INLINE bool origin_is_still_old(struct thread *thread, size_t size)
 {
-    enum { GLANCE_EVERY = 8 };
+    enum { CHECK_EVERY = 4, LARGEST_UNCHECKED = 512 };
     if (thread->skip_walks <= 0)
         return false;
-    if (thread->skip_walks-- % GLANCE_EVERY || !python_runs_user_code(&thread->python))
+    if ((thread->skip_walks-- % CHECK_EVERY && size <= LARGEST_UNCHECKED) ||
+        python_is_importing(&thread->python))
         return true;
     thread->skip_walks = 0;
     return false;

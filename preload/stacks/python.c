@@ -24,23 +24,32 @@ ALWAYS_INLINE const py_frame *begin_walk(struct python_walker *walker, const str
     return thread ? thread_top_frame(layout, thread) : NULL;
 }
 
-bool python_runs_user_code(struct python_walker *walker)
+enum file_kind { FILE_USERS, FILE_LIBRARY, FILE_IMPORTLIB };
+
+// A name's address may be reused, but that only puts off a walk.
+static enum file_kind file_kind_of(struct python_walker *walker, const py_object *code)
 {
-    const py_frame *frame = begin_walk(walker, python.layout);
-    const py_object *code =
-        frame && !frame_is_shim(python.layout, frame) ? frame_code(python.layout, frame) : NULL;
-    RELEASE(walker->walking, false);
-    if (!code)
-        return false;
     uintptr_t file = FIELD(uintptr_t, code, python.layout->code_file);
-    uintptr_t *known = &walker->library_files[file / 16 % COUNT_OF(walker->library_files)];
-    if (*known == file)
-        return false;
-    const struct function *function = function_of(code);
-    if (function && function->user)
-        return true;
-    *known = file;
-    return false;
+    uintptr_t *known = &walker->files[file / 16 % COUNT_OF(walker->files)];
+    if ((*known ^ file) > FILE_IMPORTLIB) {
+        const struct function *function = function_of(code);
+        if (!function || function->user)
+            return FILE_USERS;
+        *known = file | (function->importlib ? FILE_IMPORTLIB : FILE_LIBRARY);
+    }
+    return *known ^ file;
+}
+
+bool python_is_importing(struct python_walker *walker)
+{
+    const struct py_layout *layout = python.layout;
+    enum file_kind kind = FILE_LIBRARY;
+    for (const py_frame *frame = begin_walk(walker, layout); frame && kind == FILE_LIBRARY;
+         frame = frame_previous(layout, frame))
+        if (!frame_is_shim(layout, frame))
+            kind = file_kind_of(walker, frame_code(layout, frame));
+    RELEASE(walker->walking, false);
+    return kind == FILE_IMPORTLIB;
 }
 
 int python_walk(struct python_walker *walker)

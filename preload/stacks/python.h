@@ -17,8 +17,8 @@ struct python_level {
 // One for each thread. It keeps the last stack, outermost first, since the next is mostly the same.
 struct python_walker {
     int depth;
-    bool walking; // tells a thread that shuts the interpreter down not to unmap these frames yet
-    uintptr_t library_files[61]; // names that python_runs_user_code ruled out; a stale one only delays a walk
+    bool walking;        // tells a thread that shuts the interpreter down not to unmap these frames yet
+    uintptr_t files[64]; // names of libraries' files seen lately, each with its kind in the lowest bits
     struct python_level levels[PYTHON_DEPTH];
     struct {
         const py_object *code;
@@ -29,8 +29,8 @@ struct python_walker {
 // Brings the walker up to date, and returns its depth: 0 if the thread runs no Python code.
 int python_walk(struct python_walker *walker);
 
-// Whether the innermost frame is the user's, which is much cheaper to find out.
-bool python_runs_user_code(struct python_walker *walker);
+// Whether a library is being imported. Much cheaper than a walk, as a few inner frames tell.
+bool python_is_importing(struct python_walker *walker);
 
 // The stack from the outermost frame to `level`. Level -1 is the root.
 struct stack *python_stack_slowly(struct python_walker *walker, int level);
