@@ -7,6 +7,7 @@
 enum {
     HOT_CALLS = 4096, // within HOT_WINDOW
     HOT_WINDOW = 40 * MILLISECOND,
+    MOST_HOT_WINDOWS = 5,
     UNWIND_EVERY = 1024 * 1024,
     MOST_SKIPPED_WALKS = 512
 };
@@ -55,8 +56,11 @@ static bool count_call(struct thread *thread, uintptr_t caller)
     uint32_t calls = LOAD(address->calls);
     STORE(address->calls, calls + 1);
     if (calls % HOT_CALLS == 0) {
-        int64_t now = clock_read(CLOCK_THREAD_CPUTIME_ID);
-        if (calls && now - LOAD(address->window_start) < HOT_WINDOW)
+        int64_t now = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+        // Unwinding slows a caller down, which may keep it just short of hot. So one that persists gets
+        // longer.
+        int64_t windows = calls / HOT_CALLS < MOST_HOT_WINDOWS ? calls / HOT_CALLS : MOST_HOT_WINDOWS;
+        if (now - LOAD(address->window_start) < windows * HOT_WINDOW && calls)
             STORE(address->hot_site, site_of(&stack_root, SITE_MALLOC, -1, caller));
         STORE(address->window_start, now);
     }
