@@ -161,6 +161,20 @@ static enum edge_kind from_python(const struct graph *graph, const struct edge *
                                          : EDGE_POINTER;
 }
 
+// A tensor's C++ hooks are in a shared list, which its hook objects point at too. In older releases the list
+// has no type to go by.
+static bool is_hook_list(const struct graph *graph, const struct edge *edge)
+{
+    EACH_EDGE (graph, edge->from, sibling) {
+        if (graph->nodes[sibling->to].kind != NODE_HOOK)
+            continue;
+        EACH_EDGE (graph, sibling->to, shared)
+            if (shared->to == edge->to)
+                return true;
+    }
+    return node_type(graph, edge->to) && strstr(node_type(graph, edge->to), "St8function");
+}
+
 static enum edge_kind kind_of(const struct graph *graph, const struct edge *edge, const struct raw_edge *raw,
                               bool in_tangent)
 {
@@ -176,9 +190,7 @@ static enum edge_kind kind_of(const struct graph *graph, const struct edge *edge
         return EDGE_GLOBAL;
     if (from >= CLASS_PYTHON && (to >= CLASS_PYTHON || source != NODE_AUTOGRAD))
         return from_python(graph, edge, raw);
-    // A tensor's C++ hooks are in a shared list, which the hook objects on its node point at too.
-    if (source == NODE_TENSOR && target == NODE_NATIVE && from == CLASS_META &&
-        strstr(node_type(graph, edge->to) ? node_type(graph, edge->to) : "", "St8function"))
+    if (source == NODE_TENSOR && target == NODE_NATIVE && from == CLASS_META && is_hook_list(graph, edge))
         return EDGE_HOOK;
     if (source == NODE_TENSOR)
         return from_tensor(graph, edge, raw, in_tangent);
