@@ -174,6 +174,10 @@ static void find_mechanism(struct scene *scene, const struct grouping *grouping,
         explanation->mechanism = MECHANISM_CONTAINER;
         explanation->container = container;
         explanation->bound = node_detail(graph, route_node(route, container))->most;
+        // A Queue bounds the deque that holds its items.
+        if (!explanation->bound && container &&
+            node_is_python(graph, route_node(route, container), "collections.deque"))
+            explanation->bound = node_detail(graph, route_node(route, container - 1))->most;
         // Where hooks pile up, it is each hook that should go; otherwise, the container.
         bool holds_hooks =
             graph->nodes[route_node(route, container)].kind > NODE_NATIVE && container < route->edges.count;

@@ -67,6 +67,20 @@ static void sized(uint64_t length, int64_t most)
     current->flags |= OBJECT_SIZED;
 }
 
+static void describe_queue(uintptr_t queue)
+{
+    const uintptr_t *dict = cpython.dict_place(queue);
+    uintptr_t key = 0;
+    uintptr_t value = 0;
+    for (ptrdiff_t position = 0; dict && *dict && cpython.dict_next(*dict, &position, &key, &value);) {
+        char name[16] = "";
+        if (py_type_of(key)->flags & TYPE_STR && py_type_of(value)->flags & TYPE_INT)
+            python_string((const py_object *)key, name, sizeof name);
+        if (!strcmp(name, "maxsize"))
+            sized(0, cpython.as_long(value, &(int){0}));
+    }
+}
+
 static void describe_python(uintptr_t object)
 {
     const struct py_type *type = py_type_of(object);
@@ -88,6 +102,8 @@ static void describe_python(uintptr_t object)
         sized(py_length(object), FIELD(int64_t, object, DEQUE_MOST));
     else if (py_type_is(type, "functools._lru_cache_wrapper"))
         sized(0, FIELD(int64_t, object, CACHE_MOST));
+    else if (py_type_is(type, "Queue"))
+        describe_queue(object);
 }
 
 static void place_in_module(uintptr_t address)

@@ -85,3 +85,10 @@ def test_why_reads_the_latest_snapshot_or_the_labelled_one(served):
 def test_why_names_a_label_that_no_snapshot_has(served):
     done = served.tool("why", "--label", "misspelt")
     assert done.returncode == 2 and "misspelt" in done.stderr
+
+
+@pytest.mark.parametrize(("maxsize", "status"), [(50, 0), (0, 1)])
+def test_a_queue_that_is_filling_fails_the_gate_only_if_unbounded(maxsize, status, tmp_path):
+    source = PROGRAM.replace("responses = []", f"responses = queue.Queue({maxsize})").replace(".append(", ".put(")
+    trace = record(tmp_path, "import queue\n" + source)
+    assert trace.tool("gate").returncode == status
