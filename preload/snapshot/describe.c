@@ -45,19 +45,29 @@ static void describe_function(uintptr_t function)
                     FIELD(int, code, python.layout->code_first_line));
 }
 
-static void describe_globals(uintptr_t dict)
+// The value under a short name, if its type has this flag; otherwise 0.
+static uintptr_t dict_value(uintptr_t dict, const char *wanted, unsigned long type_flag)
 {
     uintptr_t key = 0;
     uintptr_t value = 0;
-    for (ptrdiff_t position = 0; cpython.dict_next(dict, &position, &key, &value);) {
+    for (ptrdiff_t position = 0; dict && cpython.dict_next(dict, &position, &key, &value);) {
         char name[16] = "";
-        if (py_type_of(key)->flags & py_type_of(value)->flags & TYPE_STR)
+        if (py_type_of(key)->flags & TYPE_STR && py_type_of(value)->flags & type_flag)
             python_string((const py_object *)key, name, sizeof name);
-        if (!strcmp(name, "__name__"))
-            label(describe_string(value));
-        else if (!strcmp(name, "__file__"))
-            place_in_python(value, 0);
+        if (!strcmp(name, wanted))
+            return value;
     }
+    return 0;
+}
+
+static void describe_globals(uintptr_t dict)
+{
+    uintptr_t name = dict_value(dict, "__name__", TYPE_STR);
+    if (name)
+        label(describe_string(name));
+    uintptr_t file = dict_value(dict, "__file__", TYPE_STR);
+    if (file)
+        place_in_python(file, 0);
 }
 
 static void sized(uint64_t length, int64_t most)
@@ -70,15 +80,9 @@ static void sized(uint64_t length, int64_t most)
 static void describe_queue(uintptr_t queue)
 {
     const uintptr_t *dict = cpython.dict_place(queue);
-    uintptr_t key = 0;
-    uintptr_t value = 0;
-    for (ptrdiff_t position = 0; dict && *dict && cpython.dict_next(*dict, &position, &key, &value);) {
-        char name[16] = "";
-        if (py_type_of(key)->flags & TYPE_STR && py_type_of(value)->flags & TYPE_INT)
-            python_string((const py_object *)key, name, sizeof name);
-        if (!strcmp(name, "maxsize"))
-            sized(0, cpython.as_long(value, &(int){0}));
-    }
+    uintptr_t most = dict_value(dict ? *dict : 0, "maxsize", TYPE_INT);
+    if (most)
+        sized(0, cpython.as_long(most, &(int){0}));
 }
 
 static void describe_python(uintptr_t object)
