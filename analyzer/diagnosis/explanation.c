@@ -1,6 +1,7 @@
 #include "analyzer/diagnosis/explanation.h"
 
 #include "analyzer/base/text.h"
+#include "analyzer/diagnosis/words.h"
 
 const char *held_by_name(enum held_by held_by)
 {
@@ -176,7 +177,8 @@ static void find_mechanism(struct scene *scene, const struct grouping *grouping,
         explanation->bound = node_detail(graph, route_node(route, container))->most;
         // A Queue bounds the deque that holds its items.
         if (!explanation->bound && container &&
-            node_is_python(graph, route_node(route, container), "collections.deque"))
+            node_is_python(graph, route_node(route, container), "collections.deque") &&
+            text_is(edge_words(scene, route->edges.items[container - 1]), "queue"))
             explanation->bound = node_detail(graph, route_node(route, container - 1))->most;
         // Where hooks pile up, it is each hook that should go; otherwise, the container.
         bool holds_hooks =

@@ -92,3 +92,9 @@ def test_a_queue_that_is_filling_fails_the_gate_only_if_unbounded(maxsize, statu
     source = PROGRAM.replace("responses = []", f"responses = queue.Queue({maxsize})").replace(".append(", ".put(")
     trace = record(tmp_path, "import queue\n" + source)
     assert trace.tool("gate").returncode == status
+
+
+def test_a_bounded_deque_does_not_excuse_an_unbounded_one_inside_it(tmp_path):
+    source = PROGRAM.replace("responses = []", "responses = deque([deque()], 2)").replace(".append(", "[0].append(")
+    trace = record(tmp_path, "from collections import deque\n" + source)
+    assert trace.tool("gate").returncode == 1
