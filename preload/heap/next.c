@@ -21,6 +21,7 @@ void next_allocator_find(void)
             "malloc was not traced, since the program or a library preloaded earlier defines its own. "
             "Put libleaktrace.so first in LD_PRELOAD");
     }
+    next_allocator.is_glibc = glibc;
     next_allocator.least = glibc ? GLIBC_LEAST : SHADOW_GRANULE;
     next_allocator.start = next.start;
     next_allocator.end = next.end;

@@ -10,6 +10,7 @@ struct next_allocator {
     void *(*realloc)(void *, size_t);
     size_t least;         // asking for this much keeps any two blocks a granule apart
     uintptr_t start, end; // of its code, whose own mappings would be counted twice
+    bool is_glibc;
     bool displaced; // the program's malloc is somebody else's, so calls that reach us are only forwarded
 };
 extern struct next_allocator next_allocator;

@@ -22,7 +22,7 @@ static bool tensors_are_recent(struct thread *thread)
 // Returns a site without a stack, if that will do; otherwise 0.
 ALWAYS_INLINE uint32_t steady_site(struct thread *thread, enum site_kind kind, size_t size, uintptr_t caller)
 {
-    bool will_do = LOAD(growth_is_steady) && size <= LARGEST_CLEARED && thread->had_frames &&
+    bool will_do = growth_is_steady() && size <= LARGEST_CLEARED && thread->had_frames &&
                    (kind == SITE_PYTHON ? tensors_are_recent(thread)
                                         : thread->since_tensor < QUIET_EVENTS &&
                                               thread->blocks_since_tensor++ < BLOCKS_IN_AN_OPERATION);

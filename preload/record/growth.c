@@ -13,12 +13,20 @@ enum {
 };
 
 struct activity activity;
-bool growth_is_steady;
-static int64_t steady_limit; // live bytes at which growth_is_steady ends
+uint32_t growth_phase;
+
+void growth_set_steady(bool steady)
+{
+    uint32_t phase = LOAD(growth_phase);
+    if (phase % 2 != steady)
+        STORE(growth_phase, phase + 1);
+}
 
 void growth_restart(struct growth_watch *loop, uint32_t step)
 {
     *loop = (struct growth_watch){.next_check = step > FIRST_CHECK ? step : FIRST_CHECK,
+                                  // Another statement of the same loop has led to it, and to its snapshot.
+                                  .snapshots_taken = step > FIRST_CHECK && growth_is_steady(),
                                   .start_time = clock_now(),
                                   .bytes_at_check = -1,
                                   .start = activity};
@@ -50,6 +58,14 @@ static bool deserves_snapshot(const struct growth_watch *loop, struct nature nat
             schedule_snapshots() < 2);
 }
 
+// Each loop has its own limit, since each is sampled at its own point of a step.
+static void set_steady_limit(struct growth_watch *loop)
+{
+    int64_t margin = (int64_t)LEAST_STEADY_GROWTH * loop->steps;
+    loop->steady_limit = LOAD(ledger.bytes) + (margin < MOST_STEADY_MARGIN ? margin : MOST_STEADY_MARGIN);
+    loop->phase = LOAD(growth_phase);
+}
+
 static void check_growth(struct thread *thread, struct growth_watch *loop, struct nature nature)
 {
     int64_t before = loop->bytes_at_check;
@@ -61,10 +77,8 @@ static void check_growth(struct thread *thread, struct growth_watch *loop, struc
     }
     int64_t rise = loop->bytes_at_check - before;
     if (nature.paces_tensors && rise < (int64_t)LEAST_STEADY_GROWTH * (loop->steps / 2)) {
-        int64_t margin = (int64_t)LEAST_STEADY_GROWTH * loop->steps;
-        STORE(steady_limit,
-              loop->bytes_at_check + (margin < MOST_STEADY_MARGIN ? margin : MOST_STEADY_MARGIN));
-        STORE(growth_is_steady, true);
+        growth_set_steady(true);
+        set_steady_limit(loop);
     }
     bool first = !loop->snapshots_taken && schedule_snapshots() == loop->snapshots_at_check;
     if (first && activity.nodes != loop->start.nodes && nature.central && (nature.trains || !nature.nested))
@@ -78,8 +92,10 @@ static void check_growth(struct thread *thread, struct growth_watch *loop, struc
 
 void growth_judge(struct thread *thread, struct growth_watch *loop, struct nature nature)
 {
-    if (LOAD(ledger.bytes) > LOAD(steady_limit))
-        STORE(growth_is_steady, false);
+    if (loop->phase != LOAD(growth_phase))
+        set_steady_limit(loop);
+    else if (LOAD(ledger.bytes) > loop->steady_limit)
+        growth_set_steady(false);
     if (loop->steps >= loop->next_check)
         check_growth(thread, loop, nature);
     else if (loop->steps > 2 * FIRST_CHECK && nature.central)

@@ -10,9 +10,16 @@ struct activity {
 };
 extern struct activity activity;
 
+// Rises by one as memory becomes steady, and again as that ends.
+extern uint32_t growth_phase;
+void growth_set_steady(bool steady);
+
 // A loop of tensor work has not grown between two checks. Until memory rises, the small blocks between its
 // tensors are still counted exactly, but by caller alone.
-extern bool growth_is_steady;
+ALWAYS_INLINE bool growth_is_steady(void)
+{
+    return LOAD(growth_phase) % 2;
+}
 
 // What kind of loop it seems to be.
 struct nature {
@@ -28,6 +35,8 @@ struct growth_watch {
     uint32_t steps, next_check;
     uint32_t snapshots_at_check, snapshots_taken;
     int64_t start_time, bytes_at_check;
+    int64_t steady_limit; // live bytes that end the steady phase
+    uint32_t phase;       // that the limit is for
     struct activity start;
 };
 

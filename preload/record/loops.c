@@ -17,6 +17,10 @@ struct loop {
     uint32_t site, section;
     uint32_t counted, next_sample;
     uint32_t user_frames_entered;
+    uint32_t tensors_at_entry, tensors_at_exit; // the thread's count, at the head's latest visit
+    uint32_t tensors_in_step, phase;            // of the latest step; the second is growth_phase
+    bool shows_in_tensors;                      // that step would have been seen from its tensors alone
+    bool lost_count;
     struct growth_watch watch;
 };
 
@@ -30,7 +34,8 @@ static struct {
 static void restart(struct loop *loop, uint32_t step)
 {
     loop->section = LOAD(loops.section);
-    loop->counted = loop->next_sample = 0;
+    loop->counted = loop->next_sample = loop->tensors_in_step = 0;
+    loop->lost_count = false;
     growth_restart(&loop->watch, step);
 }
 
@@ -41,10 +46,29 @@ static bool take_spare_sample(void)
            __atomic_add_fetch(&loops.spare_samples_used, 1, __ATOMIC_RELAXED);
 }
 
+// A step shows in tensors if some were made under the head, and some elsewhere. One that does not may go
+// unseen while memory is steady, and the loop's count is then worth nothing.
+static void measure_step(const struct thread *thread, struct loop *loop, const struct stack *head)
+{
+    uint32_t in_head = LOAD(loop->tensors_at_exit) - loop->tensors_at_entry;
+    uint32_t in_step = loop->watch.steps ? thread->tensors - loop->tensors_at_entry : 0;
+    bool was_steady = growth_is_steady() || loop->phase != LOAD(growth_phase);
+    loop->lost_count |= loop->kind == SITE_STEP && was_steady && !loop->shows_in_tensors &&
+                        loop->tensors_in_step && in_step / 2 >= loop->tensors_in_step;
+    loop->shows_in_tensors =
+        loop->kind == SITE_STEP ? in_head && in_head < in_step : LOAD(head->visits.has_tensors);
+    loop->tensors_at_entry = thread->tensors;
+    loop->tensors_in_step = in_step;
+    loop->phase = LOAD(growth_phase);
+}
+
 static void step_locked(struct thread *thread, struct loop *loop, struct stack *head, uint32_t step)
 {
     if (loop->section != LOAD(loops.section) || !loop->watch.start_time)
         restart(loop, step);
+    measure_step(thread, loop, head);
+    if (loop->lost_count)
+        return;
     loop->watch.steps = step;
     bool marked = loop->kind == SITE_MARKED_STEP;
     bool calls_user = loop->user_frames_entered != thread->user_frames_entered;
@@ -70,7 +94,7 @@ static void step_locked(struct thread *thread, struct loop *loop, struct stack *
     schedule_sample(loop->site);
     if (!marked && LOAD(loops.marks))
         return;
-    bool paces_tensors = marked || (LOAD(head->visits.has_tensors) && (trains || (central && calls <= 1)));
+    bool paces_tensors = marked || (loop->shows_in_tensors && (trains || (central && calls <= 1)));
     growth_judge(thread, &loop->watch,
                  (struct nature){trains, central, calls > 1, paces_tensors, head->user});
 }
@@ -113,6 +137,13 @@ static void enter(struct thread *thread, struct stack *stack, bool again)
     thread->user_frames_entered += stack->user;
 }
 
+static void note_exit(const struct thread *thread, const struct stack *stack)
+{
+    struct loop *loop = ACQUIRE(stack->visits.loop);
+    if (loop)
+        STORE(loop->tensors_at_exit, thread->tensors);
+}
+
 void loops_move(struct thread *thread, struct stack *statement, uint32_t site, enum weight weight)
 {
     if (UNLIKELY(thread->section != LOAD(loops.section))) {
@@ -141,6 +172,8 @@ void loops_move(struct thread *thread, struct stack *statement, uint32_t site, e
         STORE(entered[count - 1]->visits.has_tensors, true);
     if (weight == EVENT_MAJOR && left && !thread->since_tensor)
         STORE(old->visits.forks, true);
+    for (const struct stack *each = thread->visited; again && each != old; each = each->parent)
+        note_exit(thread, each);
     thread->visited = statement;
     STORE(statement->visits.first_site, LOAD(statement->visits.count) ? 0 : site);
     for (int level = count - 1; level >= 0; level--) {
@@ -172,7 +205,7 @@ void loops_mark(struct thread *thread)
 void loops_new_section(void)
 {
     STORE(loops.marks, 0);
-    STORE(growth_is_steady, false);
+    growth_set_steady(false);
     STORE(loops.spare_samples_used, 0);
     __atomic_add_fetch(&loops.section, 1, __ATOMIC_RELAXED);
 }
@@ -181,5 +214,5 @@ void loops_after_fork(void)
 {
     loops = (__typeof__(loops)){0};
     activity = (struct activity){0};
-    growth_is_steady = false;
+    growth_phase = 0;
 }

@@ -106,7 +106,7 @@ static int64_t snapshot_memory_needed(void)
     return (python.object ? 64 : 4) * MIB + 200 * LOAD(ledger.blocks);
 }
 
-void schedule_take_now(struct thread *thread, enum snapshot_reason reason, const char *label)
+static void take(struct thread *thread, enum snapshot_reason reason, const char *label, bool may_allocate)
 {
     // Without Python's side, everything that it holds would seem to have no holder.
     if (python.object && (!python_is_readable() || (python.is_program && !python.is_initialized())))
@@ -133,13 +133,20 @@ void schedule_take_now(struct thread *thread, enum snapshot_reason reason, const
     }
     lock_drop(&log_lock);
     if (logged)
-        snapshot_take(number, threads_all(), &thread->identity, &thread->native);
+        snapshot_take(number, threads_all(), &thread->identity, &thread->native, may_allocate);
 }
 
-static void take_pending(struct thread *thread)
+void schedule_take_now(struct thread *thread, enum snapshot_reason reason, const char *label)
 {
-    if (__atomic_exchange_n(&schedule_pending, false, __ATOMIC_ACQUIRE))
-        schedule_take_now(thread, LOAD(plan.reason), NULL);
+    take(thread, reason, label, false); // the program may ask from a signal handler
+}
+
+static void take_pending(struct thread *thread, bool at_python_allocation)
+{
+    if (!__atomic_exchange_n(&schedule_pending, false, __ATOMIC_ACQUIRE))
+        return;
+    enum snapshot_reason reason = LOAD(plan.reason);
+    take(thread, reason, NULL, at_python_allocation && reason <= REASON_REQUEST);
 }
 
 static void ask(struct thread *thread, enum snapshot_reason reason, uint64_t backwards_when_asked)
@@ -152,7 +159,7 @@ static void ask(struct thread *thread, enum snapshot_reason reason, uint64_t bac
     RELEASE(schedule_pending, true);
     // A native thread in a Python program leaves it to one that holds the GIL.
     if (!python.is_program && !thread->python.depth && !thread->runs_backward)
-        take_pending(thread);
+        take_pending(thread, false);
 }
 
 static bool within_budget(void)
@@ -185,7 +192,7 @@ void schedule_at_python_allocation(struct thread *thread, const struct stack *st
 {
     uint64_t waiting = LOAD(plan.backwards_when_asked);
     if (!waiting || stack == thread->backward_caller || activity.backwards >= waiting)
-        take_pending(thread);
+        take_pending(thread, true);
 }
 
 void schedule_python_returned(struct thread *thread)
@@ -271,7 +278,7 @@ static void do_chores(struct thread *thread, int64_t now)
     // The interpreter may be inside one long call. The walk copes with objects that are being changed.
     if (LOAD(schedule_pending) && now - LOAD(plan.pending_since) > 2L * SECOND &&
         !LOAD(plan.backwards_when_asked))
-        take_pending(thread);
+        take_pending(thread, false);
 }
 
 void schedule_poll(struct thread *thread, int64_t now)

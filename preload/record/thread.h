@@ -19,6 +19,7 @@ struct thread {
     struct stack *old_stack; // while an import runs, the next `skip_walks` events reuse this
     uint32_t old_site;       // and those of malloc reuse this, whoever calls
     int skip_walks, old_streak;
+    uint32_t tensors;            // made so far; each counts once loops.c has seen where
     int since_tensor;            // events since this thread last made a tensor
     int64_t blocks_since_tensor; // counted only while the loop is steady
     bool had_frames;

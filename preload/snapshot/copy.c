@@ -7,6 +7,7 @@
 #include "preload/core/memory.h"
 #include "preload/core/warn.h"
 #include "preload/record/pressure.h"
+#include "preload/snapshot/spared.h"
 #include "preload/snapshot/walk.h"
 #include "preload/snapshot/watchdog.h"
 
@@ -14,42 +15,16 @@
 #include <limits.h>
 #include <signal.h>
 #include <sys/file.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-enum {
-    MOST_COPIES = 4,
-    DEADLINE_SECONDS = 120,
-    COPY_STACK = 1 << 20,
-    SPARED_BLOCK = 256 * 1024,        // data blocks from this size on are left out of the copy...
-    SPARED_TOTAL = 2 << 20,           // ...if they add up to this
-    MOST_SPARED = 8192,               // each splits a mapping, and a process may have only so many
-    SMALLER_SPARED_BLOCK = 32 * 1024, // these go too, while there are few
-    FEW_SPARED = 1024,
-    MOST_ADVISED = 1024,
-    LOCK_TRIES = 1000
-};
-
-struct spared {
-    size_t count, bytes;
-    struct {
-        uintptr_t start, length;
-    } ranges[MOST_SPARED];
-};
+enum { MOST_COPIES = 4, DEADLINE_SECONDS = 120, COPY_STACK = 1 << 20, LOCK_TRIES = 1000 };
 
 bool snapshot_in_copy;
 static struct lock lock;
 static __thread volatile int forks_under_way; // a signal handler may fork in the middle of a fork
 static __thread bool forking_with_lock;
 static int copies[MOST_COPIES];
-
-static struct {
-    size_t count; // may pass MOST_ADVISED
-    struct {
-        uintptr_t start, end;
-    } ranges[MOST_ADVISED];
-} advised;
 
 static int reap(int flags)
 {
@@ -87,46 +62,6 @@ bool snapshot_make_room(bool wait)
     return true;
 }
 
-void snapshot_respect_advice(uintptr_t start, size_t length)
-{
-    for (size_t i = 0; i < LOAD(advised.count) && i < MOST_ADVISED; i++)
-        if (LOAD(advised.ranges[i].start) <= start && start + length <= LOAD(advised.ranges[i].end))
-            return;
-    size_t index = __atomic_fetch_add(&advised.count, 1, __ATOMIC_RELAXED);
-    if (index < MOST_ADVISED) {
-        STORE(advised.ranges[index].start, start);
-        STORE(advised.ranges[index].end, start + length);
-    }
-}
-
-static bool was_advised(uintptr_t start, uintptr_t end)
-{
-    size_t count = LOAD(advised.count);
-    for (size_t i = 0; i < count; i++)
-        if (i == MOST_ADVISED || (LOAD(advised.ranges[i].start) < end && start < LOAD(advised.ranges[i].end)))
-            return true;
-    return false;
-}
-
-static void note_data(uintptr_t address, struct block block, void *context)
-{
-    struct spared *spared = context;
-    size_t least = spared->count < FEW_SPARED ? SMALLER_SPARED_BLOCK : SPARED_BLOCK;
-    if (tag_kind(block.tag) != BLOCK_DATA || block.size < least || spared->count == MOST_SPARED ||
-        was_advised(address, address + block.size))
-        return;
-    uintptr_t start = (address + PAGE - 1) & -(uintptr_t)PAGE;
-    spared->ranges[spared->count].start = start;
-    spared->ranges[spared->count++].length = (address + block.size - start) & -(uintptr_t)PAGE;
-    spared->bytes += block.size;
-}
-
-static void advise(const struct spared *spared, int advice)
-{
-    for (size_t i = 0; spared && spared->bytes >= SPARED_TOTAL && i < spared->count; i++)
-        SYS(SYS_madvise, spared->ranges[i].start, spared->ranges[i].length, advice);
-}
-
 static void close_all_but(int kept)
 {
     enum { CLOSE_RANGE = 436, MOST_DESCRIPTORS = 65536 };
@@ -154,15 +89,12 @@ static void run_copy(void *context)
     SYS(SYS_exit_group, 0);
 }
 
-// Copying the page tables of tensor data would lengthen the pause, and make the next step fault on every
-// page.
-static long clone_without_data(struct walk_request *request, int64_t *left_out)
+static long clone_without_data(struct walk_request *request, bool may_allocate, int64_t *left_out)
 {
-    struct spared *spared = memory_map(sizeof *spared);
-    if (spared)
-        shadow_each(false, note_data, spared);
     uint64_t mask = sys_set_signal_mask(UINT64_MAX);
-    advise(spared, MADV_DONTFORK);
+    struct spared *spared = spared_find(may_allocate);
+    *left_out = spared_data_bytes(spared);
+    spared_leave_out(spared);
     lock_take(&regions_lock);
     long pid = SYS(SYS_clone, 0 /* no signal at its exit */);
     if (!pid) {
@@ -172,10 +104,8 @@ static long clone_without_data(struct walk_request *request, int64_t *left_out)
         SYS(SYS_exit_group, 1);
     }
     lock_drop(&regions_lock);
-    advise(spared, MADV_DOFORK);
+    spared_restore(spared);
     sys_set_signal_mask(mask);
-    *left_out = spared && spared->bytes >= SPARED_TOTAL ? (int64_t)spared->bytes : 0;
-    memory_unmap(spared, sizeof *spared);
     return pid;
 }
 
@@ -195,7 +125,7 @@ static bool might_exhaust_memory(int64_t left_out)
 
 __attribute__((noinline)) void snapshot_take(uint32_t number, const struct snapshot_thread *threads,
                                              const struct snapshot_thread *caller,
-                                             struct native_walker *walker)
+                                             struct native_walker *walker, bool may_allocate)
 {
     static char path[PATH_MAX];
     __builtin_unwind_init(); // a pointer that is only in a register lands on the stack, where the walk looks
@@ -219,7 +149,7 @@ __attribute__((noinline)) void snapshot_take(uint32_t number, const struct snaps
     long pid = request.fd;
     if (request.fd >= 0) {
         SYS(SYS_flock, request.fd, LOCK_EX); // the copy inherits it, so a reader can wait for the copy
-        pid = clone_without_data(&request, &left_out);
+        pid = clone_without_data(&request, may_allocate, &left_out);
         SYS(SYS_close, request.fd);
         if (pid < 0)
             SYS(SYS_unlink, path);

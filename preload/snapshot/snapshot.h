@@ -17,8 +17,9 @@ extern bool snapshot_in_copy;
 // Only a few copies run at once. Returns whether another may, after waiting for one to end if `wait`.
 bool snapshot_make_room(bool wait);
 
+// `may_allocate` says that the program itself might have called malloc here, and is not short of memory.
 void snapshot_take(uint32_t number, const struct snapshot_thread *threads,
-                   const struct snapshot_thread *caller, struct native_walker *walker);
+                   const struct snapshot_thread *caller, struct native_walker *walker, bool may_allocate);
 
 // Also reaps those that have ended.
 bool snapshot_copies_running(void);

@@ -67,6 +67,7 @@ void torch_on_tensor(struct thread *thread, void *const *arguments)
     thread->blocks_since_tensor = thread->since_tensor = 0;
     count(thread, SITE_TENSORS_BORN);
     retag(thread, arguments[0], SITE_TENSOR);
+    thread->tensors++;
 }
 
 void torch_on_node(struct thread *thread, void *const *arguments)
