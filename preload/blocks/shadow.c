@@ -1,34 +1,61 @@
 #include "preload/blocks/shadow.h"
 
+#include "preload/blocks/sparse.h"
 #include "preload/core/log.h"
 #include "preload/core/memory.h"
 
 #include <sys/mman.h>
 
 enum {
-    SMALL_WORDS = (1 << LEAF_SHIFT) / SHADOW_GRANULE,
-    SMALL_LEAF = SMALL_WORDS * sizeof(uint64_t),
     LARGE_SLOTS = (1 << LEAF_SHIFT) / SHADOW_LARGE,
-    WORDS_PER_SLOT = SMALL_WORDS / LARGE_SLOTS
+    WORDS_PER_SLOT = SMALL_WORDS / LARGE_SLOTS,
+    MOST_PLAIN_LEAVES = 192 // 48 MiB if they are full, and a little more than `import torch` needs
 };
+_Static_assert(SPARSE_LINES * LINE_WORDS == SMALL_WORDS, "both kinds of leaf cover the same addresses");
 
 struct shadow_middle *shadow_top[TOP_COUNT];
 uint32_t shadow_first_birth;
+static uint32_t plain_leaves;
 
-// Lock-free, since a signal handler may allocate while this is under way.
-static void *ensure(void *place, size_t size)
+// Returns what `place` then holds: new memory + `mark`, or what was there. Lock-free, since a signal handler
+// may allocate while this is under way.
+static void *ensure(void *place, size_t size, int mark)
 {
     void *present = __atomic_load_n((void **)place, __ATOMIC_ACQUIRE);
-    void *made = present ? NULL : memory_map(size);
+    char *made = present ? NULL : memory_map(size);
     if (!made)
         return present;
     if (size > PAGE)
         SYS(SYS_madvise, made, size, MADV_NOHUGEPAGE); // sparse, so huge pages would be mostly waste
-    if (__atomic_compare_exchange_n((void **)place, &present, made, false, __ATOMIC_ACQ_REL,
+    if (__atomic_compare_exchange_n((void **)place, &present, made + mark, false, __ATOMIC_ACQ_REL,
                                     __ATOMIC_ACQUIRE))
-        return made;
+        return made + mark;
     memory_unmap(made, size);
     return present;
+}
+
+static struct sparse_words *sparse_of(const struct shadow_leaf *leaf)
+{
+    uintptr_t small = ACQUIRE(leaf->small);
+    return small & LEAF_IS_PLAIN ? NULL : (struct sparse_words *)small;
+}
+
+static uint64_t *find_word(const struct shadow_leaf *leaf, uintptr_t address)
+{
+    struct sparse_words *sparse = sparse_of(leaf);
+    return sparse ? sparse_find(sparse, address / SHADOW_GRANULE % SMALL_WORDS)
+                  : shadow_plain_word(leaf, address);
+}
+
+static uint64_t *ensure_word(struct shadow_leaf *leaf, uintptr_t address)
+{
+    if (!LOAD(leaf->small) && __atomic_add_fetch(&plain_leaves, 1, __ATOMIC_RELAXED) <= MOST_PLAIN_LEAVES)
+        ensure(&leaf->small, SMALL_WORDS * sizeof(uint64_t), LEAF_IS_PLAIN);
+    else
+        ensure(&leaf->small, sizeof(struct sparse_words), 0);
+    struct sparse_words *sparse = sparse_of(leaf);
+    return sparse ? sparse_ensure(sparse, address / SHADOW_GRANULE % SMALL_WORDS)
+                  : shadow_plain_word(leaf, address);
 }
 
 static struct block unpack_large(struct block slot)
@@ -38,27 +65,30 @@ static struct block unpack_large(struct block slot)
 
 struct block shadow_put_slowly(uintptr_t address, struct block block)
 {
-    struct shadow_middle *middle = ensure(&shadow_top[(address >> TOP_SHIFT) % TOP_COUNT], sizeof *middle);
-    size_t index = (address >> LEAF_SHIFT) % MIDDLE_COUNT;
-    uint64_t *words =
-        middle && block.size < SHADOW_LARGE ? ensure(&middle->leaves[index].small, SMALL_LEAF) : NULL;
-    if (words)
-        return shadow_put_small(words + address / SHADOW_GRANULE % SMALL_WORDS, address, block);
-    struct block *leaf =
-        middle && block.size >= SHADOW_LARGE ? ensure(&middle->leaves[index].large, PAGE) : NULL;
-    if (!leaf) {
+    ensure(&shadow_top[(address >> TOP_SHIFT) % TOP_COUNT], sizeof(struct shadow_middle), 0);
+    struct shadow_leaf *leaf = shadow_leaf_of(address);
+    uint64_t *word = leaf && block.size < SHADOW_LARGE ? ensure_word(leaf, address) : NULL;
+    if (word)
+        return shadow_put_small(word, address, block);
+    struct block *slots = leaf && block.size >= SHADOW_LARGE ? ensure(&leaf->large, PAGE, 0) : NULL;
+    if (!slots) {
         log_note_loss(LOSS_MEMORY);
         return block;
     }
-    struct block *slot = leaf + address / SHADOW_LARGE % LARGE_SLOTS;
+    struct block *slot = slots + address / SHADOW_LARGE % LARGE_SLOTS;
     struct block old = unpack_large(*slot);
     slot->size = block.size;
     RELEASE(slot->tag, block.tag | address % SHADOW_LARGE << TAG_BITS);
     return old;
 }
 
-struct block shadow_take_large(struct block *slot, uintptr_t address)
+struct block shadow_take_slowly(struct shadow_leaf *leaf, uintptr_t address)
 {
+    struct block small = shadow_take_small(find_word(leaf, address), address);
+    struct block *slots = small.tag || address % 8 ? NULL : ACQUIRE(leaf->large);
+    if (!slots)
+        return small;
+    struct block *slot = slots + address / SHADOW_LARGE % LARGE_SLOTS;
     uint64_t tag = ACQUIRE(slot->tag);
     if (!tag || tag >> TAG_BITS != address % SHADOW_LARGE)
         return (struct block){0};
@@ -67,20 +97,33 @@ struct block shadow_take_large(struct block *slot, uintptr_t address)
     return old;
 }
 
-static void each_in_leaf(uintptr_t base, const uint64_t *small, const struct block *large,
-                         shadow_visitor *visit, void *context)
+struct block shadow_find_small(uintptr_t address)
 {
-    for (size_t slot = 0; slot < LARGE_SLOTS; slot++) {
-        if (small)
-            prefetch_next_page(small + slot * WORDS_PER_SLOT, WORDS_PER_SLOT * sizeof *small);
+    const struct shadow_leaf *leaf = shadow_leaf_of(address);
+    const uint64_t *word = leaf ? find_word(leaf, address) : NULL;
+    return shadow_unpack(word ? *word : 0);
+}
+
+static void each_in_line(uintptr_t start, const struct shadow_leaf *leaf, shadow_visitor *visit, void *context)
+{
+    const uint64_t *words = find_word(leaf, start);
+    if (!words)
+        return;
+    prefetch_next_page(words, LINE_WORDS * sizeof *words);
+    for (size_t i = 0; i < LINE_WORDS; i++)
+        if (words[i])
+            visit(start + i * SHADOW_GRANULE + (words[i] >> SMALL_PLACE), shadow_unpack(words[i]), context);
+}
+
+static void each_in_leaf(uintptr_t base, struct shadow_leaf leaf, shadow_visitor *visit, void *context)
+{
+    for (size_t slot = 0; slot < LARGE_SLOTS; slot++, base += SHADOW_LARGE) {
         // A large block reaches past its granule, so any small ones there come before it.
-        for (size_t word = slot * WORDS_PER_SLOT; small && word < (slot + 1) * WORDS_PER_SLOT; word++)
-            if (small[word])
-                visit(base + word * SHADOW_GRANULE + (small[word] >> SMALL_PLACE), shadow_unpack(small[word]),
-                      context);
-        struct block copy = large ? large[slot] : (struct block){0};
+        for (size_t word = 0; leaf.small && word < WORDS_PER_SLOT; word += LINE_WORDS)
+            each_in_line(base + word * SHADOW_GRANULE, &leaf, visit, context);
+        struct block copy = leaf.large ? leaf.large[slot] : (struct block){0};
         if (copy.tag)
-            visit(base + slot * SHADOW_LARGE + (copy.tag >> TAG_BITS), unpack_large(copy), context);
+            visit(base + (copy.tag >> TAG_BITS), unpack_large(copy), context);
     }
 }
 
@@ -89,10 +132,9 @@ void shadow_each(bool small_too, shadow_visitor *visit, void *context)
     for (uintptr_t top = 0; top < TOP_COUNT; top++) {
         const struct shadow_middle *middle = ACQUIRE(shadow_top[top]);
         for (uintptr_t index = 0; middle && index < MIDDLE_COUNT; index++) {
-            const uint64_t *small = small_too ? middle->leaves[index].small : NULL;
-            if (small || middle->leaves[index].large)
-                each_in_leaf(top << TOP_SHIFT | index << LEAF_SHIFT, small, middle->leaves[index].large,
-                             visit, context);
+            struct shadow_leaf leaf = {small_too ? middle->leaves[index].small : 0, middle->leaves[index].large};
+            if (leaf.small || leaf.large)
+                each_in_leaf(top << TOP_SHIFT | index << LEAF_SHIFT, leaf, visit, context);
         }
     }
 }

@@ -2,6 +2,7 @@
 //
 // Small blocks have a word for every 32 bytes of address space, and the hooks see to it that no two start
 // that close. Large ones have two words for every 4 KiB. Both maps are radix trees, filled in on demand.
+// The first leaves of small blocks are plain arrays, which are fastest; later ones are sparse.
 #pragma once
 
 #include "preload/core/sys.h"
@@ -44,27 +45,28 @@ extern uint32_t shadow_first_birth;
 
 enum { TOP_SHIFT = 34, TOP_COUNT = 1 << 13, LEAF_SHIFT = 20, MIDDLE_COUNT = 1 << 14 };
 
+enum { SMALL_WORDS = (1 << LEAF_SHIFT) / SHADOW_GRANULE, LEAF_IS_PLAIN = 1 };
+
 struct shadow_middle {
-    struct {
-        uint64_t *small;
+    struct shadow_leaf {
+        uintptr_t small; // an array of words + LEAF_IS_PLAIN, or a struct sparse_words
         struct block *large;
     } leaves[MIDDLE_COUNT];
 };
 extern struct shadow_middle *shadow_top[TOP_COUNT];
 
-ALWAYS_INLINE uint64_t *shadow_small_word(uintptr_t address)
+ALWAYS_INLINE struct shadow_leaf *shadow_leaf_of(uintptr_t address)
 {
     struct shadow_middle *middle = ACQUIRE(shadow_top[(address >> TOP_SHIFT) % TOP_COUNT]);
-    uint64_t *leaf = middle ? ACQUIRE(middle->leaves[(address >> LEAF_SHIFT) % MIDDLE_COUNT].small) : NULL;
-    return leaf ? leaf + address % (1 << LEAF_SHIFT) / SHADOW_GRANULE : NULL;
+    return middle ? &middle->leaves[(address >> LEAF_SHIFT) % MIDDLE_COUNT] : NULL;
 }
 
-ALWAYS_INLINE struct block *shadow_large_slot(uintptr_t address)
+// Null unless the leaf is a plain one.
+ALWAYS_INLINE uint64_t *shadow_plain_word(const struct shadow_leaf *leaf, uintptr_t address)
 {
-    struct shadow_middle *middle = ACQUIRE(shadow_top[(address >> TOP_SHIFT) % TOP_COUNT]);
-    struct block *leaf =
-        middle ? ACQUIRE(middle->leaves[(address >> LEAF_SHIFT) % MIDDLE_COUNT].large) : NULL;
-    return leaf ? leaf + address % (1 << LEAF_SHIFT) / SHADOW_LARGE : NULL;
+    uintptr_t small = leaf ? ACQUIRE(leaf->small) : 0;
+    return small & LEAF_IS_PLAIN ? (uint64_t *)(small - LEAF_IS_PLAIN) + address / SHADOW_GRANULE % SMALL_WORDS
+                                 : NULL;
 }
 
 ALWAYS_INLINE struct block shadow_unpack(uint64_t word)
@@ -73,7 +75,7 @@ ALWAYS_INLINE struct block shadow_unpack(uint64_t word)
 }
 
 struct block shadow_put_slowly(uintptr_t address, struct block block);
-struct block shadow_take_large(struct block *slot, uintptr_t address);
+struct block shadow_take_slowly(struct shadow_leaf *leaf, uintptr_t address);
 
 ALWAYS_INLINE struct block shadow_put_small(uint64_t *word, uintptr_t address, struct block block)
 {
@@ -87,22 +89,29 @@ ALWAYS_INLINE struct block shadow_put_small(uint64_t *word, uintptr_t address, s
 // Returns the block that this one replaces, if its free was never seen; or this one, if there was no memory.
 ALWAYS_INLINE struct block shadow_put(uintptr_t address, struct block block)
 {
-    uint64_t *word = block.size < SHADOW_LARGE ? shadow_small_word(address) : NULL;
+    uint64_t *word = block.size < SHADOW_LARGE ? shadow_plain_word(shadow_leaf_of(address), address) : NULL;
     return LIKELY(word) ? shadow_put_small(word, address, block) : shadow_put_slowly(address, block);
+}
+
+ALWAYS_INLINE struct block shadow_take_small(uint64_t *word, uintptr_t address)
+{
+    uint64_t old = word ? LOAD(*word) : 0;
+    if (!old || old >> SMALL_PLACE != address % SHADOW_GRANULE)
+        return (struct block){0};
+    STORE(*word, 0);
+    return shadow_unpack(old);
 }
 
 // Removes and returns the block that starts at `address`. Call it before the memory can be reused.
 ALWAYS_INLINE struct block shadow_take(uintptr_t address)
 {
-    uint64_t *word = shadow_small_word(address);
-    uint64_t old = word ? LOAD(*word) : 0;
-    if (!old || old >> SMALL_PLACE != address % SHADOW_GRANULE) {
-        struct block *slot = address % 8 ? NULL : shadow_large_slot(address);
-        return slot ? shadow_take_large(slot, address) : (struct block){0};
-    }
-    STORE(*word, 0);
-    return shadow_unpack(old);
+    struct shadow_leaf *leaf = shadow_leaf_of(address);
+    struct block block = shadow_take_small(shadow_plain_word(leaf, address), address);
+    return LIKELY(block.tag) || !leaf ? block : shadow_take_slowly(leaf, address);
 }
+
+// The small block that starts in the granule of `address`.
+struct block shadow_find_small(uintptr_t address);
 
 // Visits blocks in the order of their addresses.
 typedef void shadow_visitor(uintptr_t address, struct block block, void *context);

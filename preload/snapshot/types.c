@@ -153,8 +153,7 @@ static void adopt_old_parts(uintptr_t id)
 {
     for (size_t offset = 16; offset <= 32; offset += 8) {
         uintptr_t address = FIELD(uintptr_t, OBJECT(id)->self, offset);
-        const uint64_t *word = shadow_small_word(address);
-        struct block block = shadow_unpack(word ? *word : 0);
+        struct block block = shadow_find_small(address);
         if (!tag_is_old(block.tag) || graph_exactly(address) || type_at(address)->class < CLASS_TENSOR)
             continue;
         object_id part =
