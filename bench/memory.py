@@ -33,7 +33,6 @@ class Footprint:
         process = Path(f"/proc/{pid}")
         if resident := _bytes_in(process / "status", "VmRSS"):
             self.resident.append(resident)
-        self.peak = max(self.peak, _bytes_in(process / "status", "VmHWM"))
         with contextlib.suppress(OSError):
             children = [child for path in process.glob("task/*/children") for child in path.read_text().split()]
             private = sum(_bytes_in(Path(f"/proc/{child}/smaps_rollup"), "Private_Dirty") for child in children)
@@ -50,7 +49,8 @@ class Footprint:
 
 def _footprint(setting: Setting, command: Command) -> Footprint:
     footprint = Footprint()
-    run(command, setting.scratch, footprint.sample)
+    # Sampling would miss the peak, which comes as the libraries' destructors run.
+    footprint.peak = run(command, setting.scratch, footprint.sample).peak_bytes
     return footprint
 
 

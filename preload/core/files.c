@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/statfs.h>
+#include <sys/uio.h>
 #include <sys/utsname.h>
 
 enum { SHORT_LIVED_SIZE = 64 * 1024 }; // no file of a short process is larger
@@ -175,10 +176,14 @@ bool files_size_allowed(int64_t size)
 
 static long write_zeros(int fd, int64_t start, int64_t end)
 {
-    static char zeros[SHORT_LIVED_SIZE];
+    // One page, many times over: each page of a longer buffer would fault.
+    static _Alignas(PAGE) char zeros[PAGE];
+    struct iovec parts[SHORT_LIVED_SIZE / PAGE];
     for (long written = 0; start < end; start += written) {
-        written = SYS(SYS_pwrite64, fd, zeros,
-                      end - start < SHORT_LIVED_SIZE ? end - start : SHORT_LIVED_SIZE, start);
+        size_t count = 0;
+        for (int64_t at = start; at < end && count < COUNT_OF(parts); at += PAGE)
+            parts[count++] = (struct iovec){zeros, end - at < PAGE ? end - at : PAGE};
+        written = SYS(SYS_pwritev, fd, parts, count, start, 0);
         if (written <= 0)
             return written ? written : -ENOSPC;
     }

@@ -4,12 +4,15 @@
 #include "preload/record/process.h"
 #include "preload/record/schedule.h"
 
+#include <sys/auxv.h>
+
 enum {
     HOT_CALLS = 4096, // within HOT_WINDOW
     HOT_WINDOW = 40 * MILLISECOND,
     MOST_HOT_WINDOWS = 5,
     UNWIND_EVERY = 1024 * 1024,
-    MOST_SKIPPED_WALKS = 512
+    MOST_SKIPPED_WALKS = 512,
+    HELPER_LIFETIME = 20 * MILLISECOND
 };
 
 struct stack *origin_of_backward;
@@ -67,6 +70,17 @@ static bool count_call(struct thread *thread, uintptr_t caller)
     return false;
 }
 
+// Scripts start the system's programs by the thousand, and most end before their first stacks would have paid
+// for the unwind tables that they need. None that short is judged.
+static bool may_be_short_helper(uintptr_t caller)
+{
+    if (python.object || schedule_elapsed() > HELPER_LIFETIME)
+        return false;
+    const struct address *entry = address_of(getauxval(AT_ENTRY));
+    const struct address *address = address_of(caller);
+    return entry && !entry->user && address && !address->user;
+}
+
 static struct origin native_origin(struct thread *thread, enum origin_need need, uintptr_t caller)
 {
     bool interpreter_idle = python.is_program && python.layout && !python.is_initialized();
@@ -81,6 +95,8 @@ static struct origin native_origin(struct thread *thread, enum origin_need need,
         thread->had_frames = false;
         return (struct origin){.stack = &stack_root};
     }
+    if (need != NEED_TENSOR && may_be_short_helper(caller))
+        return (struct origin){.stack = &stack_root};
     bool hot = need != NEED_TENSOR && count_call(thread, caller);
     struct stack *stack = native_stack(&thread->native, &stack_root);
     return (struct origin){stack, hot || stack == &stack_root ? NULL : stack, true};
