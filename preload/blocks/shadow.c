@@ -11,7 +11,7 @@ enum {
     WORDS_PER_SLOT = SMALL_WORDS / LARGE_SLOTS,
     MOST_PLAIN_LEAVES = 192 // 48 MiB if they are full, and a little more than `import torch` needs
 };
-_Static_assert(SPARSE_LINES * LINE_WORDS == SMALL_WORDS, "both kinds of leaf cover the same addresses");
+_Static_assert(SPARSE_LINES *LINE_WORDS == SMALL_WORDS, "both kinds of leaf cover the same addresses");
 
 struct shadow_middle *shadow_top[TOP_COUNT];
 uint32_t shadow_first_birth;
@@ -104,7 +104,8 @@ struct block shadow_find_small(uintptr_t address)
     return shadow_unpack(word ? *word : 0);
 }
 
-static void each_in_line(uintptr_t start, const struct shadow_leaf *leaf, shadow_visitor *visit, void *context)
+static void each_in_line(uintptr_t start, const struct shadow_leaf *leaf, shadow_visitor *visit,
+                         void *context)
 {
     const uint64_t *words = find_word(leaf, start);
     if (!words)
@@ -132,7 +133,8 @@ void shadow_each(bool small_too, shadow_visitor *visit, void *context)
     for (uintptr_t top = 0; top < TOP_COUNT; top++) {
         const struct shadow_middle *middle = ACQUIRE(shadow_top[top]);
         for (uintptr_t index = 0; middle && index < MIDDLE_COUNT; index++) {
-            struct shadow_leaf leaf = {small_too ? middle->leaves[index].small : 0, middle->leaves[index].large};
+            struct shadow_leaf leaf = {small_too ? middle->leaves[index].small : 0,
+                                       middle->leaves[index].large};
             if (leaf.small || leaf.large)
                 each_in_leaf(top << TOP_SHIFT | index << LEAF_SHIFT, leaf, visit, context);
         }

@@ -65,8 +65,9 @@ ALWAYS_INLINE struct shadow_leaf *shadow_leaf_of(uintptr_t address)
 ALWAYS_INLINE uint64_t *shadow_plain_word(const struct shadow_leaf *leaf, uintptr_t address)
 {
     uintptr_t small = leaf ? ACQUIRE(leaf->small) : 0;
-    return small & LEAF_IS_PLAIN ? (uint64_t *)(small - LEAF_IS_PLAIN) + address / SHADOW_GRANULE % SMALL_WORDS
-                                 : NULL;
+    return small & LEAF_IS_PLAIN
+               ? (uint64_t *)(small - LEAF_IS_PLAIN) + address / SHADOW_GRANULE % SMALL_WORDS
+               : NULL;
 }
 
 ALWAYS_INLINE struct block shadow_unpack(uint64_t word)

@@ -1,7 +1,10 @@
 #include "preload/snapshot/graph.h"
 
 #include "preload/blocks/regions.h"
+#include "preload/core/ledger.h"
 #include "preload/python/runtime.h"
+
+enum { FEW_BLOCKS = 100000 };
 
 struct graph graph;
 
@@ -63,8 +66,12 @@ static void add_device_block(uintptr_t key, struct block block, void *context)
 
 void graph_start(void)
 {
+    // A small process touches so little of it that clearing huge pages would be most of the walk.
     size_t bytes = 0;
-    graph.filter = array_grow(NULL, &bytes, FILTER_BITS / 8);
+    bool large = python.object || LOAD(ledger.blocks) > FEW_BLOCKS;
+    graph.filter = large ? NULL : memory_map(FILTER_BITS / 8);
+    if (!graph.filter)
+        graph.filter = array_grow(NULL, &bytes, FILTER_BITS / 8);
     graph_add((struct object){0});
     ARRAY_ADD(starts, 0);
     shadow_each(true, add_block, NULL);

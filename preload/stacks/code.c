@@ -121,15 +121,23 @@ static void encode_build_id(const struct link_map *object)
     encode_string(&log_record, "");
 }
 
+static const char *program_path(void)
+{
+    static char path[PATH_MAX]; // a snapshot asks for every global that holds something
+    if (!path[0])
+        SYS(SYS_readlink, "/proc/self/exe", path, sizeof path - 1);
+    return path;
+}
+
 const char *code_module_path(const struct link_map *object)
 {
     if (object->l_name[0] == '/')
         return object->l_name;
-    bool program = object == object_first();
-    long length = program ? SYS(SYS_readlink, "/proc/self/exe", file_text, sizeof file_text - 1)
-                          : SYS(SYS_getcwd, file_text, sizeof file_text) - 1;
+    if (object == object_first())
+        return program_path();
+    long length = SYS(SYS_getcwd, file_text, sizeof file_text) - 1;
     struct text path = {file_text, length > 0 ? (size_t)length : 0, sizeof file_text};
-    text_add(&path, program ? "" : "/");
+    text_add(&path, "/");
     text_add(&path, object->l_name);
     return file_text;
 }

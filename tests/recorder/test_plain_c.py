@@ -127,3 +127,14 @@ def test_warmup_leaves_out_a_cache_that_fills(trace):
     assert trace.report("--warmup", 36)["leaks"] == []
     checked(trace.tool("gate", "--warmup", 36))
     assert trace.tool("gate", "--warmup", STEPS).returncode == 2
+
+
+@pytest.mark.parametrize("pause", [0, 25_000], ids=["short", "long"])
+def test_a_program_that_is_not_the_users_is_counted_at_once_and_unwound_if_it_lasts(trace, tmp_path, pause):
+    (tmp_path / "site-packages").mkdir()
+    checked(trace.record([compile_c(LOOP, tmp_path / "site-packages", f"-DFINISH={LOSE}; usleep({pause})")]))
+    (process,) = trace.report()["processes"]
+    assert held_at_end(process, "make_job") == (STEPS, STEPS * BLOCK)
+    if pause:
+        assert (process["step_source"], process["verdict"]) == ("inferred", "grows")
+        assert process["steps"] in (STEPS - 1, STEPS)

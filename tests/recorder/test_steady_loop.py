@@ -27,3 +27,49 @@ def test_a_leak_that_starts_late_has_its_site(kept, trace, tmp_path):
     (leak,) = trace.report()["leaks"]
     assert "history" in names_on(leak)
     assert leak["sites"][0]["line"] == leak["culprit"]["line"] == line_of(PROGRAM, "# leak")
+
+
+# With this many parameters, zero_grad() makes enough small blocks to pass for the start of a step.
+DEEP = """\
+import os
+import torch
+
+model = torch.nn.Sequential(*(torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.BatchNorm1d(8)) for _ in range(12)))
+optimizer = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0.9)
+inputs = torch.randn(4, 8)
+history = []
+for step in range(120):
+    optimizer.zero_grad()
+    loss = model(inputs).sum()
+    loss.backward()
+    optimizer.step()
+    if step == 3:
+        early = bytes(step + 1000)  # early
+    if step == 30:
+        late = bytes(step + 1000)  # late
+    if step >= {leak_from}:
+        history.append(torch.zeros(25_000))  # leak
+os._exit(0)
+"""
+
+
+def record_deep(trace, tmp_path, leak_from):
+    (tmp_path / "train.py").write_text(DEEP.format(leak_from=leak_from))
+    checked(trace.record([sys.executable, tmp_path / "train.py"]))
+    report = trace.report()
+    return report, report["processes"][0]
+
+
+def test_a_deep_model_becomes_steady_after_one_snapshot(trace, tmp_path):
+    _, process = record_deep(trace, tmp_path, leak_from=1000)
+    assert (process["steps"], process["verdict"]) == (120, "steady")
+    assert [each["step"] for each in process["snapshots"] if each["step"] and each["reason"] == "loop"] == [10]
+    lines = {entry["line"] for entry in process["live_at_end"] if entry["file"] == str(tmp_path / "train.py")}
+    assert line_of(DEEP, "# early") in lines and line_of(DEEP, "# late") not in lines
+
+
+def test_steps_that_passed_while_steady_still_count(trace, tmp_path):
+    report, process = record_deep(trace, tmp_path, leak_from=55)
+    (leak,) = report["leaks"]
+    assert process["steps"] == 120
+    assert leak["culprit"]["line"] == line_of(DEEP, "# leak")
