@@ -33,6 +33,7 @@ class Footprint:
         process = Path(f"/proc/{pid}")
         if resident := _bytes_in(process / "status", "VmRSS"):
             self.resident.append(resident)
+        self.peak = max(self.peak, _bytes_in(process / "status", "VmHWM"))
         with contextlib.suppress(OSError):
             children = [child for path in process.glob("task/*/children") for child in path.read_text().split()]
             private = sum(_bytes_in(Path(f"/proc/{child}/smaps_rollup"), "Private_Dirty") for child in children)
@@ -49,8 +50,10 @@ class Footprint:
 
 def _footprint(setting: Setting, command: Command) -> Footprint:
     footprint = Footprint()
-    # Sampling would miss the peak, which comes as the libraries' destructors run.
-    footprint.peak = run(command, setting.scratch, footprint.sample).peak_bytes
+    final_peak = run(command, setting.scratch, footprint.sample).peak_bytes
+    # Sampling misses a peak in the libraries' destructors. The kernel's figure does not, but starts from our own.
+    if final_peak > _bytes_in(Path("/proc/self/status"), "VmHWM"):
+        footprint.peak = final_peak
     return footprint
 
 

@@ -9,7 +9,7 @@
 enum {
     LARGE_SLOTS = (1 << LEAF_SHIFT) / SHADOW_LARGE,
     WORDS_PER_SLOT = SMALL_WORDS / LARGE_SLOTS,
-    MOST_PLAIN_LEAVES = 256 // `import torch` takes about 180, and fills 30 MiB of them
+    MOST_PLAIN_LEAVES = 224 // `import torch` takes about 180, and fills 30 MiB of them
 };
 _Static_assert(SPARSE_LINES *LINE_WORDS == SMALL_WORDS, "both kinds of leaf cover the same addresses");
 

@@ -135,6 +135,7 @@ void spared_restore(struct spared *spared)
     while (spared && spared->borrowed) {
         struct piece *piece = spared->borrowed;
         spared->borrowed = piece->next;
+        STORE(piece->next, NULL); // or a later snapshot might take it for a pointer of the program's
         next_allocator.free(piece);
     }
     memory_unmap(spared, sizeof *spared);

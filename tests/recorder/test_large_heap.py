@@ -90,9 +90,11 @@ print(before.free >> 20, (libc.mallinfo2().used - before.used) >> 20, os.waitpid
 """
 
 
-def test_a_snapshot_gives_back_the_free_heap_whole(trace, tmp_path):
+@pytest.mark.parametrize("allocator", ["pymalloc", "malloc"])
+def test_a_snapshot_gives_back_the_free_heap_whole(trace, tmp_path, allocator):
     (tmp_path / "train.py").write_text(GAPS)
-    free_mib, risen_mib, child_status = map(int, checked(trace.record([sys.executable, "train.py"])).stdout.split())
+    done = checked(trace.record([sys.executable, "train.py"], env={"PYTHONMALLOC": allocator}))
+    free_mib, risen_mib, child_status = map(int, done.stdout.split())
     assert free_mib > 30 and risen_mib < 4 and child_status == 0
     (leak,) = trace.report()["leaks"]
     assert "history" in names_on(leak)
