@@ -1,6 +1,6 @@
 // The malloc family.
+#include "preload/blocks/next.h"
 #include "preload/core/symbols.h"
-#include "preload/heap/next.h"
 #include "preload/heap/python_allocator.h"
 #include "preload/record/event.h"
 

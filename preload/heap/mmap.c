@@ -1,8 +1,8 @@
 // Mappings that take memory: writable, and anonymous or shared. A private view of a file can always be
 // dropped, and a reservation costs nothing.
+#include "preload/blocks/next.h"
 #include "preload/blocks/regions.h"
 #include "preload/core/symbols.h"
-#include "preload/heap/next.h"
 #include "preload/record/event.h"
 
 #include <stdarg.h>

@@ -1,7 +1,7 @@
 // C++ new and delete. Left to the C++ library they would reach malloc anyway, but all from one caller.
+#include "preload/blocks/next.h"
 #include "preload/core/symbols.h"
 #include "preload/core/text.h"
-#include "preload/heap/next.h"
 #include "preload/record/event.h"
 
 #include <stdlib.h>

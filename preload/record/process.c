@@ -1,12 +1,12 @@
 #include "preload/record/process.h"
 
+#include "preload/blocks/next.h"
 #include "preload/blocks/regions.h"
 #include "preload/core/clock.h"
 #include "preload/core/log.h"
 #include "preload/core/memory.h"
 #include "preload/core/settings.h"
 #include "preload/core/warn.h"
-#include "preload/heap/next.h"
 #include "preload/record/loops.h"
 #include "preload/record/schedule.h"
 #include "preload/stacks/unwind_rules.h"

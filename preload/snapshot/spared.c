@@ -1,7 +1,7 @@
 #include "preload/snapshot/spared.h"
 
+#include "preload/blocks/next.h"
 #include "preload/core/memory.h"
-#include "preload/heap/next.h"
 #include "preload/snapshot/snapshot.h"
 
 #include <errno.h>

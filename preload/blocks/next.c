@@ -1,4 +1,4 @@
-#include "preload/heap/next.h"
+#include "preload/blocks/next.h"
 
 #include "preload/core/symbols.h"
 #include "preload/core/text.h"
