@@ -26,6 +26,11 @@ uint32_t map_number(struct pool *pool, struct map *map, uint64_t key)
     return slot->index - 1;
 }
 
+bool map_has(const struct map *map, uint64_t key)
+{
+    return map->count && slot_for(map, key)->index;
+}
+
 uint64_t hash_string(uint64_t hash, const char *string)
 {
     return hash_bytes(hash, string ? string : "", string ? strlen(string) : 0);

@@ -59,8 +59,9 @@ static int by_value(const void *a, const void *b)
 
 // The timeline says how much of a strand's memory will stay. That is taken to be the oldest, since the rest
 // belongs to the work under way. Returns the weights of the nodes.
-static double *weigh_what_stays(struct attribution *attribution, const bool *wanted)
+static double *weigh_what_stays(struct attribution *attribution, const struct unexplained *growth)
 {
+    const bool *wanted = growth->wanted;
     const struct scene *scene = attribution->scene;
     const struct object *objects = scene->snapshot.objects.items;
     double *left = POOL_NEW(&attribution->pool, double, scene->timeline->strands.count);
@@ -68,7 +69,7 @@ static double *weigh_what_stays(struct attribution *attribution, const bool *wan
         left[i] = wanted[i] ? stairs_gain_by(&attribution->stairs[i], scene->note->sample) : 0;
     LIST(uint64_t) by_birth = {0};
     for (uint32_t i = 0; i < scene->snapshot.objects.count; i++)
-        if (wanted[object_strand(scene, &objects[i])] &&
+        if (wanted[object_strand(scene, &objects[i])] && !departed_is_survivor(growth, &objects[i]) &&
             objects[i].birth >= attribution->stairs[object_strand(scene, &objects[i])].rises.items[0].sample)
             LIST_ADD(&attribution->pool, by_birth, (uint64_t)objects[i].birth << 32 | i);
     LIST_SORT(by_birth, by_value);
@@ -398,16 +399,17 @@ static void add_findings(struct attribution *attribution)
     }
 }
 
-void attribution_make(struct findings *findings, struct scene *scene, struct stairs *stairs, bool *wanted,
-                      int device)
+void attribution_make(struct findings *findings, struct scene *scene, struct unexplained *growth, int device)
 {
-    struct attribution attribution = {.findings = findings, .scene = scene, .stairs = stairs};
-    attribution.grouping = groups_find(&attribution.pool, scene, weigh_what_stays(&attribution, wanted));
+    struct attribution attribution = {.findings = findings, .scene = scene, .stairs = growth->stairs};
+    const struct stairs *departed = departed_take(growth, scene);
+    attribution.grouping = groups_find(&attribution.pool, scene, weigh_what_stays(&attribution, growth));
     attribution.candidates = POOL_NEW(&attribution.pool, struct candidate, attribution.grouping.groups.count);
     for (uint32_t i = 0; i < attribution.grouping.groups.count; i++)
         attribution.candidates[i] = (struct candidate){{.device = device}, .group = i};
     list_holdings(&attribution);
-    share_strands(&attribution, wanted);
+    share_strands(&attribution, growth->wanted);
     add_findings(&attribution);
+    departed_return(growth, scene, departed);
     pool_release(&attribution.pool);
 }

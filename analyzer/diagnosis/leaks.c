@@ -82,10 +82,12 @@ static void attribute_wanted(const struct search *search)
 {
     struct pool pool = {0};
     bool *tried = POOL_NEW(&pool, bool, search->scene->process->snapshots.count);
+    struct unexplained growth = {
+        .pool = &search->findings->pool, .stairs = search->stairs, .wanted = search->wanted};
     double negligible = wanted_gain(search) / NEGLIGIBLE;
     for (int i = 0; i < MOST_SNAPSHOTS_TRIED && wanted_gain(search) > negligible; i++)
         if (scene_show(search->scene, best_snapshot(search, tried)))
-            attribution_make(search->findings, search->scene, search->stairs, search->wanted, search->device);
+            attribution_make(search->findings, search->scene, &growth, search->device);
     pool_release(&pool);
 }
 

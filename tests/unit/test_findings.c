@@ -177,6 +177,45 @@ static void one_site_behind_two_lists_is_two_findings_fastest_first(void **state
     assert_about(number_at(report, "leaks.1.bytes_per_step"), MIB);
 }
 
+// One line fills `history`, and for some steps `local` too, which has gone by the snapshot at the exit.
+static json_t *one_list_gone_by_the_exit(struct fixture *f, int local_steps, uint64_t local_bytes)
+{
+    struct program program = program_begin(f, "history", 0);
+    struct heap *heap = program.heap;
+    struct container local = heap_container(heap, "list");
+    heap_link(heap, program.globals, local.object, LINK_ITEM, "local");
+    uint32_t other_caller = site_at(f, SITE_TENSOR_DATA, FORWARD);
+    uint32_t other_append = site_at(f, SITE_PYTHON, 20);
+    FOR_EACH (program, step) {
+        keep(&program, heap_tensor(heap, program.forward, 2 * MIB).python);
+        if (step <= local_steps)
+            heap_append(heap, local, heap_tensor(heap, other_caller, local_bytes).python, other_append);
+        if (step == 2)
+            fixture_snapshot(f, NULL);
+    }
+    heap_free_site(heap, other_caller);
+    f->log.is_exiting = true;
+    return report_of(&program);
+}
+
+static void a_holder_is_not_charged_for_one_that_has_gone_by_the_exit(void **state)
+{
+    json_t *report = one_list_gone_by_the_exit(*state, STEPS, MIB);
+    assert_count_at(report, "leaks", 2);
+    assert_true(hop_with(json_at(report, "leaks.0"), "name", "history") >= 0);
+    assert_about(number_at(report, "leaks.0.bytes_per_step"), 2 * MIB);
+    assert_true(hop_with(json_at(report, "leaks.1"), "name", "local") >= 0);
+    assert_about(number_at(report, "leaks.1.bytes_per_step"), MIB);
+}
+
+static void working_memory_that_has_gone_by_the_exit_is_no_second_leak(void **state)
+{
+    for (int steps = 1; steps <= 8; steps *= 2) {
+        fixture_restart(*state, (struct identity){.pid = FIXTURE_PID});
+        assert_count_at(one_list_gone_by_the_exit(*state, steps, 16 * MIB / steps), "leaks", 1);
+    }
+}
+
 static void bytes_that_two_holders_share_are_counted_once(void **state)
 {
     json_t *leaks = json_at(two_lists(*state, true), "leaks");
@@ -401,6 +440,8 @@ int main(void)
         FIXTURE_TEST(small_plain_tensors_are_only_minor),
         FIXTURE_TEST(many_sites_behind_one_list_are_one_finding),
         FIXTURE_TEST(one_site_behind_two_lists_is_two_findings_fastest_first),
+        FIXTURE_TEST(a_holder_is_not_charged_for_one_that_has_gone_by_the_exit),
+        FIXTURE_TEST(working_memory_that_has_gone_by_the_exit_is_no_second_leak),
         FIXTURE_TEST(bytes_that_two_holders_share_are_counted_once),
         FIXTURE_TEST(a_second_holder_of_the_same_memory_is_named),
         FIXTURE_TEST(a_graph_leak_is_not_hidden_by_a_plain_list_that_the_same_line_fills),

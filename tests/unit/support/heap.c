@@ -30,6 +30,16 @@ static uint32_t counted(struct heap *heap, enum object_class class, const char *
     return heap_add(heap, (struct heap_object){class, OBJECT_COUNTED, type, .site = site, .size = SMALL});
 }
 
+void heap_free_site(struct heap *heap, uint32_t site)
+{
+    for (struct heap_object *at = heap->objects.items; at < heap->objects.items + heap->objects.count; at++) {
+        if (at->site == site) {
+            log_change(heap->log, site, -(int64_t)at->size, -1);
+            *at = (struct heap_object){at->class, at->flags, .type = at->type};
+        }
+    }
+}
+
 uint32_t heap_globals(struct heap *heap)
 {
     return heap_add(heap, (struct heap_object){CLASS_GLOBALS, OBJECT_ROOT, "dict", .label = "__main__"});

@@ -31,6 +31,9 @@ uint32_t heap_add(struct heap *heap, struct heap_object object);
 void heap_link(struct heap *heap, uint32_t from, uint32_t to, enum link link, const char *name);
 void heap_point(struct heap *heap, uint32_t from, uint32_t to);
 
+// The site's objects lose their bytes, in the log too.
+void heap_free_site(struct heap *heap, uint32_t site);
+
 // The globals of __main__, which are a root.
 uint32_t heap_globals(struct heap *heap);
 uint32_t heap_python(struct heap *heap, const char *type, uint32_t site);

@@ -90,7 +90,7 @@ uint32_t log_snapshot(struct log *log, const char *label)
 {
     log_sample(log);
     put_number(&log->encoder, ++log->snapshots);
-    put_number(&log->encoder, label ? REASON_LABEL : REASON_LOOP);
+    put_number(&log->encoder, label ? REASON_LABEL : log->is_exiting ? REASON_EXIT : REASON_LOOP);
     put_string(&log->encoder, label ? label : "");
     end_record(&log->encoder, RECORD_SNAPSHOT);
     return log->snapshots;

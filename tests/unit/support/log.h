@@ -14,6 +14,7 @@ struct log {
     struct encoder encoder;
     struct identity identity;
     uint32_t functions, stacks, sites, samples, snapshots;
+    bool is_exiting;
     double seconds;
     // A test may change these at any time.
     double seconds_per_sample;
