@@ -1,11 +1,14 @@
 #include "analyzer/html/view.h"
 
+#include "analyzer/base/size.h"
 #include "analyzer/report/absence.h"
 #include "analyzer/report/cause.h"
 #include "analyzer/report/fields.h"
 #include "analyzer/report/finding_text.h"
 #include "analyzer/report/growth_text.h"
 #include "analyzer/report/path_text.h"
+#include "analyzer/report/process_text.h"
+#include "analyzer/report/size.h"
 #include "analyzer/report/vocabulary.h"
 
 static const char *const KINDS[] = {"leaks", "kept", "minor", "pinned"};
@@ -79,13 +82,13 @@ static json_t *describe_cause(const struct builder *builder, const char *kind, c
                   cause_differences(&builder->roster, cause));
     add_words(entry, "held", finding_holder(finding));
     add_words(entry, "unit", growth_unit(finding));
+    add_words(entry, "rate", growth_rate(finding));
     add_words(entry, "trial", finding_trial(finding));
     add_words(entry, "why_kept", growth_why_kept(finding));
     if (strcmp(kind, "minor") == 0)
         add_words(entry, "projection", growth_projection(finding));
     if (strcmp(kind, "kept") == 0)
         add_words(entry, "holder", path_to_holder(field(finding, "path")));
-    json_object_set_new(entry, "once_a_step", json_boolean(growth_is_once_a_step(finding)));
     FOR_EACH (member, cause)
         add_to(entry, "total_bytes", field_integer(member, "bytes"));
     json_t *clipped = clip(entry, builder->limits);
@@ -130,6 +133,27 @@ static enum urgency urgency_of(const struct builder *builder, const json_t *proc
     return process_has_steps(process) ? HAS_STEPS : IDLE;
 }
 
+static json_t *describe_process(const struct builder *builder, const json_t *process)
+{
+    json_t *entry = json_copy((json_t *)process), *devices = json_array();
+    json_t *shares = field(builder->shares, field_text(process, "id"));
+    json_object_set_new(entry, "shares", shares ? json_incref(shares) : json_array());
+    add_words(entry, "judged", phrase("%s", process_verdict(process, field_text(process, "verdict"))));
+    add_words(entry, "ran", duration_phrase(field_number(process, "seconds")));
+    add_words(entry, "ending", process_ending(process));
+    FOR_EACH (device, field(process, "devices")) {
+        json_t *copy = json_copy(device);
+        add_words(copy, "judged", phrase("%s", process_verdict(process, field_text(device, "verdict"))));
+        if (field_number(device, "bytes_per_step") > 0 || field_number(device, "bytes_per_second") > 0)
+            add_words(copy, "rate", rate_phrase(device));
+        json_array_append_new(devices, copy);
+    }
+    json_object_set_new(entry, "devices", devices);
+    json_t *clipped = clip(entry, builder->limits);
+    json_decref(entry);
+    return clipped;
+}
+
 static json_t *most_urgent(const struct builder *builder)
 {
     json_t *shown = json_array();
@@ -137,13 +161,8 @@ static json_t *most_urgent(const struct builder *builder)
         FOR_EACH (process, builder->roster.processes) {
             if (json_array_size(shown) == builder->limits->processes)
                 return shown;
-            if (urgency_of(builder, process) != urgency)
-                continue;
-            json_t *entry = json_copy(process);
-            json_t *shares = field(builder->shares, field_text(process, "id"));
-            json_object_set_new(entry, "shares", shares ? json_incref(shares) : json_array());
-            json_array_append_new(shown, clip(entry, builder->limits));
-            json_decref(entry);
+            if (urgency_of(builder, process) == urgency)
+                json_array_append_new(shown, describe_process(builder, process));
         }
     }
     return shown;
@@ -161,12 +180,19 @@ static const json_t *traced_command(const struct roster *roster)
 // What the page says if there is no leak.
 static json_t *describe_absence(const json_t *report, const struct roster *roster)
 {
-    static const char *const NAMES[] = {[ABSENCE_CANNOT_TELL] = "cannot_tell",
-                                        [ABSENCE_SOME_GROWTH] = "some_growth",
-                                        [ABSENCE_SLIGHT_GROWTH] = "slight_growth",
-                                        [ABSENCE_CLEAN] = "clean"};
     struct absence absence = absence_weigh(report, roster);
-    return json_pack("{ss ss}", "kind", NAMES[absence.kind], "cause", absence.cause.text);
+    return json_pack("{ss ss ss}", "kind", absence_name(absence.kind), "cause", absence.cause.text, "words",
+                     absence.words.text);
+}
+
+static json_t *size_scales(void)
+{
+    json_t *scales = json_array();
+    for (const struct size_scale *scale = SIZE_SCALES; scale < SIZE_SCALES + SIZE_SCALE_COUNT; scale++)
+        json_array_append_new(scales, json_pack("{sf sI si ss}", "below", scale->below, "unit_bytes",
+                                                (json_int_t)scale->unit_bytes, "decimals", scale->decimals,
+                                                "unit", scale->unit));
+    return scales;
 }
 
 json_t *view_build(const json_t *report, const struct view_limits *limits)
@@ -184,13 +210,14 @@ json_t *view_build(const json_t *report, const struct view_limits *limits)
         add_causes(&builder, KINDS[i], field(report, KINDS[i]), causes);
 
     const json_t *root = traced_command(&builder.roster);
-    json_t *head = json_pack("{ss sO? sO? ss sO?}", "version", field_text(report, "leaktrace_version"),
+    json_t *head = json_pack("{ss sO? sO? ss}", "version", field_text(report, "leaktrace_version"),
                              "warnings", field(report, "warnings"), "command", field(root, "command"),
-                             "ended", field_text(root, "ended"), "exit_code", field(root, "exit_code"));
+                             "ending", process_ending(root).text);
     json_object_set_new(head, "doubts", absence_doubts(&builder.roster));
     json_t *view = clip(head, limits);
     json_object_set_new(view, "absence", describe_absence(report, &builder.roster));
     json_object_set_new(view, "vocabulary", vocabulary_json());
+    json_object_set_new(view, "sizes", size_scales());
     json_object_set_new(view, "edges", path_edge_words());
     json_object_set_new(view, "totals", builder.totals);
     json_object_set_new(view, "causes", causes);

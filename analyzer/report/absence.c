@@ -101,6 +101,15 @@ struct absence absence_weigh(const json_t *report, const struct roster *roster)
     return what_accumulated(report, &evidence);
 }
 
+const char *absence_name(enum absence_kind kind)
+{
+    static const char *const NAMES[] = {[ABSENCE_CANNOT_TELL] = "cannot_tell",
+                                        [ABSENCE_SOME_GROWTH] = "some_growth",
+                                        [ABSENCE_SLIGHT_GROWTH] = "slight_growth",
+                                        [ABSENCE_CLEAN] = "clean"};
+    return NAMES[kind];
+}
+
 json_t *absence_doubts(const struct roster *roster)
 {
     json_t *groups = json_object(), *kinds = json_object(), *doubts = json_array();

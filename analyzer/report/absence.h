@@ -13,6 +13,9 @@ struct absence {
 
 struct absence absence_weigh(const json_t *report, const struct roster *roster);
 
+// Its value in the vocabulary.
+const char *absence_name(enum absence_kind kind);
+
 // A new array of {kind, message}: the processes' doubts as sentences, one for all that share a doubt.
 json_t *absence_doubts(const struct roster *roster);
 

@@ -5,6 +5,7 @@
 #include "analyzer/report/finding_text.h"
 #include "analyzer/report/growth_text.h"
 #include "analyzer/report/path_text.h"
+#include "analyzer/report/vocabulary.h"
 
 void kept_print(struct printer *printer, const struct roster *roster, const json_t *causes, size_t most)
 {
@@ -12,7 +13,7 @@ void kept_print(struct printer *printer, const struct roster *roster, const json
     if (count == 0)
         return;
     printer_gap(printer);
-    printer_text(printer, STYLE_DOUBT, "KEPT");
+    printer_text(printer, STYLE_DOUBT, "%s", vocabulary_heading("kind", "kept").text);
     printer_prose(printer, MARGIN, STYLE_PLAIN,
                   "   %s accumulated without failing the gate (report --all shows %s)",
                   phrase_count((long long)count, "finding").text, count == 1 ? "it" : "them");

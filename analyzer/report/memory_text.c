@@ -6,6 +6,7 @@
 #include "analyzer/report/peak_text.h"
 #include "analyzer/report/place.h"
 #include "analyzer/report/size.h"
+#include "analyzer/report/vocabulary.h"
 
 #include <stdint.h>
 
@@ -151,8 +152,10 @@ void memory_print_devices(struct printer *printer, const struct roster *roster)
             if (count == 1) {
                 printer_gap(printer);
                 printer_text(printer, STYLE_BOLD, "%-10s", "GPUS");
-                printer_text(printer, STYLE_DIM, "%17s%22s%17s%18s", "from the driver", "reserved by PyTorch",
-                             "in its tensors", "outside PyTorch");
+                printer_text(
+                    printer, STYLE_DIM, "%17s%22s%17s%18s", vocabulary_words("amount", "driver_bytes"),
+                    vocabulary_words("amount", "reserved_bytes"), vocabulary_words("amount", "tensor_bytes"),
+                    vocabulary_words("amount", "outside_bytes"));
                 printer_newline(printer);
             }
             print_device(printer, roster, process, device);

@@ -5,6 +5,8 @@
 #include "analyzer/report/place.h"
 #include "analyzer/report/size.h"
 
+#include <string.h>
+
 enum { CONTINUATION = 4, MOST_LINES = 8, MOST_WARNINGS = 8 };
 
 struct phrase process_ending(const json_t *process)
@@ -17,6 +19,21 @@ struct phrase process_ending(const json_t *process)
         return phrase("was left running");
     long long status = field_integer(process, "exit_code");
     return status ? phrase("exited with status %lld", status) : phrase("%s", "");
+}
+
+const char *process_verdict(const json_t *process, const char *verdict)
+{
+    if (strcmp(verdict, "undecided") == 0)
+        return process_has_steps(process) ? "too short to judge" : "not judged";
+    bool is_doubted = strcmp(verdict, "steady") == 0 && field_length(process, "doubts") > 0;
+    return is_doubted ? "steady as far as the trace shows" : verdict;
+}
+
+static enum style style_of_verdict(const json_t *process)
+{
+    if (field_is(process, "verdict", "steady"))
+        return field_length(process, "doubts") > 0 ? STYLE_DOUBT : STYLE_GOOD;
+    return field_is(process, "verdict", "grows") ? STYLE_BAD : STYLE_PLAIN;
 }
 
 static bool is_worth_a_line(const struct roster *roster, const json_t *process)
@@ -57,14 +74,8 @@ static void print_group(struct printer *printer, const struct roster *roster, co
 {
     const json_t *process = json_array_get(members, 0);
     printer_text(printer, STYLE_PLAIN, "  %s: ", roster_name_all(roster, members).text);
-    if (field_is(process, "verdict", "undecided"))
-        printer_text(printer, STYLE_PLAIN, "%s",
-                     process_has_steps(process) ? "too short to judge" : "not judged");
-    else if (field_is(process, "verdict", "steady") && field_length(process, "doubts") > 0)
-        printer_text(printer, STYLE_DOUBT, "steady as far as the trace shows");
-    else
-        printer_text(printer, field_is(process, "verdict", "grows") ? STYLE_BAD : STYLE_GOOD, "%s",
-                     field_text(process, "verdict"));
+    printer_text(printer, style_of_verdict(process), "%s",
+                 process_verdict(process, field_text(process, "verdict")));
     printer_text(printer, STYLE_PLAIN, "; %s", work_of(members).text);
     struct phrase ending = process_ending(process);
     if (*ending.text) {

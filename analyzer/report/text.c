@@ -11,23 +11,23 @@
 #include "analyzer/report/peak_text.h"
 #include "analyzer/report/process_text.h"
 #include "analyzer/report/resident_text.h"
+#include "analyzer/report/vocabulary.h"
 
 #include <stdint.h>
 
 enum { MOST_BRIEF = 5 };
 
 struct section {
-    const char *key, *label;
+    const char *key;
     enum style style;
     size_t in_full; // how many causes get their path
     const char *rest;
 };
 
-static const struct section LEAKS = {"leaks", "LEAK", STYLE_BAD, 5, "slower than those above"};
-static const struct section PINNED = {"pinned", "PINNED", STYLE_DOUBT, 2, "smaller than those above"};
-static const struct section KEPT = {"kept", "KEPT", STYLE_DOUBT, 0, NULL};
-static const struct section MINOR = {"minor", "MINOR", STYLE_BOLD, 0,
-                                     "growing, but not enough to fail the gate"};
+static const struct section LEAKS = {"leaks", STYLE_BAD, 5, "slower than those above"};
+static const struct section PINNED = {"pinned", STYLE_DOUBT, 2, "smaller than those above"};
+static const struct section KEPT = {"kept", STYLE_DOUBT, 0, NULL};
+static const struct section MINOR = {"minor", STYLE_BOLD, 0, "growing, but not enough to fail the gate"};
 
 static void print_projection(struct printer *printer, int indent, const json_t *cause)
 {
@@ -41,7 +41,7 @@ static void print_rest(struct printer *printer, const struct roster *roster, con
 {
     size_t count = json_array_size(causes) - section->in_full, shown = 0;
     printer_gap(printer);
-    printer_text(printer, section->style, "%s", section->label);
+    printer_text(printer, section->style, "%s", vocabulary_heading("kind", section->key).text);
     printer_prose(printer, MARGIN, STYLE_PLAIN, "   %s %s (report --all shows %s)",
                   phrase_count((long long)count, "finding").text, section->rest, count == 1 ? "it" : "them");
     for (size_t i = section->in_full; i < json_array_size(causes) && shown < MOST_BRIEF; i++) {
@@ -64,8 +64,9 @@ static void print_section(struct printer *printer, const json_t *report, const s
     size_t count = json_array_size(causes), in_full = everything ? SIZE_MAX : section->in_full;
     for (size_t i = 0; i < count && i < in_full; i++) {
         const json_t *cause = json_array_get(causes, i);
-        cause_print_headline(printer, cause, section->style,
-                             phrase("%s %zu of %zu", section->label, i + 1, count).text);
+        cause_print_headline(
+            printer, cause, section->style,
+            phrase("%s %zu of %zu", vocabulary_heading("kind", section->key).text, i + 1, count).text);
         if (section == &MINOR)
             print_projection(printer, MARGIN, cause);
         cause_print_details(printer, roster, cause);
@@ -91,12 +92,9 @@ static void print_doubts(struct printer *printer, const json_t *doubts, int inde
 static void print_absence(struct printer *printer, const struct absence *absence, const json_t *doubts)
 {
     printer_gap(printer);
-    if (absence->kind == ABSENCE_CANNOT_TELL)
-        printer_text(printer, STYLE_DOUBT, "CANNOT TELL   ");
-    else if (absence->kind == ABSENCE_SOME_GROWTH)
-        printer_text(printer, STYLE_DOUBT, "NO LEAK THAT FAILS THE GATE   ");
-    else
-        printer_text(printer, STYLE_GOOD, "NO LEAK   ");
+    bool is_good = absence->kind == ABSENCE_CLEAN || absence->kind == ABSENCE_SLIGHT_GROWTH;
+    printer_text(printer, is_good ? STYLE_GOOD : STYLE_DOUBT, "%s   ",
+                 vocabulary_heading("absence", absence_name(absence->kind)).text);
     int indent = printer->column;
     if (*absence->words.text)
         printer_prose(printer, indent, STYLE_PLAIN, "%s", absence->words.text);

@@ -1,10 +1,21 @@
 #include "analyzer/report/vocabulary.h"
 
+#include <ctype.h>
 #include <string.h>
 
 static const struct {
     const char *field, *value, *words;
 } VOCABULARY[] = {
+    {"kind", "leaks", "Leak"},
+    {"kind", "kept", "Kept"},
+    {"kind", "minor", "Minor"},
+    {"kind", "pinned", "Pinned"},
+
+    {"absence", "cannot_tell", "Cannot tell"},
+    {"absence", "some_growth", "No leak that fails the gate"},
+    {"absence", "slight_growth", "No leak"},
+    {"absence", "clean", "No leak"},
+
     {"held_by", "hook", "hooks"},
     {"held_by", "ctx_attribute", "ctx attributes"},
     {"held_by", "saved_tensor", "saved tensors"},
@@ -35,6 +46,21 @@ static const struct {
     {"role", "python", "Python objects"},
     {"role", "native", "arrays and native memory"},
 
+    {"amount", "live_bytes", "live"},
+    {"amount", "driver_bytes", "from the driver"},
+    {"amount", "reserved_bytes", "reserved by PyTorch"},
+    {"amount", "tensor_bytes", "in its tensors"},
+    {"amount", "pool_bytes", "idle in private pools"},
+    {"amount", "outside_bytes", "outside PyTorch"},
+
+    {"snapshot", "loop", "during the loop"},
+    {"snapshot", "time", "by time"},
+    {"snapshot", "request", "on request"},
+    {"snapshot", "label", "by the program"},
+    {"snapshot", "out_of_memory", "at out of memory"},
+    {"snapshot", "memory_limit", "near the memory limit"},
+    {"snapshot", "exit", "at exit"},
+
     {"phase", "forward", "in the forward pass"},
     {"phase", "backward", "in the backward pass"},
     {"phase", "optimizer", "in the optimizer's step"},
@@ -64,6 +90,14 @@ const char *vocabulary_words(const char *field, const char *value)
         if (!strcmp(VOCABULARY[i].field, field) && !strcmp(VOCABULARY[i].value, value))
             return VOCABULARY[i].words;
     return value;
+}
+
+struct phrase vocabulary_heading(const char *field, const char *value)
+{
+    struct phrase words = phrase("%s", vocabulary_words(field, value));
+    for (char *letter = words.text; *letter; letter++)
+        *letter = (char)toupper((unsigned char)*letter);
+    return words;
 }
 
 json_t *vocabulary_json(void)

@@ -70,7 +70,7 @@ def test_a_finding_is_drawn_as_its_path_with_source_lines(show):
     card = show(report()).locator("#leaks-1")
 
     assert card.locator("h3").inner_text() == "160 MiB on cpu held only by saved tensors"
-    assert card.locator(".rate").inner_text() == "+4.0 MiB a step"
+    assert card.locator(".rate").inner_text() == "+4.0 MiB a step over 40 steps"
     assert card.locator(".object").all_inner_texts() == [hop["object"] for hop in finding()["path"]]
     assert card.locator(".cut").count() == 1
     assert card.locator(".hop:has(.cut) .object").inner_text() == "Tensor [] float32"
@@ -121,14 +121,14 @@ def test_the_chart_shows_each_leaks_share_and_the_snapshots(show):
         "snapshot during the loop",
         'snapshot "after validation"',
     ]
-    assert page.inner_text(".readout") == "Step 40, 7.0 s: 300 MiB live · Leak 1 160 MiB · Leak 2 40 MiB"
+    assert page.inner_text(".readout") == "Step 40, 7 s: 300 MiB live · Leak 1 160 MiB · Leak 2 40 MiB"
 
 
 def test_a_leak_in_another_loop_is_drawn_when_it_happened(show):
     every_tenth_step = [[step // 10, seconds, live] for step, seconds, live in timeline(0, 4 * MIB)[9::10]]
     page = show(report(leaks=[finding(steps=4, timeline=every_tenth_step)]))
 
-    assert page.inner_text(".readout") == "Step 40, 7.0 s: 300 MiB live · Leak 1 160 MiB"
+    assert page.inner_text(".readout") == "Step 40, 7 s: 300 MiB live · Leak 1 160 MiB"
 
 
 def test_a_small_leak_beside_a_large_model_is_visible(show):
@@ -158,7 +158,7 @@ def test_the_chart_has_resident_memory_the_peak_and_a_limit_that_is_near(show):
 
     limit, top, line = (page.locator(f".level.{kind}").bounding_box()["y"] for kind in ("limit", "resident", "peak"))
     assert (top - limit) / (line - limit) == pytest.approx((800 - 500) / (800 - 250), rel=0.03)
-    assert page.inner_text(".chart .readout").startswith("Step 40, 7.0 s: 300 MiB live · 500 MiB resident")
+    assert page.inner_text(".chart .readout").startswith("Step 40, 7 s: 300 MiB live · 500 MiB resident")
 
     page = show(report(processes=[process(resident=resident(limit_bytes=64 << 30))]))
     assert page.locator(".level.limit").count() == 0 and "limit 64 GiB" in page.inner_text(".chart .legend")
@@ -229,13 +229,13 @@ def test_out_of_memory_points_at_a_leak_on_that_device(show):
 
 @pytest.mark.parametrize(
     ("per_step", "rate"),
-    [(0, "189 MiB in all"), (2 * MIB, "189 MiB in all, +2.0 MiB a step"), (63 * MIB, "189 MiB in all, once a step")],
+    [(0, ""), (2 * MIB, ", +2.0 MiB a step over 40 steps"), (63 * MIB, ", once a step")],
 )
 def test_a_findings_own_unit_comes_first(show, per_step, rate):
-    card = show(report(leaks=[repeated(bytes_per_step=per_step)])).locator("#leaks-1")
+    card = show(report(leaks=[repeated(bytes_per_step=per_step, steps=40)])).locator("#leaks-1")
 
     assert card.locator("h3").inner_text().startswith("63 MiB each time train.py:41 ran, 3 times, on cpu held")
-    assert card.locator(".rate").inner_text() == rate
+    assert card.locator(".rate").inner_text() == "189 MiB in all" + rate
 
 
 def test_what_is_kept_or_slow_is_explained_without_unfolding(show):
@@ -250,16 +250,16 @@ def test_what_is_kept_or_slow_is_explained_without_unfolding(show):
 @pytest.mark.parametrize(
     ("members", "doubts", "words"),
     [
-        ({"kept": [kept()]}, [], "memory accumulated"),
-        ({"minor": [finding(bytes_per_step=5000)]}, [], "memory accumulated"),
-        ({"minor": [finding(bytes_per_step=90)]}, [], "Only slight growth"),
+        ({"kept": [kept()]}, [], "Memory accumulated (the most:"),
+        ({"minor": [finding(bytes_per_step=5000)]}, [], "No leak that fails the gate"),
+        ({"minor": [finding(bytes_per_step=90)]}, [], "Only minor growth (the fastest: +90 B a step)"),
         ({}, DOUBTS[:1], "No pass for pid 1000 (python3 train.py): it was killed while it grew."),
     ],
 )
 def test_green_is_only_for_a_run_in_which_nothing_accumulates(show, members, doubts, words):
     page = show(report(processes=[process(verdict="steady", doubts=doubts)], leaks=[], **members))
 
-    assert page.locator("h1.steady").count() == 0 and "No leak found" not in page.inner_text("h1")
+    assert page.locator("h1.steady").count() == 0
     assert words in page.inner_text("main")
 
 
@@ -285,7 +285,7 @@ def test_one_cause_on_many_ranks_is_one_finding(show):
 @pytest.mark.parametrize(
     ("members", "headline"),
     [
-        ({"processes": [process(verdict="steady"), process(1, verdict="undecided")]}, "No leak found"),
+        ({"processes": [process(verdict="steady"), process(1, verdict="undecided")]}, "No leak"),
         ({"processes": [process(verdict="grows")]}, "Memory grows"),
         ({"processes": [process(verdict="undecided", devices=[device(timeline=[])])]}, "Cannot tell"),
         ({"processes": [process(verdict="steady", complete=False)]}, "Cannot tell"),

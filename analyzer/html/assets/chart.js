@@ -54,9 +54,8 @@ function makeScales(data, fromZero) {
   const { points, axis, bands } = data;
   const highest = fromZero ? highestOfAll(data) : Math.max(...points.map((point) => point[BYTES]));
   const lowest = fromZero ? 0 : Math.min(...(bands.at(-1)?.bottom ?? points.map((point) => point[BYTES])));
-  const unit = unitOf(highest);
-  const scale = 1024 ** unit;
-  const yTicks = ticks(lowest / scale, highest / scale, 4, unit ? 0.01 : 1);
+  const { unit, unit_bytes: scale } = scaleOf(highest);
+  const yTicks = ticks(lowest / scale, highest / scale, 4, scale > 1 ? 0.01 : 1);
   const [first, last] = [points[0][axis], points.at(-1)[axis]];
   const xTicks = ticks(first, last, 10, axis === STEP ? 1 : 0.01).filter((tick) => tick >= first && tick <= last);
   const [width, height] = [CHART.width - CHART.left - CHART.right, CHART.height - CHART.top - CHART.bottom];
@@ -65,7 +64,7 @@ function makeScales(data, fromZero) {
     y: (bytes) => CHART.top + height * (1 - (bytes / scale - yTicks[0]) / (yTicks.at(-1) - yTicks[0])),
     shows: (bytes) => bytes >= yTicks[0] * scale && bytes <= yTicks.at(-1) * scale,
     xTicks,
-    yTicks: yTicks.map((tick) => [tick * scale, `${number(tick)} ${UNITS[unit]}`]),
+    yTicks: yTicks.map((tick) => [tick * scale, `${number(tick)} ${unit}`]),
   };
 }
 
@@ -116,7 +115,7 @@ function highestAtEach(timeline, axis) {
 }
 
 function snapshotWords({ reason, label }) {
-  return `snapshot ${label == null ? (SNAPSHOT_REASONS[reason] ?? reason) : `"${label}"`}`;
+  return `snapshot ${label == null ? wordsFor("snapshot", reason) : `"${label}"`}`;
 }
 
 // Each goes with the nearest point, where the cursor can read it. One taken after the last step stands at the end.
@@ -148,7 +147,7 @@ function reading({ points, axis, bands, marks, resident }, index) {
   const point = points[index];
   const inMemory = bytesAt(resident, axis, point[axis]);
   return [
-    `${axis === STEP ? `Step ${number(point[STEP])}, ` : ""}${duration(point[SECONDS])}: ${size(point[BYTES])} live`,
+    `${axis === STEP ? `Step ${number(point[STEP])}, ` : ""}${number(point[SECONDS])} s: ${size(point[BYTES])} live`,
     ...(inMemory == null ? [] : [`${size(inMemory)} resident`]),
     ...bands.filter((band) => band.values[index] != null).map((band) => `${band.title} ${size(band.values[index])}`),
     ...new Set(marks.filter((mark) => mark.index === index).map((mark) => mark.words)),

@@ -114,15 +114,9 @@ function whoHasIt({ who, findings, total_bytes, shown_for }) {
   return ["Found in", `${who || shown_for}, ${size(total_bytes)} in all; shown for ${shown_for}`];
 }
 
-// What follows the unit: the total, and the rate as far as it says anything new.
-function totalAndRate({ finding, once_a_step }) {
-  const rate = once_a_step ? "once a step" : finding.bytes_per_step > 0 && growth(finding);
-  return `${size(finding.bytes)} in all${rate ? ", " + rate : ""}`;
-}
-
 function drawCause(cause) {
   const { finding, unit } = cause;
-  const rate = unit ? totalAndRate(cause) : growth(finding);
+  const rate = [unit && `${size(finding.bytes)} in all`, cause.rate].filter(Boolean).join(", ");
   const amount = unit ? `${unit},` : size(finding.bytes);
   const aside = [cause.holder && [prose(cause.holder), ". "], cause.why_kept, cause.projection && `At this rate: ${cause.projection}.`];
   return html(
@@ -138,7 +132,6 @@ function drawCause(cause) {
     ),
     facts([
       whoHasIt(cause),
-      finding.steps > 0 && ["Over", count(finding.steps, "step")],
       finding.objects > 0 && ["Objects", number(finding.objects)],
       finding.shape && ["Tensor", `[${finding.shape.join(", ")}] ${finding.dtype ?? ""}`],
       finding.only_saved_or_hook && ["Alive only through", "saved tensors, ctx or hooks"],

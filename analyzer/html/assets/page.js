@@ -5,7 +5,7 @@ const OPEN_AT_FIRST = 3;
 const SECTIONS = {
   leaks: ["Leaks", "Memory that grows. These fail the gate."],
   kept: ["Kept", "Accumulated, but does not fail the gate."],
-  minor: ["Slow growth", "Too slow to fail the gate."],
+  minor: ["Minor", "Growing, but not enough to fail the gate."],
   pinned: ["Pinned", "Not growing, but alive only through saved tensors, hooks or a cycle that cannot be collected."],
 };
 
@@ -15,7 +15,7 @@ function nameCauses(causes) {
     const ordinal = (seen[cause.kind] = (seen[cause.kind] ?? 0) + 1);
     return {
       ...cause,
-      title: `${KINDS[cause.kind]} ${ordinal}`,
+      title: `${wordsFor("kind", cause.kind)} ${ordinal}`,
       anchor: `${cause.kind}-${ordinal}`,
       colour: `series-${index % SERIES_COLOURS}`,
       startsOpen: index === 0 || (cause.kind === "leaks" && index < OPEN_AT_FIRST),
@@ -23,18 +23,14 @@ function nameCauses(causes) {
   });
 }
 
-// Never "no leak" for want of evidence.
+// A style, a title and perhaps a reason. Never "no leak" for want of evidence.
 function headline({ totals, absence }) {
   const leaks = totals.leaks > 0 && count(totals.leaks, "leak");
   if (totals.out_of_memory) return ["grows", leaks ? `Out of memory, and ${leaks}` : "Out of memory"];
   if (leaks) return ["grows", `${leaks} found`];
   if (totals.grows) return ["grows", "Memory grows, and the trace does not show why"];
-  return {
-    cannot_tell: ["undecided", `Cannot tell: ${absence.cause}`],
-    some_growth: ["undecided", "No leak that fails the gate, but memory accumulated"],
-    slight_growth: ["neutral", "Only slight growth"],
-    clean: ["steady", "No leak found"],
-  }[absence.kind];
+  const style = { clean: "steady", slight_growth: "neutral" }[absence.kind] ?? "undecided";
+  return [style, [wordsFor("absence", absence.kind), absence.cause].filter(Boolean).join(": "), absence.words];
 }
 
 function summary(view) {
@@ -45,9 +41,9 @@ function summary(view) {
   return [
     count(totals.processes, "process") + (verdicts.length ? `: ${verdicts.join(", ")}` : ""),
     totals.kept && `${number(totals.kept)} kept`,
-    totals.minor && `${count(totals.minor, "finding")} of slow growth`,
+    totals.minor && `${number(totals.minor)} minor`,
     totals.pinned && `${number(totals.pinned)} pinned`,
-    view.ended && `command ${ending(view)}`,
+    view.ending && `the command ${view.ending}`,
   ].filter(Boolean).join(" · ");
 }
 
@@ -76,7 +72,7 @@ function listSections(view, causes) {
 }
 
 function drawPage(view) {
-  const [verdict, title] = headline(view);
+  const [verdict, title, reason] = headline(view);
   const sections = listSections(view, nameCauses(view.causes));
   const { incomplete } = view.totals;
   document.title = `leaktrace: ${title}`;
@@ -92,6 +88,7 @@ function drawPage(view) {
       "main",
       {},
       html("h1", { class: verdict }, title),
+      reason && html("p", { id: "reason" }, reason),
       html("p", { class: "lead" }, html("code", { class: "command" }, commandLine(view)), summary(view)),
       incomplete > 0 && notice(`Events were lost in ${count(incomplete, "process")}.`),
       view.doubts.map((doubt) => notice(doubt.message)),

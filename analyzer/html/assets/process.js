@@ -1,8 +1,9 @@
 // The processes: a list to choose from, and for the chosen one its charts and what held its memory.
 
-function verdictTag(verdict, process) {
-  if (verdict === "steady" && process.doubts?.length) return html("span", { class: "verdict undecided" }, "in doubt");
-  return html("span", { class: `verdict ${verdict}` }, verdict);
+// Of the process, or of one of its devices.
+function verdictTag({ verdict, judged }, process) {
+  const isDoubted = verdict === "steady" && process.doubts?.length;
+  return html("span", { class: `verdict ${isDoubted ? "undecided" : verdict}` }, judged);
 }
 
 function drawOutOfMemory(process, index) {
@@ -21,7 +22,7 @@ function drawOutOfMemory(process, index) {
       ["Process", processName(process)],
       failure.step > 0 && ["At step", number(failure.step)],
       ["Failed requests", number(failure.failures)],
-      ["The process", ending(process)],
+      process.ending && ["The process", process.ending],
     ]),
     leak && notice(`Fix the leak first: this process leaks on ${failure.device} (${leak.id}).`),
     failure.site && html("div", { class: "fix" }, html("h4", {}, "Requested at"), sourceLine(failure.site)),
@@ -34,14 +35,9 @@ function drawDevice(device, process, causes) {
     .filter((share) => share.device === device.device && share.timeline.length)
     .map((share) => ({ title: share.id, colour: "neutral", kind: share.kind, ...causes[share.cause], timeline: share.timeline }));
   const amounts = [
-    ["Live", device.live_bytes],
-    ["In tensors", device.tensor_bytes],
-    ["Reserved by PyTorch", device.reserved_bytes],
-    ["Idle in private pools", device.pool_bytes || null],
-    ["Pinned, in use", device.pinned?.live_bytes],
-    ["Pinned, reserved by PyTorch", device.pinned?.reserved_bytes || null],
-    ["Outside PyTorch", device.outside_bytes],
-    ["Held from the driver", device.driver_bytes],
+    ...Object.entries(VIEW.vocabulary.amount).map(([key, words]) => [words, key === "pool_bytes" ? device[key] || null : device[key]]),
+    ["pinned, in use", device.pinned?.live_bytes],
+    ["pinned, reserved by PyTorch", device.pinned?.reserved_bytes || null],
   ];
   return html(
     "div",
@@ -49,7 +45,7 @@ function drawDevice(device, process, causes) {
     html(
       "div",
       { class: "row" },
-      html("h4", {}, device.device, " ", verdictTag(device.verdict, process), html("span", {}, growth(device))),
+      html("h4", {}, device.device, " ", verdictTag(device, process), html("span", {}, device.rate)),
       facts(amounts.map(([name, bytes]) => bytes != null && [name, size(bytes)])),
     ),
     drawChart(device, shares, process),
@@ -90,8 +86,8 @@ function drawProcess(process, causes) {
     facts([
       ["Steps", process.steps ? `${number(process.steps)}, ${process.step_source}` : "none"],
       process.loop && ["Loop", placeLabel(process.loop)],
-      ["Ran", duration(process.seconds)],
-      ["End", ending(process)],
+      ["Ran", process.ran],
+      process.ending && ["The process", process.ending],
       autograd.nodes > 0 && ["Backward passes", number(autograd.backward_passes)],
       untracked > 0 && ["Resident growth that no event explains", `+${size(untracked)} a step`],
     ]),
@@ -123,7 +119,7 @@ function drawChooser(processes, choose) {
     process.host,
     html("code", { title: commandLine(process) }, commandLine(process)),
     number(process.steps),
-    [verdictTag(process.verdict, process), !process.complete && " incomplete"],
+    [verdictTag(process, process), !process.complete && " incomplete"],
   ];
   const columns = [["Process"], ["Host"], ["Command", "wide"], ["Steps", "amount"], ["Verdict"]];
   return html("div", { class: "card chooser", role: "radiogroup", "aria-label": "Process" }, table(columns, processes.map(row)));
