@@ -212,10 +212,9 @@ static void find_enlarger(struct search *search, uint32_t container)
     struct explanation *explanation = search->inquiry->explanation;
     const struct object *store = newest_store(&scene->graph, container);
     const struct object *itself = node_object(&scene->graph, container);
-    // A deque is made with room for its first items.
+    // A store that was made with its container, as a deque's is, enlarged nothing.
     bool is_first = store && store->birth <= explanation->since && store->birth == itself->birth &&
-                    site_statement(scene, store->site).stack == site_statement(scene, itself->site).stack &&
-                    has_role(node_type(&scene->graph, container), ROLE_RING);
+                    site_statement(scene, store->site).stack == site_statement(scene, itself->site).stack;
     explanation->store_site = store && store->birth >= explanation->since && !is_first ? store->site : 0;
     search->enlarger = asker_of(scene->places, site_statement(scene, explanation->store_site));
     struct matches deeds =

@@ -22,9 +22,9 @@ struct finding {
     double items;        // that its container has gained by the end, or 0
     uint32_t store_site; // that last enlarged the container, or 0
     bool piles_up;       // the snapshot shows how
+    bool is_one_episode; // but that pile is all from one backward pass
     bool bounded;        // it will stop by itself, or be collected
     bool is_cache;       // a library's, with a bound
-    bool is_one_episode; // but that pile is all from one backward pass
     bool is_of_nodes;    // it has no holder, but autograd nodes are what stays
     bool spare;          // dead objects on Python's free lists, which are short
     bool is_users;       // a container that one of the user's variables leads to

@@ -119,3 +119,18 @@ for step in range(60):
     text = checked(trace.tool("why")).stdout
     assert "by_step" in text
     assert "in_order" in text
+
+
+def test_generators_that_wrap_each_other_are_named_in_the_advice(trace):
+    source = """
+import itertools
+def shifted(source):
+    table = bytearray(100_000)
+    for item in source:
+        yield item + table[0]
+stream = itertools.count()
+for step in range(60):
+    stream = shifted(stream)
+    next(stream)
+"""
+    assert "wrap it once" in leak_of(source, trace)["advice"]

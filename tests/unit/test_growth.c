@@ -146,6 +146,18 @@ static void saw_teeth_are_no_growth(void **state)
     assert_verdicts(*state, saw, 2, STEPS / 2, "steady");
 }
 
+// After a warm-up, one tooth rises at once and takes two steps to fall.
+static int64_t late_tooth(int step, int start)
+{
+    return warm_up(step, 4) * 4 + (step == start ? 24 * MIB : step == start + 1 ? 12 * MIB : 0);
+}
+
+static void a_tall_tooth_before_the_end_is_not_kept(void **state)
+{
+    for (int start = STEPS - 8; start <= STEPS - 2; start++)
+        assert_number_at(report_of(*state, late_tooth, start), "kept.0.bytes", 16 * MIB);
+}
+
 // Each sample falls later in a tooth than the one before, as when samples thin out.
 static const char *verdict_on_late_samples(struct fixture *f, bool logs_bottoms)
 {
@@ -272,6 +284,7 @@ int main(void)
         FIXTURE_TEST(a_few_late_rises_count_only_if_they_are_large),
         FIXTURE_TEST(one_jump_anywhere_is_no_growth),
         FIXTURE_TEST(saw_teeth_are_no_growth),
+        FIXTURE_TEST(a_tall_tooth_before_the_end_is_not_kept),
         FIXTURE_TEST(a_fall_counts_down_to_its_bottom),
         FIXTURE_TEST(noise_is_no_growth),
         FIXTURE_TEST(growth_shows_through_saw_teeth_and_noise),

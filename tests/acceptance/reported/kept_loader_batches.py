@@ -16,7 +16,7 @@ def main():
 
     images = TensorDataset(torch.rand(1, 3, 64, 64).expand(16 * args.steps, -1, -1, -1))
     loader = DataLoader(images, batch_size=16, num_workers=1, multiprocessing_context="fork")
-    model = nn.Conv2d(3, 4, 3).requires_grad_(False)
+    model = nn.Conv2d(3, 4, 3, stride=8).requires_grad_(False)  # larger outputs would fragment the heap
     examples = []
     for (batch,) in loader:  # site
         score = model(batch).mean().item()
