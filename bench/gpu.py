@@ -13,7 +13,7 @@ PROGRAMS = Path(__file__).resolve().parent.parent / "tests/cuda/programs"
 LOOP = """
 import time, torch
 from fine_tune import fine_tune
-for step, _ in enumerate(fine_tune(steps={steps}, width=1024, batch=32)):
+for step, _ in enumerate(fine_tune(steps={steps}, width=1024, batch={batch})):
     if step == 4:
         torch.cuda.synchronize()
         began = time.monotonic()
@@ -22,11 +22,11 @@ print(time.monotonic() - began)
 """
 
 
-def loop_seconds(steps: int, *preload: str) -> float:
+def loop_seconds(loop: str, *preload: str) -> float:
     with tempfile.TemporaryDirectory() as trace:
         libraries = " ".join([*preload, os.environ.get("LD_PRELOAD", "")])
         variables = {**os.environ, "LD_PRELOAD": libraries, "LEAKTRACE_OUTPUT": trace, "LEAKTRACE_QUIET": "1"}
-        command = [sys.executable, "-B", "-c", LOOP.format(steps=steps)]
+        command = [sys.executable, "-B", "-c", loop]
         return float(subprocess.run(command, cwd=PROGRAMS, env=variables, check=True, stdout=subprocess.PIPE).stdout)
 
 
@@ -35,9 +35,11 @@ def main() -> int:
     parser.add_argument("library", type=Path)
     parser.add_argument("--pairs", type=int, default=3)
     parser.add_argument("--steps", type=int, default=85)
+    parser.add_argument("--batch", type=int, default=32, help="1 fits on the stand-in GPU")
     args = parser.parse_args()
     library = str(args.library.resolve())
-    ratios = [loop_seconds(args.steps, library) / loop_seconds(args.steps) for _ in range(args.pairs)]
+    loop = LOOP.format(steps=args.steps, batch=args.batch)
+    ratios = [loop_seconds(loop, library) / loop_seconds(loop) for _ in range(args.pairs)]
     middle = statistics.median(ratios)
     print(f"A GPU-bound loop takes {middle:.3f}x ({min(ratios):.3f} to {max(ratios):.3f}); the bound is {MOST}x")
     return int(middle > MOST)

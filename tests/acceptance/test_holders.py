@@ -123,12 +123,14 @@ for step in range(60):
 
 def test_generators_that_wrap_each_other_are_named_in_the_advice(trace):
     source = """
-import itertools
+def read():
+    while True:
+        yield sum(len(bytes(600)) for _ in range(2000))
 def shifted(source):
     table = bytearray(100_000)
     for item in source:
         yield item + table[0]
-stream = itertools.count()
+stream = read()
 for step in range(60):
     stream = shifted(stream)
     next(stream)

@@ -9,6 +9,7 @@ from training import allocated, mark_step
 
 def fine_tune(steps, width, batch):
     """Yields after each step."""
+    torch.backends.cuda.enable_mem_efficient_sdp(False)  # a stand-in has no such kernel
     layer = nn.TransformerEncoderLayer(width, 8, 4 * width, batch_first=True)
     encoder = nn.TransformerEncoder(layer, 6, enable_nested_tensor=False)
     model = nn.Sequential(nn.Embedding(8192, width), encoder, nn.Linear(width, 8192)).to("cuda:0")
@@ -23,7 +24,6 @@ def fine_tune(steps, width, batch):
 
 
 if __name__ == "__main__":
-    torch.backends.cuda.enable_mem_efficient_sdp(False)  # a stand-in has no such kernel
     for _ in fine_tune(steps=8, width=256, batch=8):
         print(json.dumps({"cuda:0": allocated("cuda:0")}), flush=True)
         mark_step()
