@@ -255,17 +255,32 @@ static bool may_carry_on(const struct attribution *attribution, const struct hol
                PATIENCE * PATIENCE * holding->bytes * timeline_work(timeline, CLOCK_ALLOCATIONS, after);
 }
 
+// How much more it can take after the snapshot.
+static double room_of(const struct attribution *attribution, const struct holding *holding)
+{
+    const struct graph *graph = &attribution->scene->graph;
+    const struct group *group = &attribution->grouping.groups.items[holding->group];
+    const struct detail *ring = node_detail(graph, group->anchors.items[0]);
+    if (group->anchors.count > 1 || !ring->most || !ring->length ||
+        !has_role(node_type(graph, group->anchors.items[0]), ROLE_RING))
+        return INFINITY;
+    return holding->bytes * ((double)ring->most / (double)ring->length - 1);
+}
+
 // Each rise goes to those who have objects from that time, in proportion to their part of what came then.
-// Returns the later rises that nobody accounts for.
+// A ring that is full leaves its part to the others, if there are any. Returns the later rises that nobody
+// accounts for.
 static struct stairs share_out(struct attribution *attribution, struct holding *holdings, size_t count)
 {
     const struct stairs *stairs = &attribution->stairs[holdings->strand];
     int64_t now = attribution->scene->note->sample;
     double parts[MOST_HOLDINGS];
+    double room[MOST_HOLDINGS];
     struct stairs shares[MOST_HOLDINGS] = {0};
     struct stairs rest = {.top = stairs->top};
     bool carries_on[MOST_HOLDINGS];
     for (size_t i = 0; i < count; i++) {
+        room[i] = room_of(attribution, &holdings[i]);
         carries_on[i] = may_carry_on(attribution, &holdings[i]);
         double earlier = stairs_gain_by(stairs, holdings[i].births.first - 1);
         // The first of several items may itself have been built up piece by piece.
@@ -283,13 +298,21 @@ static struct stairs share_out(struct attribution *attribution, struct holding *
     for (const struct rise *rise = stairs->rises.items; rise < stairs->rises.items + stairs->rises.count;
          rise++) {
         double all = 0;
-        for (size_t i = 0; i < count; i++)
-            all += span_has(holdings[i].births, rise->sample) ? parts[i] : 0;
+        double with_room = 0;
+        for (size_t i = 0; i < count; i++) {
+            double part = span_has(holdings[i].births, rise->sample) ? parts[i] : 0;
+            all += part;
+            with_room += rise->sample > now && room[i] > 0 ? part : 0;
+        }
         // Those who have most of what came then are given the rest too.
         double whole = PATIENCE * all >= 1 ? all : 1;
-        for (size_t i = 0; i < count; i++)
-            if (span_has(holdings[i].births, rise->sample))
-                stairs_add_rise(&attribution->pool, &shares[i], rise->sample, rise->bytes * parts[i] / whole);
+        for (size_t i = 0; i < count; i++) {
+            if (!span_has(holdings[i].births, rise->sample) || (with_room > 0 && room[i] <= 0))
+                continue;
+            double bytes = rise->bytes * parts[i] / whole * (with_room > 0 ? all / with_room : 1);
+            stairs_add_rise(&attribution->pool, &shares[i], rise->sample, bytes);
+            room[i] -= rise->sample > now ? bytes : 0;
+        }
         if (rise->sample > now)
             stairs_add_rise(&attribution->findings->pool, &rest, rise->sample,
                             rise->bytes * (1 - all / whole));

@@ -136,3 +136,17 @@ for step in range(60):
     next(stream)
 """
     assert "wrap it once" in leak_of(source, trace)["advice"]
+
+
+@pytest.mark.parametrize("bound", [8, 20])
+def test_a_ring_that_the_same_line_fills_is_no_second_leak(bound, trace):
+    source = f"""
+import collections
+def load(size):
+    return bytearray(size)
+archive, recent = [], collections.deque(maxlen={bound})
+for step in range(80):
+    archive.append(load(100_000))
+    recent.append(load(100_000))
+"""
+    assert "archive" in names_on(leak_of(source, trace))
