@@ -182,6 +182,11 @@ static void add_or_merge(struct findings *findings, struct finding finding, bool
             earlier->spare != finding.spare || earlier->bounded != finding.bounded ||
             (earlier->held_by != finding.held_by && !(any_holder && may_speak_for(earlier, &finding))))
             continue;
+        // Not every part of a known cause shows its line.
+        if (json_is_string(json_object_get(earlier->json, "cause")) &&
+            !json_array_size(json_object_get(earlier->json, "suspects")) &&
+            json_is_null(json_object_get(earlier->json, "culprit")))
+            json_object_set(earlier->json, "culprit", json_object_get(finding.json, "culprit"));
         finding_absorb(findings, earlier, &finding);
         return;
     }
