@@ -255,20 +255,21 @@ static bool may_carry_on(const struct attribution *attribution, const struct hol
                PATIENCE * PATIENCE * holding->bytes * timeline_work(timeline, CLOCK_ALLOCATIONS, after);
 }
 
-// How much more it can take after the snapshot.
-static double room_of(const struct attribution *attribution, const struct holding *holding)
+// How much more it can take after the snapshot. A ring leaves the rest only to a pile: if there is none, its
+// own items get larger.
+static double room_of(const struct attribution *attribution, const struct holding *holding, bool has_pile)
 {
     const struct graph *graph = &attribution->scene->graph;
     const struct group *group = &attribution->grouping.groups.items[holding->group];
     const struct detail *ring = node_detail(graph, group->anchors.items[0]);
-    if (group->anchors.count > 1 || !ring->most || !ring->length ||
+    if (!has_pile || group->anchors.count > 1 || !ring->most || !ring->length ||
         !has_role(node_type(graph, group->anchors.items[0]), ROLE_RING))
         return INFINITY;
     return holding->bytes * ((double)ring->most / (double)ring->length - 1);
 }
 
 // Each rise goes to those who have objects from that time, in proportion to their part of what came then.
-// A ring that is full leaves its part to the others, if there are any. Returns the later rises that nobody
+// A ring that is full leaves its part to the others. Returns the later rises that nobody
 // accounts for.
 static struct stairs share_out(struct attribution *attribution, struct holding *holdings, size_t count)
 {
@@ -280,7 +281,10 @@ static struct stairs share_out(struct attribution *attribution, struct holding *
     struct stairs rest = {.top = stairs->top};
     bool carries_on[MOST_HOLDINGS];
     for (size_t i = 0; i < count; i++) {
-        room[i] = room_of(attribution, &holdings[i]);
+        bool has_pile = false;
+        for (size_t other = 0; other < count; other++)
+            has_pile |= other != i && has_several_births(&holdings[other]);
+        room[i] = room_of(attribution, &holdings[i], has_pile);
         carries_on[i] = may_carry_on(attribution, &holdings[i]);
         double earlier = stairs_gain_by(stairs, holdings[i].births.first - 1);
         // The first of several items may itself have been built up piece by piece.

@@ -35,8 +35,11 @@ static struct stairs split(struct pool *pool, struct stairs *stairs, double *lef
 {
     const struct rise *rises = stairs->rises.items;
     double *missing = left; // by then, and from then on
-    for (size_t i = 0; i < stairs->rises.count; i++)
-        missing[i] = (i ? missing[i - 1] : 0) + rises[i].bytes - left[i];
+    bool has_begun = false; // what came before the oldest object was replaced by later ones
+    for (size_t i = 0; i < stairs->rises.count; i++) {
+        has_begun |= left[i] > 0;
+        missing[i] = has_begun ? (i ? missing[i - 1] : 0) + rises[i].bytes - left[i] : 0;
+    }
     for (size_t i = stairs->rises.count - 1; i--;)
         missing[i] = fmin(missing[i], missing[i + 1]);
     struct stairs gone = {0};
