@@ -38,6 +38,11 @@ static void begin_rise(struct statement *statement)
         statement->snapshots_at_look = snapshots;
         statement->work_at_first = ledger.allocations;
     }
+    // The small rises of a start must not use up the few in which large ones are recognised.
+    if (statement->current / ALIKE > statement->total - statement->current) {
+        statement->count = statement->next_look = 0;
+        statement->is_owed_look = false;
+    }
     statement->previous = statement->current;
     statement->current = 0;
     statement->counted = false;

@@ -64,3 +64,9 @@ def test_a_stopped_or_killed_copy_does_not_cost_another_process_its_snapshot(tra
         first.communicate("\n")
     assert first.returncode == 0
     assert labels(trace.report()["processes"][-1]) == ["other"]
+
+
+def test_a_worker_with_large_rises_after_small_ones_waits_for_its_turn(trace):
+    checked(trace.record([PYTHON, PROGRAMS / "rival_for_turn.py"], env=WITH_HELPERS))
+    _, worker = trace.report()["processes"]
+    assert "loop" in [snapshot["reason"] for snapshot in worker["snapshots"]]
