@@ -359,6 +359,7 @@ static void note_what_it_hangs_from(const struct sorter *sorter, struct group *g
         first = &sorter->graph->edges[via[node]];
     group->is_local = sorter->graph->nodes[node].kind == NODE_FRAME &&
                       !collects_over_steps(sorter, group->anchors.items[0]);
+    group->is_borrowed = group->is_local && frame_borrows(sorter->graph, node);
     group->is_passing =
         first && (first->kind == EDGE_TEMPORARY || sorter->graph->nodes[node].kind == NODE_NATIVE_FRAME);
 }
@@ -381,7 +382,10 @@ static double claim_strength(struct sorter *sorter, const struct group *group)
         handed_on |= (is_anchor || in_anchor) && is_handed_on(sorter, node);
         accumulates |= is_anchor && collects_over_steps(sorter, node);
     }
-    return weight * (accumulates ? 2 : handed_on ? 1.5 : 1) * (group->is_passing ? 0.5 : 1);
+    // The newest result of a call under way reaches a little more of a history than the name that keeps it.
+    // It still beats one that is not handed on, as a library's own loop may be what keeps the history.
+    double lasting = group->is_passing ? 0.5 : group->is_borrowed ? 0.75 : 1;
+    return weight * (accumulates ? 2 : handed_on ? 1.5 : 1) * lasting;
 }
 
 static void claim(struct sorter *sorter, uint32_t number)

@@ -1,0 +1,38 @@
+"""The holder is the same wherever in a step the snapshot falls."""
+
+import sys
+
+import pytest
+
+from tests.recorder.sources import names_on
+from tests.support import checked
+
+HISTORY = """
+import ctypes, os, sys, torch
+cell = torch.nn.Linear(256, 256)
+state = torch.zeros(256, 256)
+def end_at(place):
+    if step == 19 and place == sys.argv[1]:
+        ctypes.CDLL(None).leaktrace_snapshot(b"end")
+        os._exit(0)
+def advance(old):
+    new = torch.tanh(cell(old))
+    end_at("in_a_call")
+    return new
+def layer(old):
+    return advance(old)
+def model(old):
+    return layer(old)
+for step in range(20):
+    noise = torch.rand(4)
+    state = model(state)
+    end_at("between_steps")
+"""
+
+
+@pytest.mark.parametrize("place", ["in_a_call", "between_steps"])
+def test_a_history_is_held_by_the_name_that_lasts(trace, tmp_path, place):
+    (program := tmp_path / "program.py").write_text(HISTORY)
+    checked(trace.record([sys.executable, program, place]))
+    (leak,) = trace.report()["leaks"]
+    assert "state" in names_on(leak)
