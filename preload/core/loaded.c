@@ -171,13 +171,23 @@ struct extent_search {
     struct object_extent *found;
 };
 
+// Goes by segments, since other libraries are mapped into the gap that the kernel leaves in an older loader.
 static bool holds_address(const struct link_map *object, void *context)
 {
     const struct extent_search *search = context;
     if (object->l_addr > search->address)
         return false;
-    *search->found = extent_of(object);
-    return search->address >= search->found->start && search->address < search->found->end;
+    size_t count = 0;
+    for (const ElfW(Phdr) *segment = object_segments(object, &count); count; count--, segment++) {
+        uintptr_t start = object->l_addr + segment->p_vaddr;
+        uintptr_t last = start + segment->p_memsz - 1;
+        uintptr_t page = search->address / PAGE;
+        if (segment->p_type == PT_LOAD && page >= start / PAGE && page <= last / PAGE) {
+            *search->found = extent_of(object);
+            return true;
+        }
+    }
+    return false;
 }
 
 bool object_at(const void *address, struct object_extent *found)

@@ -67,12 +67,14 @@ def test_it_finds_leaks_on_glibc_2_28_with_native_stacks(wheel, tmp_path):
         shutil.copy(prefix / "lib" / library, tmp_path / "system")
     variables = {"LD_LIBRARY_PATH": f"{glibc}:{tmp_path}/system", "PYTHONHOME": prefix}
 
-    done = checked(run([tool, "run", "-o", "trace", "--", python, "program.py"], cwd=tmp_path, env=variables))
-    assert done.stdout == "glibc 2.28\n"
-    done = checked(run([tool, "report", "trace", "--format", "json"], cwd=tmp_path, env=variables))
-    report = validate(json.loads(done.stdout))
-    assert report["processes"][0]["warnings"] == []
-    kept, lost = report["leaks"]
-    assert kept["culprit"]["source"] == "frames.append(bytearray(200_000))"
-    assert lost["culprit"]["function"] == "reserve"
-    assert "lose" in json.dumps(lost)
+    # In about half of the layouts, the library lands in a gap between the loader's segments.
+    for trace in (f"trace{number}" for number in range(10)):
+        done = checked(run([tool, "run", "-o", trace, "--", python, "program.py"], cwd=tmp_path, env=variables))
+        assert done.stdout == "glibc 2.28\n"
+        done = checked(run([tool, "report", trace, "--format", "json"], cwd=tmp_path, env=variables))
+        report = validate(json.loads(done.stdout))
+        assert report["processes"][0]["warnings"] == []
+        kept, lost = report["leaks"]
+        assert kept["culprit"]["source"] == "frames.append(bytearray(200_000))"
+        assert lost["culprit"]["function"] == "reserve"
+        assert "lose" in json.dumps(lost)
