@@ -331,7 +331,7 @@ static bool shows_enough(const struct attribution *attribution, uint32_t strand,
 {
     const struct stairs *stairs = &attribution->stairs[strand];
     struct stairs seen =
-        stairs_in(stairs, (struct span){stairs_extent(stairs).first, attribution->scene->note->sample});
+        stairs_seen_by(attribution->scene->timeline, stairs, attribution->scene->note->sample);
     return (seen.rises.count > 1 || PATIENCE * seen.gain > stairs->gain) && PATIENCE * held >= seen.gain;
 }
 

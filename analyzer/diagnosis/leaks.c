@@ -43,7 +43,7 @@ static double worth_of(const struct search *search, const struct snapshot_note *
     // Once the work is over, one of two holders may have let go. So one that saw enough of the work is
     // better, and one that saw too little to tell a pile from a single thing is no better.
     const struct stairs *largest = &search->stairs[largest_strand(search, search->wanted)];
-    struct stairs seen = stairs_in(largest, (struct span){stairs_extent(largest).first, note->sample});
+    struct stairs seen = stairs_seen_by(search->scene->timeline, largest, note->sample);
     int64_t repeats = flights_of(search->scene->timeline, largest).are_brief && seen.rises.count
                           ? flights_of(search->scene->timeline, &seen).count
                           : (int64_t)seen.rises.count;

@@ -311,6 +311,23 @@ struct stairs stairs_in(const struct stairs *stairs, struct span span)
     return part;
 }
 
+// Samples thin out, so the first rises of a long climb are negligible beside its later ones. They are told
+// from what came before the climb by their pace.
+struct stairs stairs_seen_by(const struct timeline *timeline, const struct stairs *stairs, int64_t sample)
+{
+    struct span whole = stairs_extent(stairs);
+    struct stairs so_far = stairs_in(stairs, (struct span){0, sample});
+    struct span early = {stairs_extent(&so_far).first + 1, sample};
+    enum clock clock = timeline_clock_for(timeline, whole);
+    double work = timeline_work(timeline, clock, early);
+    bool keeps_pace =
+        work > 0 && NEGLIGIBLE * stairs_in(stairs, early).gain * timeline_work(timeline, clock, whole) >=
+                        stairs->gain * work;
+    return stairs_in(
+        stairs,
+        (struct span){keeps_pace && early.first <= whole.first ? early.first - 1 : whole.first, sample});
+}
+
 struct range {
     double least, most;
 };

@@ -38,5 +38,8 @@ struct span stairs_extent(const struct stairs *stairs);
 // The part within a span. It shares the rises.
 struct stairs stairs_in(const struct stairs *stairs, struct span span);
 
+// The part of the climb that had come by a sample. It shares the rises.
+struct stairs stairs_seen_by(const struct timeline *timeline, const struct stairs *stairs, int64_t sample);
+
 // What a series lost for good, as steadily in the first half of a span as in the second.
 double series_decline(struct series series, struct span span);
