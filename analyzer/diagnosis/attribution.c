@@ -13,13 +13,13 @@ enum { MOST_EXPLAINED = 64, MOST_HOLDINGS = 16 }; // groups, and holdings of one
 
 // What one group has of one strand.
 struct holding {
-    uint32_t strand, group;
+    uint32_t strand, number; // the second is the group's
+    const struct group *group;
     uint32_t newest_site, main_site;
     uint64_t main_size;
     int64_t inherits_until; // the last birth of what was handed on to it
-    bool is_passing, is_local;
-    int64_t only_step; // in which all the objects of a local or passing value were made, or 0
-    bool replaces;     // what came before its oldest object is gone
+    int64_t only_step;      // in which all the objects of a local or passing value were made, or 0
+    bool replaces;          // what came before its oldest object is gone
     struct span births;
     double bytes;
     uint32_t objects;
@@ -91,7 +91,7 @@ static int by_strand_then_size(const void *a, const void *b)
     const struct holding *second = b;
     int order = first->strand != second->strand ? DESCENDING(second->strand, first->strand)
                                                 : DESCENDING(first->bytes, second->bytes);
-    return order ? order : DESCENDING(second->group, first->group);
+    return order ? order : DESCENDING(second->number, first->number);
 }
 
 static void add_to_holding(struct holding *holding, const struct object *object, double bytes)
@@ -124,8 +124,7 @@ static void list_holdings(struct attribution *attribution)
                 uint32_t at = map_number(&attribution->pool, &numbers, (uint64_t)number << 32 | strand);
                 if (at == attribution->holdings.count)
                     LIST_ADD(&attribution->pool, attribution->holdings,
-                             (struct holding){strand, number, .is_passing = group->is_passing,
-                                              .is_local = group->is_local, .births = {INT64_MAX, 0}});
+                             (struct holding){strand, number, group, .births = {INT64_MAX, 0}});
                 add_to_holding(&attribution->holdings.items[at], object, attribution->stayed[*part]);
             }
         }
@@ -133,7 +132,8 @@ static void list_holdings(struct attribution *attribution)
     for (size_t i = 0; i < attribution->holdings.count; i++) {
         struct holding *holding = &attribution->holdings.items[i];
         int64_t step = loop_step_at(scene->timeline, scene->loop, holding->births.first);
-        if ((holding->is_local || holding->is_passing) && holding->births.last < scene->loop->span.last &&
+        if ((holding->group->is_local || holding->group->is_passing) &&
+            holding->births.last < scene->loop->span.last &&
             step == loop_step_at(scene->timeline, scene->loop, holding->births.last))
             holding->only_step = step;
     }
@@ -148,20 +148,23 @@ static bool has_several_births(const struct holding *holding)
 // Two containers may be copied in turn, each with all its items.
 static bool is_its_equal(const struct holding *holding, const struct holding *other)
 {
-    return !holding->is_local && holding->objects >= REPEATS_TO_PASS &&
+    return !holding->group->is_local && holding->objects >= REPEATS_TO_PASS &&
            PATIENCE * holding->objects >= other->objects;
 }
 
 // The latest item may not have reached its holder yet, and the same variable may hold each in turn. Such a
-// holding follows another, and has come by the same way or all at once.
+// holding follows another, and has come by the same way or all at once. Threads add to a history in any
+// order.
 static bool is_in_flight(const struct holding *holding, const struct holding *other)
 {
+    if (holding->group->is_one_result && other->group->is_history)
+        return true;
     return holding->births.first >= other->births.last && holding->births.first > other->births.first &&
            holding->bytes <= PATIENCE * PATIENCE * other->bytes &&
-           (holding->is_passing || (holding->is_local && !other->is_local) ||
+           (holding->group->is_passing || (holding->group->is_local && !other->group->is_local) ||
             (!is_its_equal(holding, other) &&
              (holding->newest_site == other->newest_site || holding->only_step ||
-              ((has_several_births(other) || holding->is_local) && !has_several_births(holding)))));
+              ((has_several_births(other) || holding->group->is_local) && !has_several_births(holding)))));
 }
 
 // Returns how many are left.
@@ -223,7 +226,7 @@ static void add_to_candidate(struct attribution *attribution, const struct holdi
                              const struct stairs *share)
 {
     const struct stairs *stairs = &attribution->stairs[holding->strand];
-    struct candidate *candidate = &attribution->candidates[holding->group];
+    struct candidate *candidate = &attribution->candidates[holding->number];
     struct span extent = stairs_extent(share);
     candidate->finding.stairs.let_go += stairs->let_go * share->gain / stairs->gain;
     candidate->finding.stairs.given_back += stairs->given_back * share->gain / stairs->gain;
@@ -239,6 +242,16 @@ static void add_to_candidate(struct attribution *attribution, const struct holdi
     candidate->recurring += extent.first < extent.last ? share->gain : 0;
 }
 
+// A value on a frame's stack, such as the batch being built, says nothing of where later steps' memory goes.
+static bool ends_with_the_step(const struct attribution *attribution, const struct holding *holding)
+{
+    const struct scene *scene = attribution->scene;
+    int64_t halfway = stairs_reaching(&attribution->stairs[holding->strand], 0.5);
+    return holding->group->is_passing &&
+           loop_step_at(scene->timeline, scene->loop, holding->births.first) == scene_step(scene) &&
+           loop_step_at(scene->timeline, scene->loop, halfway) >= scene_step(scene) + REPEATS_TO_FAIL;
+}
+
 // Blocks without a stack are anybody's. If they come much faster after the snapshot, they are somebody
 // else's, and so are those after the step under way.
 static bool may_carry_on(const struct attribution *attribution, const struct holding *holding)
@@ -247,7 +260,7 @@ static bool may_carry_on(const struct attribution *attribution, const struct hol
     struct span before = {holding->births.first, attribution->scene->note->sample};
     struct span after = {before.last + 1, timeline->period.last};
     if (timeline->process->sites.items[holding->main_site].stack)
-        return true;
+        return !ends_with_the_step(attribution, holding);
     bool is_under_way = holding->only_step && holding->only_step == scene_step(attribution->scene);
     return has_several_births(holding) && !is_under_way &&
            stairs_in(&attribution->stairs[holding->strand], after).gain *
@@ -260,7 +273,7 @@ static bool may_carry_on(const struct attribution *attribution, const struct hol
 static double room_of(const struct attribution *attribution, const struct holding *holding, bool has_pile)
 {
     const struct graph *graph = &attribution->scene->graph;
-    const struct group *group = &attribution->grouping.groups.items[holding->group];
+    const struct group *group = holding->group;
     const struct detail *ring = node_detail(graph, group->anchors.items[0]);
     if (!has_pile || group->anchors.count > 1 || !ring->most || !ring->length ||
         !has_role(node_type(graph, group->anchors.items[0]), ROLE_RING))
@@ -344,7 +357,7 @@ static void share_strands(struct attribution *attribution, bool *wanted)
                attribution->holdings.items[end].strand == holdings->strand)
             held += attribution->holdings.items[end++].bytes;
         // Blocks that were lost one here and one there have no holder to be told by.
-        uint32_t anchor = attribution->grouping.groups.items[holdings->group].anchors.items[0];
+        uint32_t anchor = holdings->group->anchors.items[0];
         bool is_stray = attribution->stairs[holdings->strand].rises.count == 1 &&
                         attribution->scene->ownership.reach[anchor] == REACH_UNREACHABLE;
         if (is_stray || !shows_enough(attribution, holdings->strand, held))

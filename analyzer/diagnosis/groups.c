@@ -1,6 +1,7 @@
 #include "analyzer/diagnosis/groups.h"
 
 #include "analyzer/base/text.h"
+#include "analyzer/diagnosis/order.h"
 #include "analyzer/knowledge/roles.h"
 #include "analyzer/timeline/thresholds.h"
 
@@ -178,8 +179,8 @@ static bool leads_to_earlier_step(const struct sorter *sorter, const struct edge
     const struct scene *scene = sorter->scene;
     const struct object *from = node_object(sorter->graph, edge->from);
     const struct object *to = node_object(sorter->graph, edge->to);
-    if (edge->kind != EDGE_NEXT_NODE || object_strand(scene, to) < object_strand(scene, from) ||
-        to->birth >= from->birth || has_role(node_type(sorter->graph, edge->to), ROLE_LEAF_NODE))
+    if (edge->kind != EDGE_NEXT_NODE || to->birth >= from->birth || made_earlier_in_step(scene, to, from) ||
+        has_role(node_type(sorter->graph, edge->to), ROLE_LEAF_NODE))
         return false;
     // One call may make many kinds of node, as a backward pass that keeps its graph does. A cell's lead far
     // back.
@@ -364,9 +365,17 @@ static void note_what_it_hangs_from(const struct sorter *sorter, struct group *g
         first && (first->kind == EDGE_TEMPORARY || sorter->graph->nodes[node].kind == NODE_NATIVE_FRAME);
 }
 
-static double claim_strength(struct sorter *sorter, const struct group *group)
+// What a group would take, of the nodes that are still unclaimed.
+struct contender {
+    uint32_t group;
+    double strength;
+    bool handed_on, accumulates;
+};
+
+static struct contender measure_claim(struct sorter *sorter, uint32_t number)
 {
     enum { NEAR = 2 };
+    const struct group *group = &sorter->grouping->groups.items[number];
     uint32_t count = explore(sorter, group);
     double weight = 0;
     bool handed_on = false;
@@ -385,27 +394,32 @@ static double claim_strength(struct sorter *sorter, const struct group *group)
     // The newest result of a call under way reaches a little more of a history than the name that keeps it.
     // It still beats one that is not handed on, as a library's own loop may be what keeps the history.
     double lasting = group->is_passing ? 0.5 : group->is_borrowed ? 0.75 : 1;
-    return weight * (accumulates ? 2 : handed_on ? 1.5 : 1) * lasting;
+    return (struct contender){number,
+                              weight *
+                                  (accumulates ? 2
+                                   : handed_on ? 1.5
+                                               : 1) *
+                                  lasting,
+                              handed_on, accumulates};
 }
 
-static void claim(struct sorter *sorter, uint32_t number)
+static void claim(struct sorter *sorter, const struct contender *winner)
 {
     struct grouping *grouping = sorter->grouping;
-    uint32_t count = explore(sorter, &grouping->groups.items[number]);
+    struct group *group = &grouping->groups.items[winner->group];
+    group->is_history = winner->handed_on;
+    group->is_one_result =
+        (group->is_local || group->is_passing) && !winner->handed_on && !winner->accumulates;
+    uint32_t count = explore(sorter, group);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t node = sorter->queue[i];
         sorter->claimed[node] = true;
-        sorter->group_of[node] = number + 1;
+        sorter->group_of[node] = winner->group + 1;
         grouping->via[node] = sorter->reached_by[node];
         uint32_t parent = ownership_parent(sorter->graph, grouping->via, node);
         grouping->depth[node] = parent == NO_INDEX ? 0 : grouping->depth[parent] + 1;
     }
 }
-
-struct contender {
-    uint32_t group;
-    double strength;
-};
 
 static int by_strength(const void *a, const void *b)
 {
@@ -423,20 +437,20 @@ static void settle_claims(struct sorter *sorter)
         note_what_it_hangs_from(sorter, &grouping->groups.items[i]);
     for (uint32_t i = 0; i < grouping->groups.count; i++)
         if (!grouping->groups.items[i].only_swells)
-            LIST_ADD(&sorter->scratch, contenders, (struct contender){i, grouping->groups.items[i].weight});
+            LIST_ADD(&sorter->scratch, contenders,
+                     (struct contender){.group = i, .strength = grouping->groups.items[i].weight});
     LIST_SORT(contenders, by_strength);
     contenders.count = contenders.count < CONTENDERS ? contenders.count : CONTENDERS;
     for (size_t i = 0; i < contenders.count; i++)
-        contenders.items[i].strength =
-            claim_strength(sorter, &grouping->groups.items[contenders.items[i].group]);
+        contenders.items[i] = measure_claim(sorter, contenders.items[i].group);
     // A claim only ever weakens the others, so just the leader needs measuring again.
     while (contenders.count) {
         LIST_SORT(contenders, by_strength);
         struct contender *leader = contenders.items;
-        leader->strength = claim_strength(sorter, &grouping->groups.items[leader->group]);
+        *leader = measure_claim(sorter, leader->group);
         if (contenders.count > 1 && leader->strength < contenders.items[1].strength)
             continue;
-        claim(sorter, leader->group);
+        claim(sorter, leader);
         *leader = contenders.items[--contenders.count];
     }
 }

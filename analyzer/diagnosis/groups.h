@@ -17,6 +17,8 @@ struct group {
     uint32_t oldest;        // the birth of the first thing with weight under its anchors
     bool is_local;          // it hangs from a frame, and is no container
     bool is_borrowed;       // local to a call under way
+    bool is_history;        // the next step builds on it
+    bool is_one_result;     // of a call under way: no pile and no history
     bool is_passing;        // it hangs from a value on a stack, which has no name yet
     bool only_swells;       // its anchors have weight of their own, and stand for nothing else
     LIST(uint32_t) anchors; // the nodes at which it begins

@@ -69,3 +69,65 @@ for step in range(3000):
     (leak,) = report_from_one_snapshot(source, trace)["leaks"]
     assert "bank" in names_on(leak)
     assert leak["culprit"]["line"] == line_of(source, "# culprit")
+
+
+def test_the_batch_being_built_does_not_hold_later_steps(trace):
+    source = f"""{SNAPSHOT}
+kept = []
+def sample(index):
+    if (step, index) == (0, 8):
+        snapshot()
+    return torch.rand(8192)
+for step in range(20):
+    batch = [sample(index) for index in range(10)]
+    kept.append(batch)
+    loss = torch.ones(4, requires_grad=True).sum()
+    loss.backward()
+"""
+    (leak,) = report_from_one_snapshot(source, trace)["leaks"]
+    assert leak["held_by"] == "unknown"
+    assert leak["culprit"] is None
+
+
+@pytest.mark.parametrize("start", ["torch.zeros(())", "0.0"])
+def test_a_history_is_found_where_the_first_step_had_none_to_read(trace, start):
+    source = f"""{SNAPSHOT}
+layer = torch.nn.Linear(256, 256)
+averages = {{"loss": {start}}}
+for step in range(60):
+    loss = layer(torch.rand(64, 256)).mean()
+    old = averages["loss"] * 0.9
+    new = loss * 0.1
+    averages["loss"] = old + new  # culprit
+    if step == 20:
+        snapshot()
+"""
+    (leak,) = report_from_one_snapshot(source, trace)["leaks"]
+    assert [hop["edge"] for hop in leak["path"] if hop["break"]] == ["grad_fn"]
+    assert leak["culprit"]["line"] == line_of(source, "# culprit")
+
+
+def test_a_result_that_waits_in_a_slower_thread_belongs_to_the_history(trace):
+    source = f"""{SNAPSHOT}
+layer = torch.nn.Linear(512, 512)
+total = torch.zeros(512)
+has_result, may_go_on = threading.Semaphore(0), threading.Event()
+def serve(is_slow):
+    global total
+    scores = torch.tanh(layer(torch.rand(256, 512)))
+    if is_slow:
+        has_result.release()
+        may_go_on.wait()
+    total = total + scores.sum(0)  # culprit
+for step in range(60):
+    if step in (3, 4):
+        threading.Thread(target=serve, args=(True,)).start()
+        has_result.acquire()
+    serve(False)
+    if step == 4:
+        snapshot()
+        may_go_on.set()
+"""
+    (leak,) = report_from_one_snapshot(source, trace)["leaks"]
+    assert "total" in names_on(leak)
+    assert leak["culprit"]["line"] == line_of(source, "# culprit")
