@@ -2,6 +2,9 @@
 
 #include "analyzer/base/text.h"
 #include "analyzer/knowledge/roles.h"
+#include "analyzer/timeline/thresholds.h"
+
+#include <math.h>
 
 struct scene scene_empty(const struct timeline *timeline, const struct loop *loop)
 {
@@ -19,6 +22,22 @@ static void decide_authors(struct scene *scene)
     }
 }
 
+// A thread's frames are written in a row, with the outermost last.
+static int count_user_threads(const struct snapshot *snapshot)
+{
+    int count = 0;
+    bool is_users = false;
+    for (size_t i = 0; i < snapshot->objects.count; i++) {
+        if (snapshot->objects.items[i].class != CLASS_FRAME)
+            continue;
+        const struct detail *frame = &snapshot->details.items[snapshot->objects.items[i].detail];
+        is_users |= frame->user;
+        count += is_users && !frame->length;
+        is_users &= frame->length > 0;
+    }
+    return count;
+}
+
 bool scene_show(struct scene *scene, const struct snapshot_note *note)
 {
     if (!note || note == scene->note)
@@ -30,6 +49,7 @@ bool scene_show(struct scene *scene, const struct snapshot_note *note)
     }
     scene->note = note;
     decide_authors(scene);
+    scene->user_threads = count_user_threads(&scene->snapshot);
     scene->graph = graph_build(&scene->pool, &scene->snapshot);
     scene->ownership = ownership_find(&scene->pool, &scene->graph);
     ownership_cut(&scene->pool, &scene->graph, &scene->ownership);
@@ -62,7 +82,8 @@ bool awaits_backward(const struct scene *scene, uint32_t birth)
 {
     struct span life = {birth + 1, scene->note->sample};
     struct span onwards = {life.first, scene->timeline->period.last};
-    return timeline_work(scene->timeline, CLOCK_BACKWARDS, life) <= 1 &&
+    return timeline_work(scene->timeline, CLOCK_BACKWARDS, life) <=
+               fmax(PATIENCE * scene->user_threads - 1, 1) &&
            timeline_work(scene->timeline, CLOCK_BACKWARDS, onwards) > 0;
 }
 

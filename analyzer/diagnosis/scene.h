@@ -16,6 +16,7 @@ struct scene {
     struct snapshot snapshot;
     struct graph graph;
     struct ownership ownership;
+    int user_threads; // or greenlets, that were in the user's code
 };
 
 struct scene scene_empty(const struct timeline *timeline, const struct loop *loop);
@@ -32,7 +33,8 @@ int64_t scene_step(const struct scene *scene);
 
 // How many steps have surely begun since the object was made.
 int64_t object_age(const struct scene *scene, const struct object *object);
-// An episode's graphs wait through many steps for the one backward pass that uses them all.
+// An episode's graphs wait through many steps for the one backward pass that uses them all. Meanwhile
+// each other thread may have had a pass or two.
 bool awaits_backward(const struct scene *scene, uint32_t birth);
 
 // Python reuses the memory of these through free lists, so their sites and births may be an earlier object's.

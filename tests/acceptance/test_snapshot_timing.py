@@ -131,3 +131,27 @@ for step in range(60):
     (leak,) = report_from_one_snapshot(source, trace)["leaks"]
     assert "total" in names_on(leak)
     assert leak["culprit"]["line"] == line_of(source, "# culprit")
+
+
+def test_a_graph_is_not_pinned_by_the_backward_passes_of_other_threads(trace):
+    source = f"""{SNAPSHOT}
+cell = torch.nn.Linear(128, 128)
+in_step = threading.Barrier(3)
+def train(offset):
+    state = torch.zeros(64, 128)
+    for step in range(120):
+        state = torch.tanh(cell(state))
+        if step % 20 == offset:
+            torch.autograd.grad(state.sum(), [cell.weight])
+            state = state.detach()
+        if (step, offset) == (58, 0):
+            snapshot()
+        in_step.wait()
+threads = [threading.Thread(target=train, args=(offset,)) for offset in (0, 6, 12)]
+for thread in threads:
+    thread.start()
+for thread in threads:
+    thread.join()
+"""
+    report = report_from_one_snapshot(source, trace)
+    assert (report["leaks"], report["pinned"]) == ([], [])
