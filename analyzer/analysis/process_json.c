@@ -99,13 +99,21 @@ static json_t *device_timeline(const struct study *study, int device)
     return points;
 }
 
+// A tensor that dies in a private pool leaves its memory live.
+static bool has_let_go_into_pools(const struct study *study, const double *live, int64_t sample)
+{
+    return live[sample] <= live[sample - 1] && timeline_idle_in_pools(&study->timeline, sample) >
+                                                   timeline_idle_in_pools(&study->timeline, sample - 1);
+}
+
 // An inferred step is seen where it begins. It is over when the program starts to let go of what it had then.
 static int64_t end_of_last_step(struct study *study, int device)
 {
     int64_t began = holding_end_of_work(study);
     const double *live = live_by_sample(&study->pool, study->process, device);
     int64_t end = study->loop.kind == LOOP_MARKED ? began : study->timeline.period.last;
-    while (end > began && live[end] < live[began])
+    while (end > began &&
+           (live[end] < live[began] || (device >= 0 && has_let_go_into_pools(study, live, end))))
         end--;
     return end;
 }

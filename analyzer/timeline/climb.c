@@ -100,8 +100,20 @@ static double work_per_step(const struct timeline *timeline, enum clock clock, c
     return timeline_work(timeline, clock, span) / fmax(loop->kind ? steps : 1, 1);
 }
 
+// A lighter loop only sums up the results, unless it dwarfs the climb in all. Replaying a CUDA graph makes no
+// tensors, so there only the steps can be compared.
+static bool outweighs(const struct timeline *timeline, enum clock clock, const struct loop *later,
+                      const struct climb *climb)
+{
+    struct span after = {climb->span.last + 1, later->span.last};
+    return work_per_step(timeline, clock, later, after) >
+               work_per_step(timeline, clock, &climb->loop, climb->span) ||
+           timeline_work(timeline, clock, after) > NEGLIGIBLE * timeline_work(timeline, clock, climb->span) ||
+           (later->steps > PATIENCE * climb->loop.steps && timeline_idle_in_pools(timeline, after.last) > 0);
+}
+
 // Building a model or loading a data set grows by design. What gives it away is that the real work follows:
-// training, or a loop that does more in each step. A lighter loop only sums up the results.
+// training, or a loop that does more.
 static bool was_set_up(const struct timeline *timeline, const struct climb *climb,
                        const struct stairs *stairs)
 {
@@ -123,10 +135,7 @@ static bool was_set_up(const struct timeline *timeline, const struct climb *clim
                    timeline_work(timeline, clock, climb->span) &&
                timeline_work(timeline, clock, after) >=
                    REPEATS_TO_PASS * work_per_step(timeline, clock, &climb->loop, climb->span);
-    after.last = later.span.last;
-    return later.runs.points != climb->loop.runs.points &&
-           work_per_step(timeline, clock, &later, after) >
-               work_per_step(timeline, clock, &climb->loop, climb->span);
+    return later.runs.points != climb->loop.runs.points && outweighs(timeline, clock, &later, climb);
 }
 
 // One or two rises long after the others are chance, if they amount to a far lower rate.

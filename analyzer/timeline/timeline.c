@@ -120,6 +120,15 @@ struct series series_in(struct series series, struct span span)
     return (struct series){series.points + first, end > first ? end - first : 0};
 }
 
+int64_t timeline_idle_in_pools(const struct timeline *timeline, int64_t sample)
+{
+    int64_t bytes = 0;
+    for (size_t site = 1; site < timeline->process->sites.count; site++)
+        if (timeline->process->sites.items[site].kind == SITE_DEVICE_POOL)
+            bytes += series_at(timeline->sites[site], sample).bytes;
+    return bytes;
+}
+
 double timeline_clock(const struct timeline *timeline, enum clock clock, int64_t sample)
 {
     int64_t count = (int64_t)timeline->process->samples.count;

@@ -52,6 +52,9 @@ struct timeline timeline_open(struct pool *pool, struct places *places, double f
 struct amount series_at(struct series series, int64_t sample);
 double timeline_clock(const struct timeline *timeline, enum clock clock, int64_t sample);
 
+// What the private pools of all devices keep beside their tensors.
+int64_t timeline_idle_in_pools(const struct timeline *timeline, int64_t sample);
+
 // The points within a span.
 struct series series_in(struct series series, struct span span);
 

@@ -46,3 +46,15 @@ def test_pools_that_are_shared_reused_or_let_go_are_counted_exactly(trace, backe
     report = trace.report()
     assert_pools_counted(main_process(report), steps)
     assert [leak for leak in report["leaks"] if leak["device"] != "cpu"] == []
+
+
+def test_graphs_captured_at_start_up_are_no_leak(trace):
+    (allocated,) = printed_steps(record(trace, "serves_graphs.py"))
+    checked(trace.tool("gate"))
+    # Those in a pool die at exit with no fall in live memory.
+    assert devices(main_process(trace.report()))["cuda:0"]["tensor_bytes"] == pytest.approx(allocated, abs=2 * MIB)
+
+
+def test_graphs_captured_while_serving_are_a_leak(trace):
+    checked(record(trace, "serves_graphs.py", "--uncached"))
+    assert "cuda:0" in [leak["device"] for leak in trace.report()["leaks"]]
