@@ -50,6 +50,16 @@ static struct series before_letting_go(const struct timeline *timeline, struct s
     return (struct series){series.points, end};
 }
 
+// The floor at a point is the least that the series holds from there on.
+static const int64_t *floors_of(struct pool *pool, struct series series)
+{
+    int64_t *floors = POOL_NEW(pool, int64_t, series.count);
+    for (size_t i = series.count; i--;)
+        floors[i] = i + 1 == series.count || bytes_at(series, i) < floors[i + 1] ? bytes_at(series, i)
+                                                                                 : floors[i + 1];
+    return floors;
+}
+
 // The tallest and the widest of the teeth that it has given back.
 struct teeth {
     double height, width;
@@ -81,9 +91,10 @@ void stairs_add_rise(struct pool *pool, struct stairs *stairs, int64_t sample, d
     stairs->gain += bytes;
 }
 
-// Shares some gain among the new highs that a series has reached in the work since its last rise.
+// Shares some gain among the new highs that a series has reached in the work since its last rise. A level
+// that wanders, as a full cache's does, has new highs too, so each counts only as far as it raised the floor.
 static void add_at_highs(struct pool *pool, const struct timeline *timeline, struct stairs *stairs,
-                         struct series series, double bytes)
+                         struct series series, double level, double bytes)
 {
     int64_t last_rise = stairs->rises.items[stairs->rises.count - 1].sample;
     int64_t peak = series_at(series, last_rise).bytes;
@@ -92,18 +103,25 @@ static void add_at_highs(struct pool *pool, const struct timeline *timeline, str
     LIST(struct rise) highs = {0};
     double all = 0;
     series = series_in(series, (struct span){last_rise + 1, INT64_MAX});
+    struct pool scratch = {0};
+    const int64_t *floors = floors_of(&scratch, series);
     for (size_t i = 0; i < series.count; i++) {
         if (bytes_at(series, i) <= peak ||
             !timeline_work(timeline, clock, (struct span){last_rise + 1, series.points[i].sample}))
             continue;
-        LIST_ADD(pool, highs, (struct rise){series.points[i].sample, (double)(bytes_at(series, i) - peak)});
-        all += (double)(bytes_at(series, i) - peak);
+        double gain = fmin((double)(bytes_at(series, i) - peak), fmax((double)floors[i] - level, 0));
+        LIST_ADD(&scratch, highs, (struct rise){series.points[i].sample, gain});
+        all += gain;
         peak = bytes_at(series, i);
+        level = fmax(level, (double)floors[i]);
     }
-    for (size_t i = 0; i < highs.count; i++)
-        stairs_add_rise(pool, stairs, highs.items[i].sample, bytes * highs.items[i].bytes / all);
+    // One small high is no evidence for a large gain.
+    for (size_t i = 0; i < highs.count && all > 0; i++)
+        stairs_add_rise(pool, stairs, highs.items[i].sample,
+                        highs.items[i].bytes * fmin(bytes / all, PATIENCE));
     if (!highs.count && series.count)
         stairs_add_rise(pool, stairs, series.points[series.count - 1].sample, bytes);
+    pool_release(&scratch);
 }
 
 // What it holds at the very end may be a tooth or more gain. It is gain as far as that carries on the climb.
@@ -133,14 +151,13 @@ static void continue_trend(struct pool *pool, const struct timeline *timeline, s
     double bytes = fmin(unsure, rate * since - begun);
     if (!(bytes > 0) || since - fmin(unsure / rate, since / PATIENCE) > PATIENCE * gap)
         return;
-    add_at_highs(pool, timeline, stairs, series, bytes);
+    add_at_highs(pool, timeline, stairs, series, level, bytes);
     double blocks = (double)end.amount.blocks * (level + bytes) / (double)end.amount.bytes;
     stairs->top = (struct amount){(int64_t)(level + bytes), (int64_t)ceil(blocks)};
 }
 
-// The floor at a point is the least that the series holds from there on. Towards the end, the floor climbs
-// the last tooth of a saw, which had no time to fall. So there it counts only as far as it is well above any
-// tooth.
+// Towards the end, the floor climbs the last tooth of a saw, which had no time to fall. So there it counts
+// only as far as it is well above any tooth.
 static struct stairs stairs_of_floor(struct pool *pool, const struct timeline *timeline, struct series series,
                                      int64_t base)
 {
@@ -148,10 +165,8 @@ static struct stairs stairs_of_floor(struct pool *pool, const struct timeline *t
     if (!series.count)
         return stairs;
     struct pool scratch = {0};
-    int64_t *floors = POOL_NEW(&scratch, int64_t, series.count);
+    const int64_t *floors = floors_of(&scratch, series);
     size_t last = series.count - 1;
-    for (size_t i = series.count; i--;)
-        floors[i] = i == last || bytes_at(series, i) < floors[i + 1] ? bytes_at(series, i) : floors[i + 1];
     struct teeth teeth = teeth_of(timeline, series, floors);
     double horizon =
         timeline_clock(timeline, CLOCK_ALLOCATIONS, series.points[last].sample) - PATIENCE * teeth.width;
@@ -173,7 +188,7 @@ static struct stairs stairs_of_floor(struct pool *pool, const struct timeline *t
             came--;
         if (i == last && stairs.rises.count &&
             series.points[came].sample > stairs.rises.items[stairs.rises.count - 1].sample)
-            add_at_highs(pool, timeline, &stairs, series, stayed - level);
+            add_at_highs(pool, timeline, &stairs, series, level, stayed - level);
         else
             stairs_add_rise(pool, &stairs, series.points[came].sample, stayed - level);
         level = stayed;

@@ -68,6 +68,16 @@ static int64_t noisy_line(int step, int seed)
     return noise(step, seed) + line(step, MIB);
 }
 
+// It keeps the last few items, and has a high now and then that it does not keep.
+static int64_t full_cache(int step, int seed)
+{
+    enum { ITEMS = 6, LEAST_ITEM = 12 * MIB };
+    int64_t bytes = 0;
+    for (int item = step; item > 0 && item > step - ITEMS; item--)
+        bytes += LEAST_ITEM + noise(item, seed);
+    return bytes;
+}
+
 static void steady_growth_is_measured(void **state)
 {
     json_t *report = report_of(*state, line, MIB);
@@ -188,6 +198,15 @@ static void noise_is_no_growth(void **state)
     assert_verdicts(*state, noise, 1, SEEDS, "steady");
 }
 
+// Now and then one ends on a run of new highs, as a leak does.
+static void a_full_cache_of_uneven_items_is_seldom_growth(void **state)
+{
+    int alarms = 0;
+    for (int seed = 1; seed <= SEEDS; seed++)
+        alarms += strcmp(text_at(report_of(*state, full_cache, seed), "processes.0.verdict"), "steady") != 0;
+    assert_in_range(alarms, 0, SEEDS / 10);
+}
+
 static void growth_shows_through_saw_teeth_and_noise(void **state)
 {
     assert_verdicts(*state, rising_saw, 2, 10, "grows");
@@ -287,6 +306,7 @@ int main(void)
         FIXTURE_TEST(a_tall_tooth_before_the_end_is_not_kept),
         FIXTURE_TEST(a_fall_counts_down_to_its_bottom),
         FIXTURE_TEST(noise_is_no_growth),
+        FIXTURE_TEST(a_full_cache_of_uneven_items_is_seldom_growth),
         FIXTURE_TEST(growth_shows_through_saw_teeth_and_noise),
         FIXTURE_TEST(a_leak_every_few_steps_is_growth),
         FIXTURE_TEST(memory_that_moves_between_sites_is_no_growth),
