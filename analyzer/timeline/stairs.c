@@ -125,15 +125,15 @@ static void add_at_highs(struct pool *pool, const struct timeline *timeline, str
 }
 
 // What it holds at the very end may be a tooth or more gain. It is gain as far as that carries on the climb.
-static void continue_trend(struct pool *pool, const struct timeline *timeline, struct stairs *stairs,
-                           struct series series, double level)
+static double gain_of_trend(const struct timeline *timeline, const struct stairs *stairs,
+                            struct series series, double level)
 {
     struct point end = series.points[series.count - 1];
     double unsure = (double)end.amount.bytes - level;
     struct stairs climb = stairs_in(stairs, stairs_extent(stairs));
     if (unsure <= 0 || climb.rises.count < 2 || !stairs->rises.items ||
         stairs->rises.items[stairs->rises.count - 1].sample >= end.sample)
-        return;
+        return 0;
     enum clock clock = timeline_clock_for(timeline, stairs_extent(stairs));
     const struct rise *rises = climb.rises.items;
     double begun = 0; // of the last repeat
@@ -149,7 +149,15 @@ static void continue_trend(struct pool *pool, const struct timeline *timeline, s
     double rate = (climb.gain - begun - rises[0].bytes) / timeline_work(timeline, clock, span);
     double since = timeline_work(timeline, clock, (struct span){span.last + 1, end.sample});
     double bytes = fmin(unsure, rate * since - begun);
-    if (!(bytes > 0) || since - fmin(unsure / rate, since / PATIENCE) > PATIENCE * gap)
+    return !(bytes > 0) || since - fmin(unsure / rate, since / PATIENCE) > PATIENCE * gap ? 0 : bytes;
+}
+
+static void continue_trend(struct pool *pool, const struct timeline *timeline, struct stairs *stairs,
+                           struct series series, double level)
+{
+    struct point end = series.points[series.count - 1];
+    double bytes = gain_of_trend(timeline, stairs, series, level);
+    if (bytes <= 0)
         return;
     add_at_highs(pool, timeline, stairs, series, level, bytes);
     double blocks = (double)end.amount.blocks * (level + bytes) / (double)end.amount.bytes;
@@ -178,7 +186,9 @@ static struct stairs stairs_of_floor(struct pool *pool, const struct timeline *t
             stayed -= ends_rising ? teeth.height : 0;
         else if (timeline_clock(timeline, CLOCK_ALLOCATIONS, series.points[i].sample) > horizon)
             stayed -= PATIENCE * teeth.height;
-        if (stayed <= level)
+        // A small rise at the very end would otherwise take the place of the trend's.
+        if (stayed <= level ||
+            (i == last && stayed - level < gain_of_trend(timeline, &stairs, series, level)))
             continue;
         // What is seen to have stayed only when a tooth falls came with that tooth.
         size_t came = i;

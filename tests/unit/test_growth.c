@@ -210,7 +210,7 @@ static void a_full_cache_of_uneven_items_is_seldom_growth(void **state)
 static void growth_shows_through_saw_teeth_and_noise(void **state)
 {
     assert_verdicts(*state, rising_saw, 2, 10, "grows");
-    assert_verdicts(*state, noisy_line, 1, SEEDS, "grows");
+    assert_verdicts(*state, noisy_line, 1, 10 * SEEDS, "grows");
 }
 
 static void a_leak_every_few_steps_is_growth(void **state)
