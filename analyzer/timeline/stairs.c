@@ -157,7 +157,7 @@ static void continue_trend(struct pool *pool, const struct timeline *timeline, s
 {
     struct point end = series.points[series.count - 1];
     double bytes = gain_of_trend(timeline, stairs, series, level);
-    if (bytes <= 0)
+    if (bytes <= 0 || !stairs->rises.items)
         return;
     add_at_highs(pool, timeline, stairs, series, level, bytes);
     double blocks = (double)end.amount.blocks * (level + bytes) / (double)end.amount.bytes;
