@@ -93,6 +93,7 @@ void stairs_add_rise(struct pool *pool, struct stairs *stairs, int64_t sample, d
 
 // Shares some gain among the new highs that a series has reached in the work since its last rise. A level
 // that wanders, as a full cache's does, has new highs too, so each counts only as far as it raised the floor.
+// Samples may miss the falls between highs, so those of an unbroken ascent share what it raised.
 static void add_at_highs(struct pool *pool, const struct timeline *timeline, struct stairs *stairs,
                          struct series series, double level, double bytes)
 {
@@ -105,15 +106,18 @@ static void add_at_highs(struct pool *pool, const struct timeline *timeline, str
     series = series_in(series, (struct span){last_rise + 1, INT64_MAX});
     struct pool scratch = {0};
     const int64_t *floors = floors_of(&scratch, series);
-    for (size_t i = 0; i < series.count; i++) {
+    for (size_t i = 0, top = 0; i < series.count; i++) {
+        while (top < i || (top + 1 < series.count && bytes_at(series, top + 1) > bytes_at(series, top)))
+            top++;
         if (bytes_at(series, i) <= peak ||
             !timeline_work(timeline, clock, (struct span){last_rise + 1, series.points[i].sample}))
             continue;
-        double gain = fmin((double)(bytes_at(series, i) - peak), fmax((double)floors[i] - level, 0));
+        double share = fmax((double)floors[top] - level, 0) / (double)(bytes_at(series, top) - peak);
+        double gain = (double)(bytes_at(series, i) - peak) * fmin(share, 1);
         LIST_ADD(&scratch, highs, (struct rise){series.points[i].sample, gain});
         all += gain;
         peak = bytes_at(series, i);
-        level = fmax(level, (double)floors[i]);
+        level = i == top ? fmax(level, (double)floors[i]) : level + gain;
     }
     // One small high is no evidence for a large gain.
     for (size_t i = 0; i < highs.count && all > 0; i++)

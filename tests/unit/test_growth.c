@@ -213,6 +213,19 @@ static void growth_shows_through_saw_teeth_and_noise(void **state)
     assert_verdicts(*state, noisy_line, 1, 10 * SEEDS, "grows");
 }
 
+// A window of ever larger items holds one more within each step. Samples thin out, and from some step on only
+// the last falls between two steps.
+static int64_t swelling_window(int step, int from)
+{
+    bool is_within = step < STEPS && (step % 2 || step >= from);
+    return line(step, MIB) + (is_within ? line(step, MIB / 2) : 0);
+}
+
+static void growth_shows_when_samples_miss_the_falls(void **state)
+{
+    assert_verdicts(*state, swelling_window, 1, STEPS, "grows");
+}
+
 static void a_leak_every_few_steps_is_growth(void **state)
 {
     assert_verdicts(*state, stairs, 2, 10, "grows");
@@ -308,6 +321,7 @@ int main(void)
         FIXTURE_TEST(noise_is_no_growth),
         FIXTURE_TEST(a_full_cache_of_uneven_items_is_seldom_growth),
         FIXTURE_TEST(growth_shows_through_saw_teeth_and_noise),
+        FIXTURE_TEST(growth_shows_when_samples_miss_the_falls),
         FIXTURE_TEST(a_leak_every_few_steps_is_growth),
         FIXTURE_TEST(memory_that_moves_between_sites_is_no_growth),
         FIXTURE_TEST(devices_are_judged_apart),
