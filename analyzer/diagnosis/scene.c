@@ -92,12 +92,6 @@ bool node_may_be_recycled(const struct graph *graph, uint32_t node)
     return graph->nodes[node].kind == NODE_PYTHON && has_role(node_type(graph, node), ROLE_RECYCLED);
 }
 
-bool node_is_interpreter(const struct graph *graph, uint32_t node)
-{
-    return graph->nodes[node].kind == NODE_STATIC &&
-           has_role(file_name_of(node_detail(graph, node)->file), ROLE_INTERPRETER);
-}
-
 struct place site_statement(struct scene *scene, uint32_t site)
 {
     bool is_code = false;

@@ -40,9 +40,6 @@ bool awaits_backward(const struct scene *scene, uint32_t birth);
 // Python reuses the memory of these through free lists, so their sites and births may be an earlier object's.
 bool node_may_be_recycled(const struct graph *graph, uint32_t node);
 
-// Whether it is static data of Python itself, whose variables mean nothing to a user.
-bool node_is_interpreter(const struct graph *graph, uint32_t node);
-
 // Where the node was made; unknown if that cannot be trusted.
 struct place node_birthplace(struct scene *scene, uint32_t node);
 

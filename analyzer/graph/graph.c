@@ -209,6 +209,12 @@ bool node_is_python(const struct graph *graph, uint32_t node, const char *type)
     return graph->nodes[node].kind == NODE_PYTHON && text_is(node_type(graph, node), type);
 }
 
+bool node_is_interpreter(const struct graph *graph, uint32_t node)
+{
+    return graph->nodes[node].kind == NODE_STATIC &&
+           has_role(file_name_of(node_detail(graph, node)->file), ROLE_INTERPRETER);
+}
+
 uint64_t node_bytes(const struct graph *graph, uint32_t node)
 {
     uint64_t bytes = 0;

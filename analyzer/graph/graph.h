@@ -110,6 +110,9 @@ static inline const char *edge_name(const struct graph *graph, const struct edge
 const char *node_python_type(const struct graph *graph, uint32_t node);
 bool node_is_python(const struct graph *graph, uint32_t node, const char *type);
 
+// Whether it is static data of Python itself, whose variables mean nothing to a user.
+bool node_is_interpreter(const struct graph *graph, uint32_t node);
+
 // Of its own parts; for a summary, of one member's.
 uint64_t node_bytes(const struct graph *graph, uint32_t node);
 

@@ -11,6 +11,7 @@ enum {
     DEEPEST = 5,
     COST_LIBRARY = 40,
     COST_NAMELESS = 80,
+    COST_INTERPRETER = 120,
     BUCKETS = 256
 };
 
@@ -24,6 +25,9 @@ static unsigned root_cost(const struct graph *graph, uint32_t node)
         return (detail->user ? COST_USER_FRAME : COST_LIBRARY) +
                (detail->user ? 1 : 2) * COST_PER_DEPTH *
                    (unsigned)(detail->length < DEEPEST ? detail->length : DEEPEST);
+    // A pointer in Python's free lists or on a stack may be left over, so the deepest frame says more.
+    if (node_is_interpreter(graph, node))
+        return COST_INTERPRETER;
     return detail->user ? COST_USER_FRAME : kind == NODE_NATIVE_FRAME ? 2 * COST_NAMELESS : COST_NAMELESS;
 }
 

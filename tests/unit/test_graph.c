@@ -198,6 +198,23 @@ static void a_path_starts_from_the_users_name_even_if_a_librarys_is_nearer(void 
                      graph.node_of[trainer]);
 }
 
+static void a_deep_library_frame_beats_a_pointer_in_the_interpreters_data(void **state)
+{
+    struct fixture *f = *state;
+    uint32_t cache = heap_python(&f->heap, "Cache", 0);
+    uint32_t data =
+        heap_add(&f->heap, (struct heap_object){CLASS_STATIC, OBJECT_ROOT, .label = "_PyRuntime"});
+    uint32_t frame = heap_add(&f->heap, (struct heap_object){CLASS_FRAME, OBJECT_ROOT, .label = "forward"});
+    heap_point(&f->heap, data, cache);
+    heap_link(&f->heap, frame, cache, LINK_LOCAL, "cache");
+    struct graph graph = fixture_graph(f);
+    struct detail *details = graph.snapshot->details.items;
+    details[graph.snapshot->objects.items[data].detail].file = "/lib/libpython3.11.so.1.0";
+    details[graph.snapshot->objects.items[frame].detail].length = 12; // its depth
+    struct ownership ownership = ownership_find(&f->pool, &graph);
+    assert_int_equal(ownership_parent(&graph, ownership.via, graph.node_of[cache]), graph.node_of[frame]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -212,6 +229,7 @@ int main(void)
         FIXTURE_TEST(a_python_cycle_only_awaits_the_collector),
         FIXTURE_TEST(a_lost_ring_of_native_blocks_is_unreachable),
         FIXTURE_TEST(a_path_starts_from_the_users_name_even_if_a_librarys_is_nearer),
+        FIXTURE_TEST(a_deep_library_frame_beats_a_pointer_in_the_interpreters_data),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
