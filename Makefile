@@ -3,7 +3,7 @@ BUILD ?= build
 VERSION := $(shell cat VERSION)
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wformat=2 -Wno-format-nonliteral -Werror
-COMMON_FLAGS := -std=c11 -D_GNU_SOURCE -DLEAKTRACE_VERSION='"$(VERSION)"' -I. -Iinclude $(WARNINGS)
+COMMON_FLAGS := -std=c11 -fsigned-char -D_GNU_SOURCE -DLEAKTRACE_VERSION='"$(VERSION)"' -I. -Iinclude $(WARNINGS)
 
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 

@@ -7,6 +7,8 @@
 
 #if defined(__x86_64__)
 #include "arch/x86_64/processor.h"
+#elif defined(__aarch64__)
+#include "arch/aarch64/processor.h"
 #else
-#error "leaktrace supports x86-64 Linux only"
+#error "leaktrace supports Linux on x86-64 and aarch64 only"
 #endif

@@ -19,12 +19,15 @@ ROWS = {
     "overhead": timing.overhead,
     "whole-job": whole_job.whole_job,
     "shared-core": shared_core.shared_core,
+    "long-loops": shared_core.long_loops,
     "threads": timing.threads,
     "startup": timing.startup,
     "memory": memory.memory,
     "pause": pause.pause,
+    "stalls": pause.stalls,
     "size": traces.size,
     "report": traces.report,
+    "ranks": traces.ranks,
 }
 
 
@@ -32,9 +35,9 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     for option, choices, meaning in (
         ("--rows", list(ROWS), "the measurements"),
-        ("--workloads", list(STEPS), "for overhead, shared-core and memory"),
+        ("--workloads", list(STEPS), "for overhead, shared-core, long-loops and memory"),
         ("--jobs", list(whole_job.JOBS), "for whole-job"),
-        ("--tools", list(TOOLS), "for overhead and whole-job"),
+        ("--tools", list(TOOLS), "for overhead, shared-core, long-loops and whole-job"),
     ):
         text = f"{meaning}: {', '.join(choices)} (default: all)"
         parser.add_argument(option, nargs="+", choices=choices, default=choices, metavar="NAME", help=text)

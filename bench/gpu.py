@@ -24,7 +24,7 @@ print(time.monotonic() - began)
 
 def loop_seconds(loop: str, *preload: str) -> float:
     with tempfile.TemporaryDirectory() as trace:
-        libraries = " ".join([*preload, os.environ.get("LD_PRELOAD", "")])
+        libraries = ":".join(filter(None, [*preload, os.environ.get("LD_PRELOAD")]))
         variables = {**os.environ, "LD_PRELOAD": libraries, "LEAKTRACE_OUTPUT": trace, "LEAKTRACE_QUIET": "1"}
         command = [sys.executable, "-B", "-c", loop]
         return float(subprocess.run(command, cwd=PROGRAMS, env=variables, check=True, stdout=subprocess.PIPE).stdout)

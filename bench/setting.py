@@ -35,7 +35,7 @@ class Setting:
     def scaled(self, size: float) -> int:
         return max(1, round(size * self.scale))
 
-    def program(self, name: str, *arguments: int) -> Command:
+    def program(self, name: str, *arguments: int | str) -> Command:
         """A program of workloads/, compiled first if it is in C."""
         words = [str(argument) for argument in arguments]
         if (PROGRAMS / f"{name}.py").exists():

@@ -7,7 +7,9 @@ from functools import partial
 from bench.runner import TIMEOUT_SECONDS, WAIT_ALL, Command, Failure, Run, environment_of
 from bench.setting import PROGRAMS, STEPS, Setting, progress
 from bench.table import Table, spread
-from bench.tools import leaktrace
+from bench.tools import COMPARED, TOOLS
+
+LONG_STEPS = {"mlp_small": 150_000, "transformer": 600, "convnet": 2000}  # about a minute each
 
 
 def _start(setting: Setting, command: Command, meeting: str) -> subprocess.Popen[str]:
@@ -30,13 +32,14 @@ def _finish(process: subprocess.Popen[str]) -> Run:
     return Run(output, 0.0, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
 
 
-def _pair(setting: Setting, command: Command) -> tuple[float, float]:
+def _pair(setting: Setting, command: Command, tool: str) -> tuple[float, float]:
     with setting.directory() as directory:
         pipe, trace = directory / "meeting", directory / "trace"
         os.mkfifo(pipe)
+        trace.mkdir()
         processes = [
             _start(setting, command, f"r:{pipe}"),
-            _start(setting, leaktrace(setting, command, trace), f"w:{pipe}"),
+            _start(setting, TOOLS[tool].wrap(setting, command, trace), f"w:{pipe}"),
         ]
         try:
             plain, traced = map(_finish, processes)
@@ -44,21 +47,32 @@ def _pair(setting: Setting, command: Command) -> tuple[float, float]:
             for process in processes:
                 process.terminate()
                 process.wait()
-        setting.report(trace)
+        if tool == "leaktrace":
+            setting.report(trace)
     loop = traced.printed("loop_cpu_seconds")[0] / plain.printed("loop_cpu_seconds")[0]
     return loop, traced.cpu_seconds / plain.cpu_seconds
 
 
-def _ratios(setting: Setting, name: str) -> list[str]:
-    progress(f"{name} on a shared core")
-    command = setting.program(name, setting.scaled(STEPS[name]))
-    loop, whole = zip(*(_pair(setting, command) for _ in range(setting.pairs)), strict=True)
-    return [spread(loop, "x"), spread(whole, "x")]
+def _ratios(setting: Setting, name: str, tool: str, steps: int, pairs: int) -> list[str]:
+    progress(f"{name} under {tool} on a shared core")
+    command = setting.program(name, steps)
+    loop, whole = zip(*(_pair(setting, command, tool) for _ in range(pairs)), strict=True)
+    return [f"{steps:,}", spread(loop, "x"), spread(whole, "x")]
+
+
+def _measure(setting: Setting, title: str, steps: dict[str, int], pairs: int) -> None:
+    note = "Traced over untraced. Both runs of a pair share one core, and start their loops together."
+    table = Table(title, note, "Workload", "Tool", "Steps", "Loop", "Whole run")
+    for name in (name for name in setting.workloads if name in steps and (PROGRAMS / f"{name}.py").exists()):
+        for tool in (tool for tool in setting.tools if tool in COMPARED):
+            table.measure(
+                [f"`{name}`", tool], partial(_ratios, setting, name, tool, setting.scaled(steps[name]), pairs)
+            )
 
 
 def shared_core(setting: Setting) -> None:
-    note = "Traced over untraced. Both runs of a pair share one core, and start their loops together."
-    table = Table("CPU time on a shared core", note, "Workload", "Loop", "Whole run")
-    for name in setting.workloads:
-        if (PROGRAMS / f"{name}.py").exists():
-            table.measure([f"`{name}`"], partial(_ratios, setting, name))
+    _measure(setting, "CPU time on a shared core", STEPS, setting.pairs)
+
+
+def long_loops(setting: Setting) -> None:
+    _measure(setting, "Long loops on a shared core", LONG_STEPS, 1)

@@ -9,6 +9,7 @@ from bench.runner import Command
 from bench.setting import PROGRAMS, STEPS, Setting
 
 HEAPTRACK_MEMORY_CAP = 4 << 30
+COMPARED = ("leaktrace", "memray", "heaptrack")  # in every table that has several tools
 
 
 def leaktrace(setting: Setting, command: Command, output: Path) -> Command:

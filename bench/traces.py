@@ -10,6 +10,7 @@ from bench.tools import leaktrace
 
 HEALTHY_STEPS = (3000, 30_000)
 SMALL_CASE_STEPS = 40
+RANKS = (200, 2000)
 CHAIN_NODES = (100_000, 1_000_000)
 
 
@@ -64,3 +65,20 @@ def report(setting: Setting) -> None:
     for nodes in map(setting.scaled, CHAIN_NODES):
         chain = setting.program("chain", nodes)
         table.measure([f"chain of {nodes:,} nodes"], partial(_report_cost, setting, chain, "graph", times))
+
+
+def _gate_cost(setting: Setting, count: int, earlier: list[tuple[int, int]]) -> list[str]:
+    progress(f"the gate on {count} ranks")
+    with setting.directory() as trace:
+        run(leaktrace(setting, setting.program("many_ranks", count), trace), setting.scratch)
+        done = run(Command([setting.build / "leaktrace", "gate", trace]), trace)
+    each = [f"{(done.peak_bytes - peak) / (count - fewer) / 1024:.0f} KiB" for fewer, peak in earlier if fewer < count]
+    earlier.append((count, done.peak_bytes))
+    return [f"{done.wall_seconds:.1f} s", mebibytes(done.peak_bytes), *each]
+
+
+def ranks(setting: Setting) -> None:
+    table = Table("Many ranks", "`leaktrace gate`.", "Ranks", "Time", "Peak memory", "For each further rank")
+    earlier: list[tuple[int, int]] = []
+    for count in map(setting.scaled, RANKS):
+        table.measure([f"{count:,}"], partial(_gate_cost, setting, count, earlier))

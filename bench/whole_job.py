@@ -11,9 +11,7 @@ from bench.memory import bytes_in
 from bench.runner import Command, Failure, Run, run
 from bench.setting import STEPS, Setting, progress, size_of
 from bench.table import MIB, Table, megabytes, spread
-from bench.tools import TOOLS
-
-COMPARED = ("leaktrace", "memray", "heaptrack")
+from bench.tools import COMPARED, TOOLS
 
 
 @dataclass(frozen=True)

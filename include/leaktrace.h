@@ -11,8 +11,13 @@ void leaktrace_step(void) __attribute__((weak));
 void leaktrace_snapshot(const char *label) __attribute__((weak));
 
 // The address goes through the GOT, so that it is looked up at run time in a non-PIE program too.
+#ifdef __aarch64__
+#define LEAKTRACE_ADDRESS(name, result)                                                                      \
+    __asm__(".weak " #name "\n\tadrp %0, :got:" #name "\n\tldr %0, [%0, :got_lo12:" #name "]" : "=r"(result))
+#else
 #define LEAKTRACE_ADDRESS(name, result)                                                                      \
     __asm__(".weak " #name "\n\tmovq " #name "@GOTPCREL(%%rip), %0" : "=r"(result))
+#endif
 
 // Marks the boundary between two steps of the program's loop. Marked steps replace inferred ones.
 static inline void leaktrace_step_if_traced(void)

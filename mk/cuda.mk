@@ -9,16 +9,20 @@ STANDIN_FLAGS = -shared -fPIC -s -fvisibility=hidden -Wno-unused-parameter -Wl,-
 STANDIN_DRIVER := $(CUDA_OUT)/driver/libcuda.so.1
 STANDIN_CUPTI := $(CUDA_OUT)/cupti/libcupti-standin.so.13
 STANDIN_RUNTIME := $(CUDA_OUT)/runtime/libcudart-standin.so.13
+STANDIN_LIBRARIES := $(patsubst %,$(CUDA_OUT)/runtime/lib%-standin.so,cudnn cufft cublasLt)
 
 $(STANDIN_DRIVER): tests/cuda/standins/gpu.c $(wildcard tests/cuda/standins/driver_*.c) $(CUDA_HEADERS)
 	$(CUDA_CC) $(STANDIN_FLAGS) -ldl
 $(STANDIN_CUPTI): tests/cuda/standins/cupti.c $(STANDIN_DRIVER)
 	$(CUDA_CC) $(STANDIN_FLAGS)
-$(STANDIN_RUNTIME): $(wildcard tests/cuda/standins/runtime*.c) $(CUDA_HEADERS)
-	$(CUDA_CC) $(STANDIN_FLAGS) -ldl
+# Preloading the runtime brings the libraries with it.
+$(STANDIN_RUNTIME): $(wildcard tests/cuda/standins/runtime*.c) $(STANDIN_LIBRARIES) $(CUDA_HEADERS)
+	$(CUDA_CC) $(STANDIN_FLAGS) -ldl -Wl,--no-as-needed,-rpath,'$$ORIGIN' $(STANDIN_LIBRARIES)
+$(STANDIN_LIBRARIES): $(CUDA_OUT)/runtime/lib%-standin.so: tests/cuda/standins/%.c $(CUDA_HEADERS)
+	$(CUDA_CC) $(STANDIN_FLAGS)
 
 CUDA_PROGRAMS := $(addprefix $(CUDA_OUT)/,driver_calls driver_calls_linked second_subscriber libforwarder.so \
-	libpool.so runtime_calls_shared runtime_calls_static)
+	libpool.so libsleeping.so runtime_calls_shared runtime_calls_static)
 DRIVER_CALLS := $(wildcard tests/cuda/programs/driver_calls.c tests/cuda/programs/scenario_*.c) $(CUDA_HEADERS)
 RUNTIME_CALLS := tests/cuda/programs/runtime_calls.c
 
@@ -32,6 +36,8 @@ $(CUDA_OUT)/second_subscriber: tests/cuda/programs/second_subscriber.c $(STANDIN
 $(CUDA_OUT)/libforwarder.so: tests/cuda/programs/forwarder.c $(CUDA_HEADERS)
 	$(CUDA_CC) -shared -fPIC -ldl
 $(CUDA_OUT)/libpool.so: tests/cuda/programs/pool_allocator.c
+	$(CUDA_CC) -shared -fPIC
+$(CUDA_OUT)/libsleeping.so: tests/cuda/programs/sleeping_allocator.c $(STANDIN_DRIVER) $(CUDA_HEADERS)
 	$(CUDA_CC) -shared -fPIC
 $(CUDA_OUT)/runtime_calls_shared: $(RUNTIME_CALLS) $(STANDIN_RUNTIME)
 	$(CUDA_CC) -g

@@ -4,6 +4,7 @@ FORMATTED := $(shell find $(LINT_FOLDERS) -name '*.[ch]' -o -name '*.cpp' -o -na
 TYPED := $(wildcard python bench)
 
 # A file that needs more to compile adds to TIDY_FLAGS; one that cannot compile on this machine, to TIDY_SKIP.
+TIDY_SKIP += $(filter-out arch/$(ARCH)/%,$(wildcard arch/*/*.c))
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out $(TIDY_SKIP),$(filter %.c,$(FORMATTED))))
 
 # How far the static analyzer follows each function. Its own default, 225000, takes three times as long.

@@ -1,7 +1,7 @@
 # `make test-matrix` runs the cases on each supported PyTorch and CPython. It needs micromamba, and about 30 GB.
-# An entry is SOURCE-TORCH-pyPYTHON; `make test-matrix MATRIX=conda-2.5.1-py3.12` runs one.
+# An entry is SOURCE-TORCH-pyPYTHON; `make test-matrix MATRIX=conda-2.5.1-py3.12` runs one. A `t` is a free-threaded build.
 MATRIX ?= conda-2.1.2-py3.10 conda-2.5.1-py3.12 conda-2.10.0-py3.13 conda-2.14.1-py3.13 pypi-2.1.2-py3.11 \
-	pypi-latest-py3.14 pypi-latest-py3.15
+	pypi-latest-py3.14 pypi-latest-py3.14t pypi-latest-py3.15
 MATRIX_HOME ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/leaktrace/matrix
 
 .PHONY: test-matrix

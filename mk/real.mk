@@ -19,3 +19,9 @@ test-real: setup-real
 test-cases: setup-real
 	@$(MAKE) --no-print-directory all
 	LEAKTRACE_BUILD=$(abspath $(BUILD)) $(TEST_PYTHON) -m pytest tests/acceptance $(PYTEST_FLAGS)
+
+# Traces are kept, so after the first time this takes seconds. CORPUS_FLAGS=--again records them afresh.
+.PHONY: corpus
+corpus: setup-real
+	@$(MAKE) --no-print-directory all
+	$(TEST_PYTHON) tests/acceptance/corpus.py --build $(BUILD) --python $(TEST_PYTHON) $(BUILD)/corpus $(CORPUS_FLAGS)

@@ -1,6 +1,6 @@
 # The ring's property test, the fuzzer, and the comparisons with real software that are too slow for `make test`.
 RING_TEST_SOURCES := tests/robustness/ring_properties.c \
-	$(patsubst %,preload/core/%.c,clock files ledger loaded log memory peak settings space symbols text) \
+	$(patsubst %,preload/core/%.c,clock files forks generations ledger loaded log memory peak settings space symbols text) \
 	$(wildcard analyzer/base/*.c analyzer/trace/*.c)
 FUZZ_SECONDS ?= 60
 FUZZ_OUT := $(BUILD)/fuzz

@@ -35,8 +35,8 @@ def missing_packages() -> list[tuple[str, str]]:
 
 
 def check_machine() -> None:
-    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
-        raise SystemExit("leaktrace runs only on Linux on x86-64.")
+    if sys.platform != "linux" or platform.machine() not in ("x86_64", "aarch64"):
+        raise SystemExit("leaktrace runs only on Linux, on x86-64 or aarch64.")
     if missing := missing_packages():
         apt, dnf = map(" ".join, zip(*missing, strict=True))
         raise SystemExit(

@@ -1,12 +1,13 @@
 """third_party.py PREFIX FOLDER: writes the versions and licences of what the wheel carries from a conda prefix."""
 
 import json
+import platform
 import shutil
 import sys
 from pathlib import Path
 
 CARRIED = ["elfutils", "jansson", "libunwind", "zstd", "liblzma", "bzip2"]
-BINUTILS = "binutils_impl_linux-64"  # which libiberty is a part of
+BINUTILS = f"binutils_impl_linux-{platform.machine().replace('x86_64', '64')}"  # which libiberty is a part of
 PREFACE = """\
 The libraries below are unmodified builds from conda-forge, whose recipe for each says where its source is. They
 are shared libraries in leaktrace.libs and leaktrace/lib, and can be replaced there. Each folder here has a licence.

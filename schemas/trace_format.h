@@ -19,7 +19,7 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { TRACE_VERSION = 2, OLDEST_TRACE_VERSION = 1 }; // differences are noted where they apply
+enum { TRACE_VERSION = 3, OLDEST_TRACE_VERSION = 1 }; // differences are noted where they apply
 
 #define LOG_SUFFIX ".ltlog"
 #define RING_SUFFIX ".ltring"
@@ -28,6 +28,8 @@ enum { TRACE_VERSION = 2, OLDEST_TRACE_VERSION = 1 }; // differences are noted w
 #define SOURCE_SUFFIX ".ltsrc"
 #define FULL_SUFFIX ".ltfull"
 #define TURN_SUFFIX ".ltturn"
+#define IGNORE_FILE ".gitignore" // in a directory that leaktrace made, since a trace may hold secrets
+#define IGNORE_EVERYTHING "*\n"
 #define REQUEST_FILE "snapshot.ltreq" // touched to ask the running processes for a snapshot
 
 #define LOG_MAGIC "LEAKLOG"
@@ -48,14 +50,15 @@ enum ending { ENDING_NONE, ENDING_EXIT, ENDING_EXEC, ENDING_DETACHED, ENDING_MAS
 enum { ENDING_COMPACTED = 4 }; // the last sample holds every event, so the ring file is not needed
 
 enum loss {
-    LOSS_DISK = 1,           // the disk or a file size limit
-    LOSS_SIZE_CAP = 2,       // LEAKTRACE_MAX_SIZE
-    LOSS_MEMORY = 4,         // no address space for the tracer's tables
-    LOSS_REENTRY = 8,        // too many allocations in a signal handler that interrupted the tracer
-    LOSS_NO_MAPPING = 16,    // the file system has no shared mappings
-    LOSS_CHILD = 32,         // a child could leave no log of its own
-    LOSS_SNAPSHOT = 64,      // a snapshot could not be written
-    LOSS_ANNOUNCED = 1 << 15 // no loss: this process or a child has warned on standard error
+    LOSS_DISK = 1,             // the disk or a file size limit
+    LOSS_SIZE_CAP = 2,         // LEAKTRACE_MAX_SIZE
+    LOSS_MEMORY = 4,           // no address space for the tracer's tables
+    LOSS_REENTRY = 8,          // too many allocations in a signal handler that interrupted the tracer
+    LOSS_NO_MAPPING = 16,      // the file system has no shared mappings
+    LOSS_CHILD = 32,           // a child could leave no log of its own
+    LOSS_SNAPSHOT = 64,        // a snapshot could not be written
+    LOSS_EARLIER_BLOCKS = 128, // after an attach, malloc's heaps could not all be read
+    LOSS_ANNOUNCED = 1 << 15   // no loss: this process or a child has warned on standard error
 };
 
 // A record is this header and a payload of varints (LEB128; "signed" ones are zigzagged) and strings (a
@@ -75,14 +78,18 @@ enum record_type {
     RECORD_MODULE, // path, build id
     // file, name, whether it is loose (neither installed nor Python's own), the HASH of its .ltsrc or 0
     RECORD_FUNCTION,
-    RECORD_STACK, // parent stack, enum frame_kind, function or module, line or offset in the module
+    // parent stack, enum frame_kind, function or module, line or offset in the module; since version 3, the
+    // offset of its expression in a Python function
+    RECORD_STACK,
     // enum site_kind, device + 1, stack, the caller's module, its offset; since version 2, its layer if any
     RECORD_SITE,
-    // Repeated: site, signed bytes, signed blocks. They belong to the next sample. Since version 2, a
-    // site that fell further than it now is has two in a row: down to its lowest, and up from there
+    // Repeated: site, signed bytes, signed blocks; since version 3, how far its bytes fell below both the old
+    // total and the new in between, and how far they rose above both. They belong to the next sample. In
+    // version 2, a site may have two in a row: down to its lowest, and up from there
     RECORD_DELTAS,
     // ns since the start, 0 (in version 1, the site of a loop that made a step), private resident bytes or 0;
-    // since version 2, how many blocks have been allocated outside start-up and imports
+    // since version 2, how many blocks have been allocated outside start-up and imports; since version 3,
+    // whether operators' reads are being observed
     RECORD_SAMPLE,
     // number, enum snapshot_reason, label; since version 2, enum collector. Taken at the sample before it
     RECORD_SNAPSHOT,
@@ -91,22 +98,40 @@ enum record_type {
     // Since version 2: a folder that packages are imported from, with its slash; then names of the .dist-info
     // and .egg-info in it. One folder may take several records
     RECORD_PACKAGES,
-    // The rest of the log's records came with version 2.
+    // These came with version 2.
     RECORD_LAYER, // an nn.Module's place in a model: its parent layer, its name there, its class
-    // Repeated: site, signed bytes, signed blocks, how many of them an earlier call of its model made,
-    // whether
-    // it allocates in more than one call. They replace the site's last, from the next RECORD_PEAK on
+    // Repeated: site, signed bytes, signed blocks, and two numbers that are not used. They replace the site's
+    // last,
+    // from the next RECORD_PEAK on
     RECORD_PEAK_SITES,
     // A device's highest total of live memory so far: device + 1, ns since the start, samples before it, the
-    // site of the last tensor data allocated
+    // site of the last tensor data allocated. Since version 3, "so far" may start again
     RECORD_PEAK,
     // Of the sample before it: resident bytes, how many are anonymous, a block's that may be untouched yet,
-    // signed growth of the main heap since the start
+    // signed growth of the main heap since the start; in later traces, about how many are the tracer's;
+    // from version 3, the tightest limit on memory, or the machine's, or 0
     RECORD_RESIDENT,
     // Just after the sample before it: how many figures, each enum census_figure; then repeated: enum
     // census_item, name, site, bytes, bytes mapped
     RECORD_CENSUS,
     RECORD_COUNTS, // the highest so far of each enum count_kind
+    // These came with version 3. They belong to the next sample, and are about blocks from before the last.
+    // Repeated: site, birth (samples before it), bytes, blocks, how many runs of its statement had begun
+    // since the last sample
+    RECORD_DEATHS,
+    // Repeated: site, birth, bytes, a stack that read them or 0. Tensor data that an operator took, or nodes
+    // that a backward pass ran, after a later run of the statement that made them had begun
+    RECORD_READS,
+    // A child was waited for: its pid, or 0 for that of system(); in ns since the start, when the wait began
+    // and when it ended; the signal that ended it, or 0
+    RECORD_CHILD_END,
+    // Of the sample before it: repeated: the address of a container of some earlier snapshot, its length now
+    RECORD_LENGTHS,
+    // Repeated: enum window_event, and its fields. An empty one says that there is no room for more
+    RECORD_WINDOW = 30,
+    // A site of tensor data that is private mappings of files; then the bytes of those that are live, or of
+    // all that have ended; how many of them are resident; and how many were written. 0 if not measured
+    RECORD_MAPPED_TENSORS = 31,
 
     RECORD_STRING = 32, // text
     // Objects are numbered from 0. Repeated: enum object_class, enum object_flag, type (a string), site,
@@ -119,8 +144,57 @@ enum record_type {
     //   OBJECT_SHAPED    dtype (c10::ScalarType + 1, or 0), bytes viewed or 0, dimensions, each size
     RECORD_OBJECTS,
     RECORD_EDGES, // repeated: signed step from the last source, signed target less source, enum link, name
-    RECORD_END    // objects, edges
+    RECORD_END,   // objects, edges
+    RECORD_CONTAINERS // since version 3, before the end. Repeated: an object whose length is followed, its
+                      // address
 };
+
+// A window is a stretch of the run in which each event of tensor data of WINDOW_BLOCK bytes or more is
+// logged. Blocks and nodes go by their addresses. Texts and shapes are each numbered from 1, across all
+// windows.
+enum { WINDOW_BLOCK = 16 << 10 };
+enum window_event {
+    WINDOW_OPEN,  // samples before it, ns since the start
+    WINDOW_CLOSE, // whether it was cut short. The last window has none if the process ended in it
+    WINDOW_TEXT,  // a string
+    WINDOW_SHAPE, // c10::ScalarType + 1, dimensions, each size
+    WINDOW_ALIVE, // as the window opened: address, site, bytes, birth (samples before it)
+    WINDOW_DEATH, // address
+    WINDOW_REST,  // device + 1, and its live bytes that are neither tensor data nor mappings
+    // A variable leads to a block: address, name (a text), the stack of its frame, enum variable_kind, enum
+    // holding_flag. One look gives up to three for each block, the nearest first
+    WINDOW_HOLDING,
+    WINDOW_NODE_RUN, // a backward pass begins a node: address, name (a text)
+    // An outermost operator, which the following events belong to: name (a text; 0 outside any), stack,
+    // layer, enum operator_flag
+    WINDOW_OPERATOR,
+    WINDOW_BIRTH,     // as WINDOW_ALIVE
+    WINDOW_READ,      // address, the tensor's shape, its offset in elements
+    WINDOW_SAVE,      // address: autograd saves it
+    WINDOW_STORAGE,   // address: the program is given its storage, as in saving and loading
+    WINDOW_SHARE,     // address: NumPy or another library is given its data
+    WINDOW_NODE_MADE, // address
+    WINDOW_BACKWARD,  // backward() is called
+    WINDOW_FAILURE,   // an allocation fails
+    WINDOW_OWNER,     // address, the layer whose parameter it is
+    WINDOW_EVENTS
+};
+enum operator_flag {
+    OPERATOR_IN_NODE = 1,
+    OPERATOR_BEGINS_CALL = 2
+}; // the second, of an outermost nn.Module
+enum variable_kind {
+    VARIABLE_LOCAL,
+    VARIABLE_GLOBAL,
+    VARIABLE_ATTRIBUTE,
+    VARIABLE_EXCEPTION,
+    VARIABLE_KINDS
+};
+enum holding_flag {
+    HOLDING_BY_GRAPH = 1,
+    HOLDING_AS_PARAMETER = 2,
+    HOLDING_BY_EXCEPTION = 4
+}; // what lies on the way to the block
 
 enum frame_kind {
     FRAME_PYTHON,
@@ -142,8 +216,8 @@ enum site_kind {
     SITE_DEVICE_RESERVED, // contains the device's blocks and pools, or the host's pinned tensors
     SITE_DEVICE_OTHER,
     SITE_PINNED,
-    SITE_DEVICE_POOL, // the part of a private pool that is in no block. In version 1, later kinds are one
-                      // less
+    // The part of a private pool that is in no block. In version 1, later kinds are one less
+    SITE_DEVICE_POOL,
     SITE_FIRST_COUNT,
     SITE_TENSORS_BORN = SITE_FIRST_COUNT,
     SITE_NODES_BORN,
@@ -151,11 +225,23 @@ enum site_kind {
     SITE_RELEASES,
     SITE_HOOKS,
     SITE_BACKWARDS,
-    SITE_VISITS,  // times that a thread came to the stack. Version 1 has only those at the head of a loop
-    SITE_REPEATS, // the same allocation again, with nothing else in between
+    // Runs of the stack's statement; since version 3, with the bytes allocated from each to the next. Version
+    // 1 has only those at the head of a loop
+    SITE_RUNS,
+    SITE_REPEATS, // further runs, seen only as the statement's first allocation again
     SITE_MARKED_STEP,
+    SITE_OPTIMIZER_STEPS, // since version 3, at the statement that called step()
+    SITE_INNER_LOOP, // likewise; it says that the repeats of its stack are rounds of a loop inside one call
+    // These came with version 3. The first three count what is alive, each as a block of one byte
+    SITE_THREAD,
+    SITE_CHILD,
+    SITE_DESCRIPTOR,
+    SITE_DELETED_FILE, // those of the stack's descriptors whose files were seen to be deleted
+    SITE_SCRIPT_END,   // Python's main script returned
+    SITE_ERRORS,       // exceptions that left the function of the stack's innermost frame, from there
     SITE_KINDS
 };
+enum { HANDLE_KINDS = SITE_DESCRIPTOR - SITE_THREAD + 1 };
 enum { SITE_BITS = 22, SITE_UNKNOWN = 1 }; // site 1 takes host blocks whose stack could not be recorded
 
 enum snapshot_reason {
@@ -174,7 +260,20 @@ enum collector { COLLECTOR_UNKNOWN, COLLECTOR_ON, COLLECTOR_OFF };
 
 // What a trace cannot show, though it lost no event. The past is what came before an attach; its blocks are
 // in the snapshots, under FRAME_STARTUP, but in no total.
-enum blind_spot { BLIND_TO_PYTHON = 1, BLIND_TO_HOLDERS = 2, BLIND_TO_CHILD = 4, BLIND_TO_PAST = 8 };
+enum blind_spot {
+    BLIND_TO_PYTHON = 1,
+    BLIND_TO_HOLDERS = 2,
+    BLIND_TO_CHILD = 4,
+    BLIND_TO_PAST = 8,
+    // An untraced program that may have run Python. Its warning goes on: when it was started, and last seen
+    // (ns since the start). The second is 0 if it replaced this process, whose parent then sees its end
+    BLIND_TO_PYTHON_CHILD = 16,
+    BLIND_TO_HOOK = 32,  // PyTorch's calls do not reach a hook that is needed
+    BLIND_TO_DEVICE = 64 // tensors came from an allocator that is not seen
+};
+
+// In ns. An untraced child that lasts so long may be the job.
+enum { CHILD_LONG_LIVED = 500 * 1000 * 1000 };
 
 // The first are parts of resident memory, in bytes, and add up to it.
 enum census_figure {
@@ -192,7 +291,7 @@ enum census_figure {
     CENSUS_UNEXPLAINED,
     CENSUS_PARTS,
     CENSUS_OWN_SHARE = CENSUS_PARTS, // of the segments, each page divided among those who map it
-    CENSUS_LIMIT,                    // the tightest limit on memory, or the machine's
+    CENSUS_LIMIT,                    // in version 2; it has moved to RECORD_RESIDENT
     CENSUS_FIGURES
 };
 
@@ -234,8 +333,9 @@ enum object_flag {
     OBJECT_PLACED = 16,
     OBJECT_SIZED = 32,
     OBJECT_SHAPED = 64,
-    OBJECT_OLD = 128,    // made during start-up or an import
-    OBJECT_SUMMARY = 256 // since version 2
+    OBJECT_OLD = 128,     // made during start-up or an import
+    OBJECT_SUMMARY = 256, // since version 2
+    OBJECT_FROZEN = 512   // since version 3: by gc.freeze(). Only of those that no frame or module leads to
 };
 
 enum link {

@@ -31,6 +31,11 @@ struct visit {
 
     uint32_t version, purpose, state, unused;
     char directory[VISIT_PATH];
+
+    // Before the stub loads the library, it registers fork handlers. They count the forks that are under way,
+    // and keep them waiting while `loading` is the pid.
+    uint64_t register_atfork, before_fork, after_fork;
+    int32_t pid, loading, forks, unused_too;
 };
 
 // Returns null, or why it failed.

@@ -2,7 +2,7 @@ import signal
 
 import pytest
 
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite("tests.support", "tests.evidence.checks")
 
 from tests.support import Trace  # noqa: E402
 

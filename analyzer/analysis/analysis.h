@@ -9,10 +9,13 @@
 enum { ANALYSIS_ERROR_SIZE = 1024 };
 
 struct analysis_options {
-    uint64_t warmup;    // steps to leave out at the start
-    const char *own;    // packages to count as the user's, between commas; or null
-    int pid;            // if not 0, only processes with this pid
-    bool with_children; // and their descendants
+    uint64_t warmup;          // steps to leave out at the start
+    const char *own;          // packages to count as the user's, between commas; or null
+    bool show_values;         // those on command lines, and keys and names that are not in the source
+    bool keep_hidden_names;   // in HIDDEN_NAME_KEY, which the caller must drop before any output
+    bool with_step_timelines; // which only the HTML page draws
+    int pid;                  // if not 0, only processes with this pid
+    bool with_children;       // and their descendants
     // If `until` is not 0, only what happened between these CLOCK_REALTIME nanoseconds is judged.
     uint64_t since, until;
     uint64_t command_began; // if the caller started the traced command itself, when
@@ -40,6 +43,23 @@ struct holder_query {
 // `step`.
 json_t *analysis_holders(const char *directory, const struct analysis_options *options,
                          const struct holder_query *query, char *error);
+
+enum { MOST_FIT_RUNS = 8 };
+
+struct fit_query {
+    struct fit_run {
+        double size;
+        const char *directory;
+    } runs[MOST_FIT_RUNS]; // smallest first
+    size_t count;
+    double at, limit; // a size, or bytes; the other is 0
+};
+
+// A document of schemas/fit.schema.json.
+json_t *analysis_fit(const struct fit_query *query, const struct analysis_options *options, char *error);
+
+// The window that has the peak, with the members of torch.cuda.memory._snapshot().
+json_t *analysis_pytorch_snapshot(const char *directory, const struct analysis_options *options, char *error);
 
 // Asks the running processes for a snapshot and waits up to `seconds`. Returns how many answered, and sets
 // `running` to how many were asked. If one sleeps and cannot be reached, it is not waited for, and `error`

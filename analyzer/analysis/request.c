@@ -5,6 +5,7 @@
 #include "analyzer/base/map.h"
 #include "analyzer/base/text.h"
 #include "analyzer/live/inject.h"
+#include "analyzer/trace/outline.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -56,7 +57,7 @@ static bool has_answered(struct process *process, const struct asked *asked)
     if (process->snapshots.count <= asked->snapshots)
         return false;
     const struct snapshot_note *last = &process->snapshots.items[process->snapshots.count - 1];
-    process_find_snapshots_between(process, process->samples.items[last->sample].seconds, INFINITY);
+    process_find_snapshots(process, process->samples.items[last->sample].seconds, INFINITY);
     return last->path;
 }
 
@@ -92,11 +93,14 @@ static int count_answers(struct request *request, int *waiting, char *error)
         study_open_trace(&trace, request->directory, &(struct analysis_options){0}, error) ? 0 : -1;
     *waiting = 0;
     for (size_t i = 0; answered >= 0 && i < trace.processes.count; i++) {
-        struct process *process = trace.processes.items[i];
+        struct process whole;
+        struct process *process = &whole;
+        outline_expand(trace.processes.items[i], process);
         struct asked *asked = asked_of(request, process);
         bool has = has_answered(process, asked);
         answered += has;
         *waiting += !has && process->running && (!request->is_made || follow_up(request, process, asked));
+        pool_release(&whole.pool);
     }
     trace_close(&trace);
     return answered;

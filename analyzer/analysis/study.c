@@ -1,6 +1,11 @@
 #include "analyzer/analysis/study.h"
 
+#include "analyzer/trace/logged_peaks.h"
+#include "analyzer/trace/outline.h"
+
 #include <math.h>
+
+enum { MOST_POINTS = 200 };
 
 bool study_open_trace(struct trace *trace, const char *directory, const struct analysis_options *options,
                       char *error)
@@ -21,7 +26,20 @@ static void skip_warm_up(struct study *study, int64_t steps)
         period.first++;
     study->warm_up = study_step_at(study, period.first - 1);
     study->timeline.period = period;
-    study->loop = loop_find(&study->timeline, period);
+    study->loop = steps_of_process(&study->timeline);
+}
+
+static void find_untraced(struct study *study, double from, double to)
+{
+    struct process *process = study->process;
+    for (size_t i = 0; i < process->untraced.count; i++) {
+        const struct untraced_program *program = &process->untraced.items[i];
+        if (program->from > to || fmax(program->from, program->to) < from ||
+            (program->to == 0 && process_ended_soon(process, program->from)))
+            continue;
+        study->has_untraced_python = true;
+        process_warn(process, false, program->warning);
+    }
 }
 
 void study_begin(struct study *study, struct process *process, struct symbols *symbols,
@@ -29,24 +47,35 @@ void study_begin(struct study *study, struct process *process, struct symbols *s
 {
     *study = (struct study){.progress = options->progress,
                             .part = 1,
-                            .process = process,
-                            .places = {process, symbols, .packages = packages_decide(process, options->own)}};
+                            .most_points = MOST_POINTS,
+                            .with_step_timelines = options->with_step_timelines};
+    if (process->is_outline) {
+        outline_expand(process, &study->expanded);
+        process = &study->expanded;
+    }
+    study->process = process;
+    study->places =
+        (struct places){process, symbols, .packages = packages_decide(process, options->own),
+                        .show_values = options->show_values, .keep_hidden_names = options->keep_hidden_names};
     double from = options->since > process->start ? (double)(options->since - process->start) / 1e9 : 0;
     double to = options->until ? ((double)options->until - (double)process->start) / 1e9 : INFINITY;
-    process_find_snapshots_between(process, from, to);
+    process_find_snapshots(process, from, to);
+    find_untraced(study, from, to);
     process_devices(process, study->devices = POOL_NEW(&study->pool, bool, MOST_DEVICES + 1));
     study->timeline = timeline_open(&study->pool, &study->places, from, to);
-    loops_prepare(&study->timeline);
-    study->loop = loop_find(&study->timeline, study->timeline.period);
+    logged_peaks_choose(process, study->timeline.period.first, study->timeline.period.last);
+    runs_prepare(&study->timeline);
+    study->loop = steps_of_process(&study->timeline);
     if (options->warmup && study->loop.kind)
         skip_warm_up(study, (int64_t)options->warmup);
-    study->scene = scene_empty(&study->timeline, &study->loop);
+    study->heap = heap_empty(&study->timeline, &study->loop);
 }
 
 void study_end(struct study *study)
 {
-    scene_close(&study->scene);
+    heap_close(&study->heap);
     pool_release(&study->pool);
+    pool_release(&study->expanded.pool);
 }
 
 void study_progress(const struct study *study, const char *what, double fraction)
@@ -67,7 +96,7 @@ const struct snapshot_note *study_largest_snapshot(const struct study *study)
     double most = -1;
     for (size_t i = 0; i < process->snapshots.count; i++) {
         const struct snapshot_note *note = &process->snapshots.items[i];
-        if (!scene_can_show(&study->scene, note))
+        if (!heap_can_load(&study->heap, note))
             continue;
         double live = 0;
         for (size_t site = 1; site < process->sites.count; site++)

@@ -2,20 +2,24 @@
 #pragma once
 
 #include "analyzer/analysis/analysis.h"
-#include "analyzer/diagnosis/scene.h"
+#include "analyzer/holders/heap.h"
 #include "analyzer/trace/directory.h"
 
 struct study {
     struct pool pool;
     struct process *process;
+    struct process expanded; // if it began with an outline
     struct places places;
     struct timeline timeline;
-    struct loop loop; // the main one
-    int64_t warm_up;  // its steps that the user had left out of the period
-    bool *devices;    // by device + 1: whether it was used
+    struct loop loop;         // the main one
+    int64_t warm_up;          // its steps that the user had left out of the period
+    bool *devices;            // by device + 1: whether it was used
+    bool has_untraced_python; // a long-lived child, during the time that was asked about
     void (*progress)(const char *what, double fraction);
-    double done, part; // of the whole analysis: what came before this process, and its own share
-    struct scene scene;
+    double done, part;  // of the whole analysis: what came before this process, and its own share
+    size_t most_points; // of a timeline in the report
+    bool with_step_timelines;
+    struct heap heap;
 };
 
 // Leaves one line in `error` if it fails. Call trace_close either way.

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,4 +28,13 @@ struct bytes file_read(struct pool *pool, const char *path, size_t most)
         size += more;
     close(fd);
     return (struct bytes){start, size};
+}
+
+bool file_is_locked(const char *path)
+{
+    int fd = file_open(path);
+    bool locked = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+    if (fd >= 0)
+        close(fd);
+    return locked;
 }

@@ -2,6 +2,7 @@
 
 #include "analyzer/base/pool.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct bytes {
@@ -14,3 +15,6 @@ int file_open(const char *path);
 
 // Reads at most `most` bytes.
 struct bytes file_read(struct pool *pool, const char *path, size_t most);
+
+// Whether some process holds an exclusive flock on it.
+bool file_is_locked(const char *path);

@@ -73,3 +73,11 @@ void pool_release(struct pool *pool)
     }
     pool->first = NULL;
 }
+
+void pool_move(struct pool *to, struct pool *from)
+{
+    *to = *from;
+    if (to->first)
+        to->first->link = &to->first;
+    from->first = NULL;
+}

@@ -17,6 +17,9 @@ char *pool_copy(struct pool *pool, const void *bytes, size_t length);
 char *pool_format(struct pool *pool, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void pool_release(struct pool *pool);
 
+// Hands all that `from` has to `to`, which forgets what it had.
+void pool_move(struct pool *to, struct pool *from);
+
 #define POOL_NEW(pool, type, count) ((type *)pool_alloc(pool, count, sizeof(type)))
 
 // A growing array; empty when zero.

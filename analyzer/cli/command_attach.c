@@ -60,16 +60,37 @@ static bool hand_over(int pid, const char *path)
     return is_theirs;
 }
 
+// Without it the trace is as good, so a failure is not reported.
+static void write_ignore_file(const char *directory)
+{
+    FILE *file = fopen(phrase("%s/" IGNORE_FILE, directory).text, "wxe");
+    if (!file)
+        return;
+    fputs(IGNORE_EVERYTHING, file);
+    fclose(file);
+}
+
+static void remove_unused_directory(const char *directory)
+{
+    unlink(phrase("%s/" IGNORE_FILE, directory).text);
+    if (rmdir(directory) != 0)
+        write_ignore_file(directory);
+}
+
 static bool make_directory(struct attachment *attachment, const char *wanted)
 {
     char *path = attachment->directory;
     if (!recording_choose_directory(path, wanted))
         return !console_error("the path of the trace directory is too long");
+    for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
+        path[--length] = '\0';
     for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
         mkdir(path, 0755);
     }
     attachment->made_directory = !mkdir(path, 0700);
+    if (attachment->made_directory)
+        write_ignore_file(path);
     if (attachment->made_directory ? !hand_over(attachment->pid, path) : errno != EEXIST)
         return !console_error("cannot make the trace directory %s: %s", path, strerror(errno));
     return true;
@@ -77,12 +98,17 @@ static bool make_directory(struct attachment *attachment, const char *wanted)
 
 static bool shares_files(const struct attachment *attachment, const char *library)
 {
-    if (!target_sees(attachment->pid, library))
+    char error[TARGET_ERROR_SIZE];
+    bool sees_library = target_sees(attachment->pid, library);
+    bool sees_directory = target_sees(attachment->pid, attachment->directory);
+    if (target_is_gone(attachment->pid, -1, error))
+        return !console_error("%s", error);
+    if (!sees_library)
         return !console_error(
             "process %d does not see %s, as in another container. Run leaktrace in there, with "
             "`docker exec` or `kubectl exec`",
             attachment->pid, library);
-    if (!target_sees(attachment->pid, attachment->directory))
+    if (!sees_directory)
         return !console_error(
             "process %d does not see %s. Choose a directory that you share with it, with -o", attachment->pid,
             attachment->directory);
@@ -125,8 +151,8 @@ static bool begin(struct attachment *attachment, const char *library)
             return true;
         if (news == VISITOR_FAILED)
             return !console_error("cannot record process %d: %s", pid, error);
-        if (target_ticks(pid) < 0)
-            return !console_error("process %d ended before it was recorded", pid);
+        if (news == VISITOR_LOST)
+            return !console_error("%s", error);
         if (stopwatch_was_stopped())
             return !console_error("interrupted before process %d was recorded", pid);
         if (stopwatch_now() - began > (news == VISITOR_ABSENT ? START_SECONDS : ANSWER_SECONDS))
@@ -137,13 +163,16 @@ static bool begin(struct attachment *attachment, const char *library)
     }
 }
 
-static void print_holders(const struct attachment *attachment, const struct analysis_options *analysis,
+// False if there is no snapshot, and one may yet come.
+static bool print_holders(const struct attachment *attachment, const struct analysis_options *analysis,
                           const struct options *options)
 {
     char error[ANALYSIS_ERROR_SIZE];
     struct holder_query query = {.tensors = true, .limit = options->query.limit};
     json_t *answer = analysis_holders(attachment->directory, analysis, &query, error);
     console_progress_end();
+    if (!answer && attachment->lease >= 0)
+        return false;
     struct output output;
     output_open(&output);
     struct printer printer = console_printer(output.out, STDOUT_FILENO, options->colour);
@@ -156,6 +185,7 @@ static void print_holders(const struct attachment *attachment, const struct anal
     printer_newline(&printer);
     json_decref(answer);
     output_send_to(&output, STDOUT_FILENO);
+    return true;
 }
 
 // Returns once the visitor has gone, which it also does with its process.
@@ -195,22 +225,28 @@ int command_attach(const struct options *options)
     bool is_recording = is_untraced(attachment.pid) && library_find(library) &&
                         make_directory(&attachment, options->output) && shares_files(&attachment, library) &&
                         take_lease(&attachment) && begin(&attachment, library);
+    bool has_holders = false;
     if (is_recording) {
         double until = stopwatch_now() + options->seconds;
         console_error("recording process %d into %s, until Ctrl-C%s", attachment.pid, attachment.directory,
                       options->seconds < INFINITY
                           ? phrase(" or for %s", duration_phrase(options->seconds).text).text
                           : "");
-        print_holders(&attachment, &analysis, options);
+        // The first snapshot of a large heap may take far longer than that.
+        stopwatch_unlock_at_end(attachment.lease, options->seconds);
+        has_holders = print_holders(&attachment, &analysis, options);
         wait_for_visitor(&attachment, until);
+        stopwatch_unlock_at_end(-1, 0);
     }
     end_lease(&attachment);
     stopwatch_catch_interrupts();
     if (is_recording)
         wait_for_visitor(&attachment, stopwatch_now() + ANSWER_SECONDS);
     else if (attachment.made_directory)
-        rmdir(attachment.directory);
+        remove_unused_directory(attachment.directory);
     visitor_forget(&attachment.visitor);
     stopwatch_release_interrupts();
+    if (is_recording && !has_holders)
+        print_holders(&attachment, &analysis, options);
     return is_recording ? print_report(&attachment, &analysis, options) : EXIT_ERROR;
 }

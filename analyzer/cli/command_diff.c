@@ -3,29 +3,20 @@
 #include "analyzer/cli/output.h"
 #include "analyzer/cli/recording.h"
 #include "analyzer/diff/diff.h"
+#include "analyzer/gate/report_file.h"
+#include "analyzer/privacy/reports.h"
 #include "analyzer/report/fields.h"
 
-#include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 static json_t *load_report(const char *path, struct phrase *error)
 {
-    FILE *file = fopen(path, "re");
-    if (!file) {
-        *error = phrase("cannot read %s: %s", path, strerror(errno));
-        return NULL;
-    }
-    json_t *report = json_loadf(file, 0, NULL);
-    fclose(file);
-    if (field_integer(report, "schema_version") == 1 && json_is_array(field(report, "processes")) &&
-        json_is_array(field(report, "leaks")))
+    json_t *report = report_file_load(path, error);
+    if (!report || json_is_array(field(report, "processes")))
         return report;
-    *error =
-        field_integer(report, "schema_version") > 1
-            ? phrase("%s is the report of a later leaktrace, which this one cannot read", path)
-            : phrase("%s is neither a trace directory nor a report from `leaktrace report --format json`",
-                     path);
+    *error = phrase(
+        "%s has no list \"processes\": a baseline can do without it, but diff needs a whole report", path);
     json_decref(report);
     return NULL;
 }
@@ -39,6 +30,8 @@ static bool load_both(const struct options *options, json_t *reports[2], struct 
         if ((stat(paths[i], &status) != 0 || !S_ISDIR(status.st_mode)) &&
             !(reports[i] = load_report(paths[i], error)))
             return false;
+        if (reports[i] && !options->analysis.show_values)
+            report_hide_values(reports[i]);
     }
     for (int i = 0; i < 2; i++)
         if (!reports[i] && !(reports[i] = directory_report(paths[i], &options->analysis, error)))

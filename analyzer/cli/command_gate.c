@@ -4,6 +4,7 @@
 #include "analyzer/cli/output.h"
 #include "analyzer/cli/recording.h"
 #include "analyzer/gate/formats.h"
+#include "analyzer/privacy/reports.h"
 #include "analyzer/report/fields.h"
 
 #include <signal.h>
@@ -72,6 +73,8 @@ static void write_log(const struct options *options, const struct document *docu
 static json_t *judge(const struct options *options, json_t **report)
 {
     struct gate_rules rules = options->rules;
+    struct analysis_options analysis = options->analysis;
+    analysis.keep_hidden_names = rules.suppressions != NULL;
     struct phrase error, failure;
     if (options->command) {
         struct recording recording;
@@ -79,12 +82,15 @@ static json_t *judge(const struct options *options, json_t **report)
             return NULL;
         failure = child_failure(recording.status);
         rules.command_failure = *failure.text ? failure.text : NULL;
-        *report = recording_report(&recording, &options->analysis, &error);
+        *report = recording_report(&recording, &analysis, &error);
     } else {
-        *report = directory_report(options->directory, &options->analysis, &error);
+        *report = directory_report(options->directory, &analysis, &error);
     }
-    return *report ? gate_judge(*report, &rules)
-                   : gate_without_trace(phrase("No trace: %s", error.text).text, &rules);
+    if (!*report)
+        return gate_without_trace(phrase("No trace: %s", error.text).text, &rules);
+    json_t *result = gate_judge(*report, &rules);
+    report_drop_hidden_names(*report); // the result shares its findings
+    return result;
 }
 
 int command_gate(const struct options *options)

@@ -3,6 +3,7 @@
 #include "analyzer/cli/output.h"
 #include "analyzer/cli/recording.h"
 #include "analyzer/html/html.h"
+#include "analyzer/report/pickle.h"
 #include "analyzer/report/text.h"
 
 #include <unistd.h>
@@ -11,14 +12,25 @@ int command_report(const struct options *options)
 {
     if (!output_check(options->output))
         return EXIT_ERROR;
+    bool is_pickle = options_format_is(options, "pytorch");
+    if (is_pickle && output_is_standard(options->output) && isatty(STDOUT_FILENO))
+        return console_error("--format pytorch is not text: add -o FILE");
+    if (is_pickle && options->analysis.until)
+        return console_error(
+            "--format pytorch shows the peak of the whole run, and takes no --since or --until");
+    struct analysis_options analysis = options->analysis;
+    analysis.with_step_timelines = options_format_is(options, "html");
     struct phrase error;
-    json_t *report = directory_report(options->directory, &options->analysis, &error);
+    json_t *report = is_pickle ? analysis_pytorch_snapshot(options->directory, &analysis, error.text)
+                               : directory_report(options->directory, &analysis, &error);
     if (!report)
         return console_error("%s", error.text);
 
     struct output output;
     output_open(&output);
-    if (options_format_is(options, "json")) {
+    if (is_pickle) {
+        pickle_write(output.out, report);
+    } else if (options_format_is(options, "json")) {
         output_json(&output, report);
     } else if (options_format_is(options, "html")) {
         html_write(output.out, report);

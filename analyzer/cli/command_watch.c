@@ -17,6 +17,9 @@
 // It shares the machine with a program in trouble, so it rests this many times as long as it works.
 static const double REST = 9, LEAST_REST_SECONDS = 1;
 
+// Without a terminal, the longest that a log goes without a line about each thing.
+static const double REPEAT_SECONDS = 5;
+
 enum { USUAL_LINES = 24, HEADING_LINES = 3 };
 
 static void add_figures_from_this_host(json_t *process, const char *directory)
@@ -80,10 +83,15 @@ int command_watch(const struct options *options)
 {
     json_t *shown = json_object();
     double until = stopwatch_now() + options->seconds;
+    double last_whole = stopwatch_now();
     long rows = 0, looks = 0;
     stopwatch_catch_interrupts();
     do {
         double began = stopwatch_now();
+        if (began - last_whole >= REPEAT_SECONDS) {
+            watch_repeat_all(shown);
+            last_whole = began;
+        }
         if ((rows = look(options, shown)) <= 0)
             break;
         looks++;

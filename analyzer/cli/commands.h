@@ -7,6 +7,7 @@ int command_run(const struct options *options);
 int command_report(const struct options *options);
 int command_gate(const struct options *options);
 int command_peak(const struct options *options);
+int command_fit(const struct options *options);
 int command_diff(const struct options *options);
 int command_why(const struct options *options);
 int command_snapshot(const struct options *options);

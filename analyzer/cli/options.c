@@ -1,5 +1,6 @@
 #include "analyzer/cli/options.h"
 
+#include "analyzer/cli/fit_options.h"
 #include "analyzer/gate/baseline.h"
 #include "analyzer/gate/suppressions.h"
 
@@ -14,6 +15,7 @@ enum option_id {
     OPTION_HELP = 'h',
     OPTION_OUTPUT = 'o',
     OPTION_ALL = UCHAR_MAX + 1,
+    OPTION_AT,
     OPTION_BASELINE,
     OPTION_CHILDREN,
     OPTION_COLOR,
@@ -25,12 +27,15 @@ enum option_id {
     OPTION_MARKDOWN,
     OPTION_MAX_GROWTH,
     OPTION_MAX_PEAK,
+    OPTION_MAX_PEAK_GROWTH,
+    OPTION_MAX_PEAK_RISE,
     OPTION_NAME,
     OPTION_OWN,
     OPTION_PID,
     OPTION_PYTHON,
     OPTION_SECONDS,
     OPTION_SHAPE,
+    OPTION_SHOW_VALUES,
     OPTION_SINCE,
     OPTION_SITE,
     OPTION_SUPPRESS,
@@ -43,6 +48,7 @@ enum option_id {
 
 static const struct option OPTIONS[] = {
     {"all", no_argument, NULL, OPTION_ALL},
+    {"at", required_argument, NULL, OPTION_AT},
     {"baseline", required_argument, NULL, OPTION_BASELINE},
     {"children", no_argument, NULL, OPTION_CHILDREN},
     {"color", required_argument, NULL, OPTION_COLOR},
@@ -55,6 +61,8 @@ static const struct option OPTIONS[] = {
     {"markdown", required_argument, NULL, OPTION_MARKDOWN},
     {"max-growth", required_argument, NULL, OPTION_MAX_GROWTH},
     {"max-peak", required_argument, NULL, OPTION_MAX_PEAK},
+    {"max-peak-growth", required_argument, NULL, OPTION_MAX_PEAK_GROWTH},
+    {"max-peak-rise", required_argument, NULL, OPTION_MAX_PEAK_RISE},
     {"name", required_argument, NULL, OPTION_NAME},
     {"output", required_argument, NULL, OPTION_OUTPUT},
     {"own", required_argument, NULL, OPTION_OWN},
@@ -62,6 +70,7 @@ static const struct option OPTIONS[] = {
     {"python", required_argument, NULL, OPTION_PYTHON},
     {"seconds", required_argument, NULL, OPTION_SECONDS},
     {"shape", required_argument, NULL, OPTION_SHAPE},
+    {"show-values", no_argument, NULL, OPTION_SHOW_VALUES},
     {"since", required_argument, NULL, OPTION_SINCE},
     {"site", required_argument, NULL, OPTION_SITE},
     {"suppress", required_argument, NULL, OPTION_SUPPRESS},
@@ -159,17 +168,21 @@ static bool take_shape(char *text, struct phrase *error)
 
 static bool take_rule(struct gate_rules *rules, int id, const char *value, struct phrase *error)
 {
-    if (id == OPTION_MAX_GROWTH) {
-        *error = phrase("only one limit can be given");
+    *error = phrase("only one limit can be given");
+    if (id == OPTION_MAX_GROWTH)
         return rules->limit.kind == LIMIT_DEFAULT && limit_parse(value, &rules->limit, error);
-    }
-    if (id == OPTION_MAX_PEAK) {
-        *error = phrase("only one limit can be given");
+    if (id == OPTION_MAX_PEAK)
         return !rules->has_max_peak && (rules->has_max_peak = size_parse(value, &rules->max_peak, error));
-    }
+    if (id == OPTION_MAX_PEAK_RISE)
+        return !rules->has_max_peak_rise &&
+               (rules->has_max_peak_rise = size_parse(value, &rules->max_peak_rise, error));
+    if (id == OPTION_MAX_PEAK_GROWTH)
+        return !rules->has_max_peak_growth &&
+               (rules->has_max_peak_growth = percentage_parse(value, &rules->max_peak_growth, error));
     if (id == OPTION_BASELINE) {
         rules->baseline = rules->baseline ? rules->baseline : json_object();
-        return baseline_load(rules->baseline, value, error);
+        rules->baseline_peaks = rules->baseline_peaks ? rules->baseline_peaks : json_object();
+        return baseline_load(rules->baseline, rules->baseline_peaks, value, error);
     }
     rules->suppressions = rules->suppressions ? rules->suppressions : json_array();
     return suppressions_load(rules->suppressions, value, error);
@@ -208,8 +221,12 @@ static bool take_value(struct options *options, const struct command *command, i
     case OPTION_BASELINE:
     case OPTION_MAX_GROWTH:
     case OPTION_MAX_PEAK:
+    case OPTION_MAX_PEAK_GROWTH:
+    case OPTION_MAX_PEAK_RISE:
     case OPTION_SUPPRESS:
         return take_rule(&options->rules, id, value, error);
+    case OPTION_AT:
+        return fit_take_size(value, &options->fit.at, error);
     case OPTION_COLOR:
         return take_colour(value, &options->colour, error);
     case OPTION_FORMAT:
@@ -218,7 +235,8 @@ static bool take_value(struct options *options, const struct command *command, i
             phrase("'%s' is not one of:%.*s", value, (int)strlen(command->formats) - 1, command->formats);
         return lists(command->formats, value);
     case OPTION_LIMIT:
-        return take_count(value, 1, &options->query.limit, error);
+        return command->operands == OPERANDS_SIZED_RUNS ? size_parse(value, &options->fit.limit, error)
+                                                        : take_count(value, 1, &options->query.limit, error);
     case OPTION_OWN:
         *error = phrase("it is given twice: put the names in one list, as in --own %s,%s",
                         options->analysis.own ? options->analysis.own : "", value);
@@ -266,6 +284,8 @@ static bool take_option(struct options *options, const struct command *command, 
         return options->all = true;
     if (id == OPTION_CHILDREN)
         return options->analysis.with_children = true;
+    if (id == OPTION_SHOW_VALUES)
+        return options->analysis.show_values = true;
     if (id == OPTION_TENSORS)
         return options->query.tensors = true;
     // An unset shell variable leaves nothing, or the next option, where the value should be.
@@ -289,6 +309,9 @@ static bool take_pid(struct options *options, const struct command *command, con
 
 static bool take_directory(struct options *options, const struct command *command, const char *word)
 {
+    struct phrase error;
+    if (command->operands == OPERANDS_SIZED_RUNS)
+        return fit_take_run(&options->fit, word, &error) || refuse(command, error);
     if (command->operands == OPERANDS_PID)
         return take_pid(options, command, word);
     if (command->operands == OPERANDS_NONE)
@@ -329,6 +352,9 @@ static bool take_operands(struct options *options, const struct command *command
     if (command->operands == OPERANDS_TWO_RUNS && !options->second)
         return refuse(command,
                       phrase("%s needs two traces or JSON reports, BEFORE and AFTER", command->name));
+    struct phrase error;
+    if (command->operands == OPERANDS_SIZED_RUNS)
+        return fit_is_complete(&options->fit, &error) || refuse(command, error);
     if (command->operands == OPERANDS_PID)
         return options->analysis.pid || refuse(command, phrase("%s needs a pid", command->name));
     if (options->command || options->directory || command->operands == OPERANDS_NONE)
@@ -346,6 +372,15 @@ static bool close_window(struct analysis_options *analysis)
     if (analysis->until && analysis->since >= analysis->until)
         return !console_error("--since must be earlier than --until");
     return true;
+}
+
+static bool has_peaks_to_compare(const struct gate_rules *rules)
+{
+    if (!rules->has_max_peak_growth || json_object_size(rules->baseline_peaks) > 0)
+        return true;
+    return !console_error(
+        "--max-peak-growth needs a --baseline%s: make one with `leaktrace report DIR --format json -o FILE`",
+        rules->baseline ? " that has an exact peak, and this one has none" : "");
 }
 
 // Takes out --python, and leaves the rest as the command.
@@ -392,7 +427,8 @@ enum parse_result options_parse(struct options *options, const struct command *c
                       : take_option(options, command, id, arguments[at])))
             return PARSE_ERROR;
     }
-    return take_operands(options, command, arguments + optind) && close_window(&options->analysis)
+    return take_operands(options, command, arguments + optind) && close_window(&options->analysis) &&
+                   has_peaks_to_compare(&options->rules)
                ? PARSE_RUN
                : PARSE_ERROR;
 }
@@ -400,6 +436,7 @@ enum parse_result options_parse(struct options *options, const struct command *c
 void options_free(struct options *options)
 {
     json_decref(options->rules.baseline);
+    json_decref(options->rules.baseline_peaks);
     json_decref(options->rules.suppressions);
 }
 

@@ -18,6 +18,7 @@ struct options {
     double timeout, seconds;
     struct analysis_options analysis;
     struct holder_query query;
+    struct fit_query fit;
     struct gate_rules rules;
 };
 
@@ -25,6 +26,7 @@ enum operands {
     OPERANDS_NONE,
     OPERANDS_DIRECTORY,
     OPERANDS_TWO_RUNS,
+    OPERANDS_SIZED_RUNS,
     OPERANDS_PID,
     OPERANDS_COMMAND,
     OPERANDS_DIRECTORY_OR_COMMAND,

@@ -3,6 +3,7 @@
 #include "analyzer/cli/child.h"
 #include "analyzer/cli/console.h"
 #include "analyzer/cli/library.h"
+#include "analyzer/privacy/names.h"
 #include "analyzer/report/fields.h"
 
 #include <errno.h>
@@ -70,6 +71,18 @@ uint64_t recording_clock(void)
     return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
 }
 
+// A variable, or a whole command line in quotes, may stand where the program should. Its values are not
+// shown.
+static struct phrase why_not_run(const char *word, int failure)
+{
+    int shown = (int)strcspn(word, failure == ENOENT ? "= " : "");
+    if (word[shown] == '=')
+        return phrase("%.*s=" HIDDEN_NAME ": variables go before `leaktrace`", shown, word);
+    bool looked_up = failure == ENOENT && !strchr(word, '/');
+    return phrase("%.*s%s: %s", shown, word, word[shown] ? " " HIDDEN_NAME : "",
+                  looked_up ? "command not found" : strerror(failure));
+}
+
 int recording_make(struct recording *recording, char *const *command, const char *directory, const char *log)
 {
     char library[PATH_MAX];
@@ -84,8 +97,7 @@ int recording_make(struct recording *recording, char *const *command, const char
     int failure = child_run(command, prepare, &setting, &recording->status);
     if (!failure)
         return 0;
-    bool looked_up = failure == ENOENT && !strchr(command[0], '/');
-    console_error("cannot run %s: %s", command[0], looked_up ? "command not found" : strerror(failure));
+    console_error("cannot run %s", why_not_run(command[0], failure).text);
     return failure == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
 }
 

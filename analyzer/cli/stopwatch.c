@@ -1,11 +1,15 @@
 #include "analyzer/cli/stopwatch.h"
 
+#include <errno.h>
+#include <limits.h>
 #include <math.h>
 #include <signal.h>
 #include <stddef.h>
+#include <sys/file.h>
+#include <sys/time.h>
 #include <time.h>
 
-static volatile sig_atomic_t stopped;
+static volatile sig_atomic_t stopped, locked = -1;
 
 double stopwatch_now(void)
 {
@@ -22,8 +26,21 @@ void stopwatch_sleep(double seconds)
 
 static void note_interrupt(int number)
 {
-    (void)number;
-    stopped = true;
+    int saved_errno = errno;
+    stopped |= number != SIGALRM;
+    if (locked >= 0)
+        flock(locked, LOCK_UN);
+    errno = saved_errno;
+}
+
+void stopwatch_unlock_at_end(int descriptor, double seconds)
+{
+    locked = descriptor;
+    struct itimerval timer = {0};
+    if (descriptor >= 0 && seconds < INT_MAX)
+        timer.it_value = (struct timeval){(time_t)seconds, (long)fmax(fmod(seconds, 1) * 1e6, 1)};
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = note_interrupt, .sa_flags = SA_RESTART}, NULL);
+    setitimer(ITIMER_REAL, &timer, NULL);
 }
 
 // One that is ignored, as under nohup, stays so.

@@ -13,3 +13,6 @@ void stopwatch_sleep(double seconds);
 void stopwatch_catch_interrupts(void);
 void stopwatch_release_interrupts(void);
 bool stopwatch_was_stopped(void);
+
+// Unlocks a file at an interrupt or in so many seconds, whatever the caller is busy with. -1 cancels that.
+void stopwatch_unlock_at_end(int descriptor, double seconds);

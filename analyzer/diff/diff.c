@@ -5,6 +5,7 @@
 #include "analyzer/report/fields.h"
 #include "analyzer/report/growth_text.h"
 #include "analyzer/report/peak_text.h"
+#include "analyzer/report/twins.h"
 
 #include <math.h>
 
@@ -13,44 +14,41 @@ enum { DIFF_SCHEMA_VERSION = 1, MOST_ROWS = 20 };
 // Two runs of one program differ by less than this factor in a rate, and this share in a part of the peak.
 static const double SAME_RATE = 1.25, SAME_SHARE = 0.005;
 
-// A new object: by id, a copy of the finding that speaks for each cause, with the list that it is in.
-static json_t *findings_by_id(const json_t *report)
+// A new array with a copy of the finding that speaks for each cause, and the list that it is in.
+static json_t *distinct_findings(const json_t *report)
 {
     static const char *const LISTS[] = {"leaks", "kept", "pinned", "minor"};
-    json_t *all = json_object();
+    json_t *seen = json_object(), *all = json_array();
     for (size_t i = 0; i < sizeof LISTS / sizeof *LISTS; i++) {
         json_t *causes = causes_from(field(report, LISTS[i]));
         FOR_EACH (cause, causes) {
             json_t *finding = (json_t *)cause_clearest(cause);
-            if (!*field_text(finding, "id") || field(all, field_text(finding, "id")))
+            if (!*field_text(finding, "id") || field(seen, twins_key(finding).text))
                 continue;
+            json_object_set_new(seen, twins_key(finding).text, json_true());
             json_t *copy = json_copy(finding);
             json_object_set_new(copy, "listed_in", json_string(LISTS[i]));
-            json_object_set_new(all, field_text(finding, "id"), copy);
+            json_array_append_new(all, copy);
         }
         json_decref(causes);
     }
+    json_decref(seen);
     return all;
 }
 
-static bool had_id(const json_t *finding, const char *id)
+// Its index in `old`, or the size of that. Either report may be the earlier release's.
+static size_t counterpart(const json_t *old, const json_t *finding, const json_t *new)
 {
-    FOR_EACH (former, field(finding, "former_ids"))
-        if (json_is_string(former) && strcmp(json_string_value(former), id) == 0)
-            return true;
-    return false;
-}
-
-// Its id among `others`, or null. Either report may be the earlier release's.
-static const char *counterpart(json_t *others, const json_t *finding)
-{
-    const char *id = field_text(finding, "id");
-    if (field(others, id))
-        return id;
-    for (void *at = json_object_iter(others); at; at = json_object_iter_next(others, at))
-        if (had_id(finding, json_object_iter_key(at)) || had_id(json_object_iter_value(at), id))
-            return json_object_iter_key(at);
-    return NULL;
+    FOR_EACH (earlier, old)
+        if (field_is(earlier, "id", field_text(finding, "id")) && twins_match(earlier, finding, new) &&
+            twins_match(finding, earlier, old))
+            return earlier_index;
+    FOR_EACH (earlier, old)
+        if (!field_is(earlier, "id", field_text(finding, "id")) &&
+            (finding_has_id(finding, field_text(earlier, "id")) ||
+             finding_has_id(earlier, field_text(finding, "id"))))
+            return earlier_index;
+    return json_array_size(old);
 }
 
 static bool differ(double first, double second)
@@ -79,23 +77,21 @@ static bool is_noise(const json_t *finding)
 
 static void compare_findings(json_t *diff, const json_t *before, const json_t *after)
 {
-    json_t *old = findings_by_id(before), *new = findings_by_id(after);
-    for (void *at = json_object_iter(new); at; at = json_object_iter_next(new, at)) {
-        json_t *finding = json_object_iter_value(at);
-        const char *id = counterpart(old, finding);
-        json_t *earlier = id ? field(old, id) : NULL;
+    json_t *old = distinct_findings(before), *new = distinct_findings(after);
+    FOR_EACH (finding, new) {
+        size_t index = counterpart(old, finding, new);
+        json_t *earlier = json_array_get(old, index);
         if (earlier && !(is_noise(earlier) && is_noise(finding))) {
             json_object_set(finding, "before", earlier);
             json_array_append(field(diff, has_changed(earlier, finding) ? "changed" : "unchanged"), finding);
         } else if (!is_noise(finding)) {
             json_array_append(field(diff, "new"), finding);
         }
-        if (id)
-            json_object_del(old, id);
+        json_array_remove(old, index);
     }
-    for (void *at = json_object_iter(old); at; at = json_object_iter_next(old, at))
-        if (!is_noise(json_object_iter_value(at)))
-            json_array_append(field(diff, "gone"), json_object_iter_value(at));
+    FOR_EACH (earlier, old)
+        if (!is_noise(earlier))
+            json_array_append(field(diff, "gone"), earlier);
     json_decref(old);
     json_decref(new);
 }
@@ -133,8 +129,7 @@ static void add_rows(json_t *rows, const json_t *list, const char *side)
     }
 }
 
-// The largest changes first.
-static json_t *compare_rows(const json_t *before, const json_t *after, const char *key)
+json_t *diff_peak_rows(const json_t *before, const json_t *after, const char *key)
 {
     json_t *rows = json_object(), *sorted = json_array();
     double least = SAME_SHARE * fmax(field_number(before, "bytes"), field_number(after, "bytes"));
@@ -175,9 +170,9 @@ static void compare_peaks(json_t *diff, const json_t *before, const json_t *afte
                               json_pack("{ss so so sb so so so}", "device", json_object_iter_key(at),
                                         "before_bytes", bytes_or_null(old), "after_bytes", bytes_or_null(new),
                                         "exact", field_flag(old, "exact") && field_flag(new, "exact"),
-                                        "roles", compare_rows(old, new, "roles"), "sites",
-                                        compare_rows(old, new, "sites"), "modules",
-                                        compare_rows(old, new, "modules")));
+                                        "roles", diff_peak_rows(old, new, "roles"), "sites",
+                                        diff_peak_rows(old, new, "sites"), "modules",
+                                        diff_peak_rows(old, new, "modules")));
     }
     json_decref(devices);
 }

@@ -1,13 +1,13 @@
 #include "analyzer/gate/baseline.h"
 
-#include "analyzer/gate/edited_file.h"
+#include "analyzer/gate/peaks.h"
+#include "analyzer/gate/report_file.h"
+#include "analyzer/report/cause.h"
 #include "analyzer/report/fields.h"
 #include "analyzer/report/size.h"
+#include "analyzer/report/twins.h"
 
 #include <math.h>
-#include <stdlib.h>
-
-enum { REPORT_VERSION = 1 };
 
 // The first that both findings have decides. Growth varies a little from run to run, and growth by time also
 // varies with the machine's speed.
@@ -30,127 +30,70 @@ static double measure_of(const json_t *finding, const struct measure *measure)
     return field_number(measure->within ? field(finding, measure->within) : finding, measure->key);
 }
 
-// What was only kept is filed apart, because it does not excuse a leak.
-static struct phrase entry_key(const char *id, bool kept)
+// Ranks share an entry, and the fastest sets the bar. What was only kept is filed apart, because it does not
+// excuse a leak.
+static void add_findings(json_t *baseline, const json_t *report, const char *list)
 {
-    return phrase("%s%s", id, kept ? " kept" : "");
-}
-
-// Under the finding's id, or else under one that an earlier release gave it.
-static const json_t *entry_for(const json_t *baseline, const json_t *finding, bool kept)
-{
-    const json_t *entry = field(baseline, entry_key(field_text(finding, "id"), kept).text);
-    FOR_EACH (id, field(finding, "former_ids"))
-        entry = entry ? entry : field(baseline, entry_key(json_string_value(id), kept).text);
-    return entry;
-}
-
-static const char HOW_TO_MAKE[] = "make one with `leaktrace report DIR --format json -o FILE`";
-
-// JSON has no comments, but people add them. Spaces take their place, so that errors keep their lines.
-static void blank_comments(char *text)
-{
-    bool in_string = false;
-    for (char *at = text; *at; at++) {
-        if (in_string && at[0] == '\\' && at[1]) {
-            at++;
-        } else if (*at == '"') {
-            in_string = !in_string;
-        } else if (!in_string && (*at == '#' || strncmp(at, "//", 2) == 0)) {
-            memset(at, ' ', strcspn(at, "\n"));
-        } else if (!in_string && strncmp(at, "/*", 2) == 0 && strstr(at + 2, "*/")) {
-            for (char *inside = at, *end = strstr(at + 2, "*/") + 2; inside < end; inside++)
-                *inside = *inside == '\n' ? '\n' : ' ';
+    bool kept = strcmp(list, "kept") == 0;
+    FOR_EACH (finding, field(report, list)) {
+        json_t *entry = NULL;
+        FOR_EACH (twin, field(baseline, field_text(finding, "id")))
+            if (field_flag(twin, "kept") == kept &&
+                strcmp(twins_key(twin).text, twins_key(finding).text) == 0)
+                entry = twin;
+        if (!entry) {
+            entry = json_pack("{sO sO? sb}", "id", field(finding, "id"), "origin", field(finding, "origin"),
+                              "kept", kept);
+            group_add(baseline, field_text(finding, "id"), entry);
+            json_decref(entry);
         }
-    }
-}
-
-static json_t *parse(const char *path, struct phrase *error)
-{
-    char *text = edited_file_read(path, error);
-    if (!text)
-        return NULL;
-    blank_comments(text);
-    json_error_t failure;
-    json_t *report = json_loads(text, JSON_REJECT_DUPLICATES, &failure);
-    char first = text[strspn(text, " \t\n")];
-    if (!report && first != '{')
-        *error = phrase("%s is %s: %s", path, first ? "not a JSON report" : "empty", HOW_TO_MAKE);
-    else if (!report)
-        *error = phrase("%s:%d: not valid JSON: %s", path, failure.line, failure.text);
-    free(text);
-    return report;
-}
-
-static bool is_report(const json_t *report, const char *path, struct phrase *error)
-{
-    const json_t *version = field(report, "schema_version");
-    if (json_is_number(version) && json_number_value(version) != REPORT_VERSION)
-        *error = phrase("%s has schema_version %g, and this leaktrace reads %d", path,
-                        json_number_value(version), REPORT_VERSION);
-    else if (field(report, "result"))
-        *error = phrase("%s is the result of a gate, not a report: %s", path, HOW_TO_MAKE);
-    else if (!json_is_number(version) || !json_is_array(field(report, "leaks")))
-        *error = phrase(
-            "%s is not a leaktrace report, which has a number \"schema_version\" and a list \"leaks\": %s",
-            path, HOW_TO_MAKE);
-    else if (field(report, "minor") && !json_is_array(field(report, "minor")))
-        *error = phrase("%s: \"minor\" must be a list", path);
-    else if (field(report, "kept") && !json_is_array(field(report, "kept")))
-        *error = phrase("%s: \"kept\" must be a list", path);
-    else
-        return true;
-    return false;
-}
-
-// What is wrong with a finding, or null.
-static const char *fault_of(const json_t *finding)
-{
-    const json_t *per_step = field(finding, "bytes_per_step"),
-                 *per_second = field(finding, "bytes_per_second");
-    if (!*field_text(finding, "id"))
-        return "needs an \"id\", in quotes";
-    if (!json_is_number(per_step) || json_number_value(per_step) < 0)
-        return "needs a \"bytes_per_step\" that is a number of bytes, without quotes or a unit";
-    if (per_second && !json_is_number(per_second))
-        return "has a \"bytes_per_second\" that is not a number";
-    if (field(finding, "repeats") && !json_is_number(field(field(finding, "repeats"), "bytes_each")))
-        return "has \"repeats\" without a \"bytes_each\" that is a number";
-    return NULL;
-}
-
-static bool add_findings(json_t *baseline, const json_t *report, const char *key, const char *path,
-                         struct phrase *error)
-{
-    FOR_EACH (finding, field(report, key)) {
-        const char *fault = fault_of(finding);
-        if (fault) {
-            *error = phrase("%s: entry %zu of \"%s\" %s", path, finding_index + 1, key, fault);
-            return false;
-        }
-        // Ranks share an id, and the fastest sets the bar.
-        struct phrase name = entry_key(field_text(finding, "id"), strcmp(key, "kept") == 0);
-        const json_t *known = field(baseline, name.text);
-        json_t *entry =
-            json_pack("{sb}", "is_leak", field_flag(known, "is_leak") || strcmp(key, "leaks") == 0);
+        if (strcmp(list, "leaks") == 0)
+            json_object_set_new(entry, "is_leak", json_true());
         for (const struct measure *measure = MEASURES; measure < MEASURES + MEASURE_COUNT; measure++)
             json_object_set_new(
                 entry, measure->key,
-                json_real(fmax(field_number(known, measure->key), measure_of(finding, measure))));
-        json_object_set_new(baseline, name.text, entry);
+                json_real(fmax(field_number(entry, measure->key), measure_of(finding, measure))));
     }
+}
+
+bool baseline_load(json_t *baseline, json_t *peaks, const char *path, struct phrase *error)
+{
+    json_t *report = report_file_load(path, error);
+    if (!report)
+        return false;
+    add_findings(baseline, report, "leaks");
+    add_findings(baseline, report, "minor");
+    add_findings(baseline, report, "kept");
+    peaks_add_to_baseline(peaks, report);
+    json_decref(report);
     return true;
 }
 
-bool baseline_load(json_t *baseline, const char *path, struct phrase *error)
+// A new array: those under the finding's id, or else under one that an earlier release gave it.
+static json_t *entries_for(const json_t *baseline, const json_t *finding, bool kept)
 {
-    json_t *report = parse(path, error);
-    bool loaded = report && is_report(report, path, error) &&
-                  add_findings(baseline, report, "leaks", path, error) &&
-                  add_findings(baseline, report, "minor", path, error) &&
-                  add_findings(baseline, report, "kept", path, error);
-    json_decref(report);
-    return loaded;
+    json_t *ids = json_pack("[s]", field_text(finding, "id")), *entries = json_array();
+    json_array_extend(ids, field(finding, "former_ids"));
+    for (size_t i = 0; i < json_array_size(ids) && json_array_size(entries) == 0; i++)
+        FOR_EACH (entry, field(baseline, json_string_value(json_array_get(ids, i))))
+            if (field_flag(entry, "kept") == kept)
+                json_array_append(entries, entry);
+    json_decref(ids);
+    return entries;
+}
+
+// Of the entries that may be this finding, the one with the same origin, or else the first.
+static const json_t *entry_for(const json_t *baseline, const json_t *finding, const json_t *findings,
+                               bool kept)
+{
+    json_t *entries = entries_for(baseline, finding, kept);
+    const json_t *found = NULL;
+    FOR_EACH (entry, entries)
+        if (twins_match(entry, finding, findings) &&
+            (!found || strcmp(twins_key(entry).text, twins_key(finding).text) == 0))
+            found = entry;
+    json_decref(entries);
+    return found;
 }
 
 static bool is_no_worse(const json_t *known, const json_t *finding, struct phrase *reason)
@@ -170,33 +113,46 @@ static bool is_no_worse(const json_t *known, const json_t *finding, struct phras
     return false;
 }
 
-bool baseline_accepts(const json_t *baseline, const json_t *finding, bool is_leak, struct phrase *reason)
+static struct phrase why_absent(const json_t *baseline, const json_t *finding)
 {
-    const json_t *known = entry_for(baseline, finding, false);
-    const json_t *kept = entry_for(baseline, finding, true);
-    *reason = phrase("%s", kept ? "only kept in the baseline, and now a leak" : "not in the baseline");
+    const json_t *twin = field(json_array_get(field(baseline, field_text(finding, "id")), 0), "origin");
+    if (!twin)
+        return phrase("not in the baseline");
+    const json_t *own = field(finding, "origin");
+    const char *scope = field_text(twin, "scope"), *folder = field_text(twin, "folder");
+    struct phrase reason = phrase("not in the baseline, where this id stands for another statement");
+    if (*scope && !field_is(own, "scope", scope))
+        phrase_append(&reason, ", in %s", scope);
+    else if (!field_is(own, "folder", folder))
+        phrase_append(&reason, ", in %s/", *folder ? folder : ".");
+    return reason;
+}
+
+bool baseline_accepts(const json_t *baseline, const json_t *finding, const json_t *findings, bool is_leak,
+                      struct phrase *reason)
+{
+    const json_t *known = entry_for(baseline, finding, findings, false);
+    const json_t *kept = entry_for(baseline, finding, findings, true);
+    *reason = kept ? phrase("only kept in the baseline, and now a leak") : why_absent(baseline, finding);
     return (known && is_no_worse(known, finding, reason)) ||
            (kept && !is_leak && is_no_worse(kept, finding, reason));
 }
 
-static void remove_ids(json_t *entries, const json_t *findings)
-{
-    FOR_EACH (finding, findings) {
-        json_object_del(entries, field_text(finding, "id"));
-        FOR_EACH (id, field(finding, "former_ids"))
-            json_object_del(entries, json_string_value(id));
-    }
-}
-
-json_t *baseline_gone(const json_t *baseline, const json_t *report)
+json_t *baseline_gone(const json_t *baseline, const json_t *findings)
 {
     json_t *left = json_deep_copy(baseline), *ids = json_array();
-    remove_ids(left, field(report, "leaks"));
-    remove_ids(left, field(report, "minor"));
-    remove_ids(left, field(report, "kept"));
-    for (void *at = json_object_iter(left); at; at = json_object_iter_next(left, at))
-        if (field_flag(json_object_iter_value(at), "is_leak"))
+    FOR_EACH (finding, findings) {
+        json_object_del(left, field_text(finding, "id"));
+        FOR_EACH (id, field(finding, "former_ids"))
+            json_object_del(left, json_string_value(id));
+    }
+    for (void *at = json_object_iter(left); at; at = json_object_iter_next(left, at)) {
+        bool was_leak = false;
+        FOR_EACH (entry, json_object_iter_value(at))
+            was_leak |= field_flag(entry, "is_leak");
+        if (was_leak)
             json_array_append_new(ids, json_string(json_object_iter_key(at)));
+    }
     json_decref(left);
     return ids;
 }

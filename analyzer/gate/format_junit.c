@@ -6,6 +6,7 @@
 #include "analyzer/report/finding_text.h"
 #include "analyzer/report/place.h"
 #include "analyzer/report/safe_text.h"
+#include "analyzer/report/twins.h"
 
 #include <stdlib.h>
 
@@ -54,15 +55,27 @@ static void write_gate_case(FILE *out, const struct outcome *outcome)
     fputs("</system-out>\n    </testcase>\n", out);
 }
 
+static bool has_twin(const struct outcome *outcome, const json_t *finding)
+{
+    FOR_EACH (entry, field(outcome->result, "findings"))
+        if (field_is(field(entry, "finding"), "id", field_text(finding, "id")) &&
+            strcmp(twins_key(field(entry, "finding")).text, twins_key(finding).text) != 0)
+            return true;
+    return false;
+}
+
 // The name has no line number or size in it, so that a CI's history follows the finding.
-static void open_case(FILE *out, const json_t *cause)
+static void open_case(FILE *out, const struct outcome *outcome, const json_t *cause)
 {
     const json_t *finding = cause_clearest(cause), *place = finding_place(finding);
+    const json_t *origin = field(finding, "origin");
+    struct phrase name = phrase("leak %s%s", field_text(finding, "id"),
+                                field_is(finding, "device", "cpu") ? "" : " on the GPU");
+    if (has_twin(outcome, finding)) // a CI shows only one case of each name
+        phrase_append(&name, " (%s, %s: %s)", field_text(origin, "folder"), field_text(origin, "scope"),
+                      field_text(origin, "statement"));
     fputs("    <testcase classname=\"leaktrace\"", out);
-    write_attribute(out, "name",
-                    phrase("leak %s%s", field_text(finding, "id"),
-                           field_is(finding, "device", "cpu") ? "" : " on the GPU")
-                        .text);
+    write_attribute(out, "name", name.text);
     if (field(place, "file"))
         write_attribute(out, "file", place_relative_file(place));
     fputs(">\n", out);
@@ -71,7 +84,7 @@ static void open_case(FILE *out, const json_t *cause)
 static void write_failed_case(FILE *out, const struct outcome *outcome, size_t index)
 {
     const json_t *cause = json_array_get(outcome->failed, index);
-    open_case(out, cause);
+    open_case(out, outcome, cause);
     fputs("      <failure", out);
     write_attribute(out, "type", field_text(cause_clearest(cause), "held_by"));
     write_attribute(out, "message", cause_in_a_line(&outcome->roster, cause).text);
@@ -95,7 +108,7 @@ void gate_write_junit(FILE *out, const struct outcome *outcome)
     for (size_t i = 0; i < failed; i++)
         write_failed_case(out, outcome, i);
     FOR_EACH (cause, outcome->accepted) {
-        open_case(out, cause);
+        open_case(out, outcome, cause);
         fputs("      <skipped", out);
         write_attribute(out, "message", outcome_reason(outcome, cause).text);
         fputs("/>\n    </testcase>\n", out);

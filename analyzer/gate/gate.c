@@ -3,9 +3,11 @@
 #include "analyzer/gate/baseline.h"
 #include "analyzer/gate/doubts.h"
 #include "analyzer/gate/excess.h"
+#include "analyzer/gate/peaks.h"
 #include "analyzer/gate/suppressions.h"
 #include "analyzer/report/cause.h"
 #include "analyzer/report/fields.h"
+#include "analyzer/report/handles_text.h"
 
 enum { GATE_SCHEMA_VERSION = 1 };
 
@@ -26,7 +28,7 @@ static json_t *empty_result(const struct gate_rules *rules)
 }
 
 // A new {status, reason, finding}. One that is within the limit may yet be blamed for its device's total.
-static json_t *judge_finding(json_t *finding, bool is_leak, const struct gate_rules *rules)
+static json_t *judge_finding(json_t *finding, const json_t *all, bool is_leak, const struct gate_rules *rules)
 {
     FOR_EACH (entry, rules->suppressions)
         if (suppression_matches(entry, finding))
@@ -36,7 +38,7 @@ static json_t *judge_finding(json_t *finding, bool is_leak, const struct gate_ru
     const char *status = is_leak && rules->limit.kind == LIMIT_DEFAULT ? "failed" : "within_limit";
     if (!excess_counts(finding))
         status = "kept";
-    else if (rules->baseline && baseline_accepts(rules->baseline, finding, is_leak, &reason))
+    else if (rules->baseline && baseline_accepts(rules->baseline, finding, all, is_leak, &reason))
         status = "in_baseline";
     return json_pack("{ss ss? sO}", "status", status, "reason", *reason.text ? reason.text : NULL, "finding",
                      finding);
@@ -49,7 +51,8 @@ static void doubt_leaks_without_rate(json_t *result, const json_t *report, const
     json_t *leaking = json_object();
     FOR_EACH (leak, field(report, "leaks")) {
         json_t *entry = json_array_get(field(result, "findings"), leak_index);
-        if (field_is(entry, "status", "within_limit") && excess_rate(leak, limit) <= 0) {
+        if (field_is(entry, "status", "within_limit") && excess_rate(leak, limit) <= 0 &&
+            !handles_only(leak)) {
             json_object_set_new(entry, "status", json_string("not_judged"));
             json_object_set(leaking, field_text(leak, "process"),
                             roster_find(roster, field_text(leak, "process")));
@@ -66,32 +69,6 @@ static void doubt_leaks_without_rate(json_t *result, const json_t *report, const
                          roster_name_all(roster, leaking).text)
                       .text);
     json_decref(leaking);
-}
-
-// The samples of an older trace, or of part of a run, may have missed the peak.
-static void hold_peaks(json_t *result, const struct roster *roster, double limit)
-{
-    json_t *over = json_array(), *inexact = json_array();
-    FOR_EACH (process, roster->processes) {
-        bool is_exact = json_is_array(field(process, "peaks"));
-        FOR_EACH (peak, field(process, "peaks")) {
-            is_exact &= field_flag(peak, "exact");
-            if (field_number(peak, "bytes") > limit)
-                json_array_append_new(over, json_pack("{sO sO sO}", "process", field(process, "id"), "device",
-                                                      field(peak, "device"), "bytes", field(peak, "bytes")));
-        }
-        if (!is_exact)
-            json_array_append(inexact, process);
-    }
-    if (json_array_size(inexact) > 0 && json_array_size(over) == 0)
-        doubt_add(field(result, "doubts"), "peak_unknown",
-                  phrase("The exact peak of %s is unknown: the trace is from an earlier release, or the peak "
-                         "lies outside --since and --until.",
-                         roster_name_all(roster, inexact).text)
-                      .text);
-    json_decref(inexact);
-    json_object_set_new(result, "max_peak", json_real(limit));
-    json_object_set_new(result, "over_peak", over);
 }
 
 static void note_unused_suppressions(json_t *result, const json_t *suppressions)
@@ -136,27 +113,28 @@ static json_t *concluded(json_t *result)
 json_t *gate_judge(const json_t *report, const struct gate_rules *rules)
 {
     struct roster roster = roster_open(report);
-    json_t *result = empty_result(rules), *findings = field(result, "findings");
-    FOR_EACH (finding, field(report, "leaks"))
-        json_array_append_new(findings, judge_finding(finding, true, rules));
-    FOR_EACH (finding, field(report, "minor"))
-        json_array_append_new(findings, judge_finding(finding, false, rules));
-    FOR_EACH (finding, field(report, "kept"))
-        json_array_append_new(findings, judge_finding(finding, false, rules));
+    json_t *result = empty_result(rules), *all = json_array();
+    json_array_extend(all, field(report, "leaks"));
+    json_array_extend(all, field(report, "minor"));
+    json_array_extend(all, field(report, "kept"));
+    FOR_EACH (finding, all)
+        json_array_append_new(
+            field(result, "findings"),
+            judge_finding(finding, all, finding_index < field_length(report, "leaks"), rules));
 
     doubts_collect(field(result, "doubts"), report, &roster, &rules->limit, rules->command_failure);
     if (rules->limit.kind != LIMIT_DEFAULT) {
         excess_find(result, &roster, &rules->limit);
         doubt_leaks_without_rate(result, report, &roster, &rules->limit);
     }
-    if (rules->has_max_peak)
-        hold_peaks(result, &roster, rules->max_peak);
+    peaks_hold(result, &roster, rules);
     // A run that proves nothing does not show that an entry is no longer needed, either.
     if (field_length(result, "doubts") == 0) {
         note_unused_suppressions(result, rules->suppressions);
-        json_object_set_new(result, "gone_from_baseline", baseline_gone(rules->baseline, report));
+        json_object_set_new(result, "gone_from_baseline", baseline_gone(rules->baseline, all));
     }
     note_coverage(result, &roster, &rules->limit);
+    json_decref(all);
     roster_close(&roster);
     return concluded(result);
 }

@@ -9,8 +9,10 @@ enum gate_exit { GATE_PASS, GATE_FAIL, GATE_CANNOT_TELL };
 
 struct gate_rules {
     struct limit limit;
-    bool has_max_peak;
-    double max_peak;
+    bool has_max_peak, has_max_peak_rise, has_max_peak_growth;
+    double max_peak, max_peak_rise;
+    double max_peak_growth;      // 0.1 for 10%
+    json_t *baseline_peaks;      // of peaks.h, or null
     json_t *baseline;            // of baseline.h, or null
     json_t *suppressions;        // of suppressions.h, or null
     const char *command_failure; // "exited with status 3", if the gate ran the command and it failed

@@ -128,3 +128,12 @@ struct phrase limit_phrase(const struct limit *limit)
     return phrase("%s a %s", size_phrase(limit->bytes).text,
                   limit->kind == LIMIT_PER_MINUTE ? "minute" : "step");
 }
+
+// The sign is needed, since 0.1 could mean two things.
+bool percentage_parse(const char *text, double *share, struct phrase *error)
+{
+    char *end;
+    *share = strtod(text, &end) / 100;
+    *error = phrase("'%s' is not a percentage: write it like 10%%", text);
+    return end > text && end == text + strspn(text, "0123456789.") && !strcmp(end, "%") && isfinite(*share);
+}

@@ -19,5 +19,8 @@ bool limit_parse(const char *text, struct limit *limit, struct phrase *error);
 // The same for a size that is no rate.
 bool size_parse(const char *text, double *bytes, struct phrase *error);
 
+// "10%" as 0.1.
+bool percentage_parse(const char *text, double *share, struct phrase *error);
+
 // "64 KiB a step".
 struct phrase limit_phrase(const struct limit *limit);

@@ -1,12 +1,13 @@
 #include "analyzer/gate/outcome.h"
 
+#include "analyzer/gate/peak_words.h"
 #include "analyzer/report/cause.h"
 #include "analyzer/report/fields.h"
 #include "analyzer/report/finding_text.h"
 #include "analyzer/report/growth_text.h"
+#include "analyzer/report/handles_text.h"
 #include "analyzer/report/holders_text.h"
 #include "analyzer/report/kept_text.h"
-#include "analyzer/report/peak_text.h"
 #include "analyzer/report/place.h"
 #include "analyzer/report/size.h"
 #include "analyzer/report/vocabulary.h"
@@ -126,9 +127,7 @@ static struct phrase pass_summary(const struct outcome *outcome, const struct li
         phrase_append(&words, " in %s", phrase_count(processes, "process").text);
     if (accepted > 0)
         phrase_append(&words, ", apart from %s", phrase_count(accepted, "accepted finding").text);
-    if (field(outcome->result, "max_peak"))
-        phrase_append(&words, ", and no peak above %s",
-                      size_phrase(field_number(outcome->result, "max_peak")).text);
+    peak_words_passed(&words, outcome->result);
     return phrase("%s.%s%s%s", words.text, growth_let_through(outcome).text, kept_memory(outcome).text,
                   loops_not_judged(&outcome->roster).text);
 }
@@ -144,11 +143,11 @@ struct phrase outcome_summary(const struct outcome *outcome)
     if (field_length(outcome->result, "over_limit") > 0)
         words = phrase("Memory grows by more than %s.", limit_phrase(&limit).text);
     else if (json_array_size(outcome->failed) > 0)
-        words = phrase("Memory grows: %s.",
+        words = phrase(handles_only(cause_typical(json_array_get(outcome->failed, 0)))
+                           ? "Threads or processes pile up: %s."
+                           : "Memory grows: %s.",
                        phrase_count((long long)json_array_size(outcome->failed), "leak").text);
-    if (field_length(outcome->result, "over_peak") > 0)
-        phrase_append(&words, "%sThe peak is above %s.", *words.text ? " " : "",
-                      size_phrase(field_number(outcome->result, "max_peak")).text);
+    peak_words_failed(&words, outcome->result);
     return words;
 }
 
@@ -159,27 +158,12 @@ struct phrase outcome_reason(const struct outcome *outcome, const json_t *cause)
                   field_text(entry, "reason"));
 }
 
-static json_t *peak_sentence(const struct outcome *outcome, const json_t *excess)
-{
-    const json_t *process = roster_find(&outcome->roster, field_text(excess, "process"));
-    struct phrase words =
-        phrase("%s peaks at %s on %s", roster_name(&outcome->roster, process).text,
-               size_phrase(field_number(excess, "bytes")).text, field_text(excess, "device"));
-    FOR_EACH (peak, field(process, "peaks")) {
-        const json_t *site = json_array_get(field(peak, "sites"), 0);
-        if (field_is(peak, "device", field_text(excess, "device")) && *place_brief(site).text)
-            phrase_append(&words, ", with %s at %s (%s)", size_phrase(field_number(site, "bytes")).text,
-                          place_brief(site).text, vocabulary_words("role", field_text(site, "role")));
-    }
-    return json_sprintf("%s. `leaktrace peak` shows the rest.", words.text);
-}
-
 json_t *outcome_excesses(const struct outcome *outcome)
 {
     json_t *sentences = json_array();
     FOR_EACH (excess, field(outcome->result, "over_peak"))
         if (excess_index < MOST_EXCESSES)
-            json_array_append_new(sentences, peak_sentence(outcome, excess));
+            peak_words_excess(sentences, &outcome->roster, excess, excess_index == 0);
     FOR_EACH (excess, field(outcome->result, "over_limit")) {
         if (excess_index == MOST_EXCESSES) {
             size_t more = field_length(outcome->result, "over_limit") - MOST_EXCESSES;
@@ -253,11 +237,18 @@ void outcome_print_failure(struct printer *printer, const struct outcome *outcom
 {
     const json_t *cause = json_array_get(outcome->failed, index);
     cause_print_headline(printer, cause, STYLE_BAD,
-                         phrase("LEAK %zu of %zu", index + 1, json_array_size(outcome->failed)).text);
+                         phrase("%s %zu of %zu",
+                                vocabulary_heading("kind", growth_kind("leaks", cause_clearest(cause))).text,
+                                index + 1, json_array_size(outcome->failed))
+                             .text);
     // Ranks that lack it here may only have had it accepted, so unlike the report this does not name them.
     struct phrase who = cause_who(&outcome->roster, cause), reason = outcome_reason(outcome, cause);
     if (*who.text)
         printer_prose(printer, MARGIN, STYLE_PLAIN, "in %s", who.text);
+    json_t *outliers = cause_outliers(&outcome->roster, cause);
+    FOR_EACH (sentence, outliers)
+        printer_prose(printer, MARGIN, STYLE_DOUBT, "%s", json_string_value(sentence));
+    json_decref(outliers);
     if (*reason.text)
         printer_prose(printer, MARGIN, STYLE_DOUBT, "%s", reason.text);
     finding_print_evidence(printer, cause_clearest(cause));

@@ -1,13 +1,11 @@
 #include "analyzer/gate/suppressions.h"
 
 #include "analyzer/gate/edited_file.h"
-#include "analyzer/report/fields.h"
 #include "analyzer/report/safe_text.h"
-#include "schemas/library_paths.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { ID_LENGTH = 8, LONGEST_QUOTE = 60 };
 
@@ -128,77 +126,4 @@ bool suppressions_load(json_t *entries, const char *path, struct phrase *error)
     bool loaded = add_lines(entries, text, path, error);
     free(text);
     return loaded;
-}
-
-// Text copied from a report, such as "Tensor [64, 3]", matches itself although brackets are special.
-static bool text_matches(const char *pattern, const char *text)
-{
-    return *text && (strcmp(pattern, text) == 0 || fnmatch(pattern, text, 0) == 0);
-}
-
-// Checkouts differ in where they lie, so a pattern may leave out any leading directories.
-static bool file_matches(const char *pattern, const char *file)
-{
-    pattern += strncmp(pattern, "./", 2) == 0 ? 2 : 0;
-    while (!text_matches(pattern, file)) {
-        file = strchr(file, '/');
-        if (!file++)
-            return false;
-    }
-    return true;
-}
-
-static bool place_matches(const char *pattern, const json_t *place)
-{
-    const char *file = field_text(place, "file");
-    return text_matches(pattern, field_text(place, "function")) || file_matches(pattern, file) ||
-           (*file && file_matches(pattern, phrase("%s:%lld", file, field_integer(place, "line")).text));
-}
-
-// One hop's object, or the names of one or more hops in a row, joined by dots.
-static bool path_matches(const char *pattern, const json_t *path)
-{
-    FOR_EACH (first, path) {
-        if (text_matches(pattern, field_text(first, "object")))
-            return true;
-        struct phrase names = {""};
-        for (size_t i = first_index; field(json_array_get(path, i), "name"); i++) {
-            phrase_append(&names, "%s%s", i > first_index ? "." : "",
-                          field_text(json_array_get(path, i), "name"));
-            if (text_matches(pattern, names.text))
-                return true;
-        }
-    }
-    return false;
-}
-
-static bool has_id(const json_t *finding, const char *id)
-{
-    FOR_EACH (former, field(finding, "former_ids"))
-        if (strcmp(json_string_value(former), id) == 0)
-            return true;
-    return field_is(finding, "id", id);
-}
-
-// The site as the first release gave it. For an installed program, that is its launcher.
-static const json_t *outside_packages(const json_t *finding)
-{
-    FOR_EACH (frame, field(finding, "stack"))
-        if (!field(frame, "package") && field(frame, "source") && !path_is_library(field_text(frame, "file")))
-            return frame;
-    return NULL;
-}
-
-bool suppression_matches(const json_t *entry, const json_t *finding)
-{
-    const char *pattern = field_text(entry, "pattern");
-    if (field_is(entry, "kind", "id"))
-        return has_id(finding, pattern);
-    if (field_is(entry, "kind", "path"))
-        return path_matches(pattern, field(finding, "path"));
-    // Only the largest site: a few bytes from a known place must not excuse the rest.
-    const json_t *site = json_array_get(field(finding, "sites"), 0), *culprit = field(finding, "culprit");
-    return place_matches(pattern, site) || place_matches(pattern, field(site, "called_from")) ||
-           place_matches(pattern, culprit) || place_matches(pattern, field(culprit, "called_from")) ||
-           (field(site, "package") && place_matches(pattern, outside_packages(finding)));
 }

@@ -188,10 +188,34 @@ static enum edge_kind kind_of(const struct graph *graph, const struct edge *edge
     return source == NODE_AUTOGRAD ? from_autograd_node(graph, edge) : EDGE_POINTER;
 }
 
+// The rows of a batch are each small, but together they waste nothing.
+static void unmark_views_that_cover(struct graph *graph)
+{
+    struct pool pool = {0};
+    struct edge *end = graph->edges + graph->first_edge[graph->count];
+    double *viewed = NULL; // by node
+    for (const struct edge *edge = graph->edges; edge < end; edge++) {
+        if (edge->kind != EDGE_VIEW ||
+            (edge > graph->edges && edge[-1].from == edge->from && edge[-1].to == edge->to))
+            continue;
+        viewed = viewed ? viewed : POOL_NEW(&pool, double, graph->count);
+        viewed[edge->to] += viewed_bytes(graph, edge->from) * node_object(graph, edge->from)->count /
+                            node_object(graph, edge->to)->count;
+    }
+    for (struct edge *edge = graph->edges; viewed && edge < end; edge++)
+        if (edge->kind == EDGE_VIEW && 2 * viewed[edge->to] > data_bytes(graph, edge->to))
+            edge->kind = graph->nodes[edge->to].kind == NODE_STORAGE    ? EDGE_STORAGE
+                         : graph->nodes[edge->from].kind == NODE_TENSOR ? EDGE_BASE
+                         : edge_name(graph, edge)                       ? EDGE_ATTRIBUTE
+                                                                        : EDGE_POINTER;
+    pool_release(&pool);
+}
+
 void graph_classify_edges(struct graph *graph, const uint32_t *raw, const bool *in_tangent)
 {
     for (uint32_t i = 0; i < graph->first_edge[graph->count]; i++) {
         const struct raw_edge *behind = &graph->snapshot->edges.items[raw[i]];
         graph->edges[i].kind = kind_of(graph, &graph->edges[i], behind, in_tangent[behind->from]);
     }
+    unmark_views_that_cover(graph);
 }

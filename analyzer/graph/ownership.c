@@ -31,7 +31,25 @@ static unsigned root_cost(const struct graph *graph, uint32_t node)
     return detail->user ? COST_USER_FRAME : kind == NODE_NATIVE_FRAME ? 2 * COST_NAMELESS : COST_NAMELESS;
 }
 
-static unsigned edge_cost(const struct graph *graph, const struct edge *edge)
+bool *ownership_arenas(struct pool *pool, const struct graph *graph)
+{
+    enum { LEAST_BYTES = 256 << 10, LEAST_RESULTS = 3 };
+    bool *is_arena = POOL_NEW(pool, bool, graph->count);
+    uint8_t *results = POOL_NEW(pool, uint8_t, graph->count);
+    for (const struct edge *edge = graph->edges; edge < graph->edges + graph->first_edge[graph->count];
+         edge++) {
+        if (graph->nodes[edge->from].kind != NODE_PYTHON || graph->nodes[edge->to].kind != NODE_NATIVE ||
+            node_type(graph, edge->to) || node_bytes(graph, edge->to) < LEAST_BYTES ||
+            (edge > graph->edges && edge[-1].from == edge->from && edge[-1].to == edge->to))
+            continue;
+        is_arena[edge->to] |=
+            node_object(graph, edge->from)->count > node_object(graph, edge->to)->count ||
+            (node_object(graph, edge->to)->count == 1 && ++results[edge->to] >= LEAST_RESULTS);
+    }
+    return is_arena;
+}
+
+static unsigned edge_cost(const struct graph *graph, const struct edge *edge, const bool *is_arena)
 {
     static const uint8_t costs[EDGE_KINDS] = {
         [EDGE_HOOK] = 10,      [EDGE_CTX] = 3,       [EDGE_SAVED] = 3,   [EDGE_GRAD] = 3,
@@ -41,7 +59,8 @@ static unsigned edge_cost(const struct graph *graph, const struct edge *edge)
         [EDGE_VARIABLE] = 12,  [EDGE_BASE] = 4,      [EDGE_TANGENT] = 3, [EDGE_STORAGE] = 1};
     // A wrapper often shares its C++ object with some registry, and then dropping the wrapper would free
     // nothing.
-    if (graph->nodes[edge->from].kind == NODE_PYTHON && graph->nodes[edge->to].kind == NODE_NATIVE)
+    if (graph->nodes[edge->from].kind == NODE_PYTHON && graph->nodes[edge->to].kind == NODE_NATIVE &&
+        !is_arena[edge->to])
         return 3 * COST_NAMELESS;
     return costs[edge->kind] + (starts_with(edge_name(graph, edge), "__") ? 4 : 0);
 }
@@ -52,7 +71,7 @@ struct search {
     struct ownership *ownership;
     struct pool *pool;
     uint64_t *cost; // + 1
-    bool *settled;
+    bool *settled, *is_arena;
     uint32_t settled_count;
     LIST(uint32_t) buckets[BUCKETS];
     size_t waiting;
@@ -82,8 +101,8 @@ static void spread(struct search *search)
             search->ownership->order[search->settled_count++] = node;
             EACH_EDGE (graph, node, edge)
                 if (graph->nodes[edge->to].kind != NODE_GLOBALS || !graph->nodes[edge->to].root)
-                    offer(search, edge->to, cost + edge_cost(graph, edge), edge - graph->edges,
-                          search->ownership->reach[node]);
+                    offer(search, edge->to, cost + edge_cost(graph, edge, search->is_arena),
+                          edge - graph->edges, search->ownership->reach[node]);
         }
         search->waiting -= bucket->count;
         bucket->count = 0;
@@ -153,8 +172,12 @@ static struct search search_begin(struct pool *pool, struct pool *scratch, const
     *ownership =
         (struct ownership){POOL_NEW(pool, uint32_t, graph->count), POOL_NEW(pool, uint32_t, graph->count),
                            .reach = POOL_NEW(pool, uint8_t, graph->count)};
-    return (struct search){graph, ownership, scratch, POOL_NEW(scratch, uint64_t, graph->count),
-                           .settled = POOL_NEW(scratch, bool, graph->count)};
+    return (struct search){graph,
+                           ownership,
+                           scratch,
+                           POOL_NEW(scratch, uint64_t, graph->count),
+                           .settled = POOL_NEW(scratch, bool, graph->count),
+                           .is_arena = ownership_arenas(scratch, graph)};
 }
 
 uint32_t *ownership_outside_calls(struct pool *pool, const struct graph *graph, uint64_t depth)

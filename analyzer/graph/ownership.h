@@ -46,5 +46,9 @@ static inline bool reach_is_cycle(enum reach reach)
 // Whether a node is a library's call under way, or one so deep that it only borrows what others hold too.
 bool frame_borrows(const struct graph *graph, uint32_t node);
 
+// By node: a large block of no type that several Python objects point into. It is a library's arena, which
+// stays because the results that were cut from it do.
+bool *ownership_arenas(struct pool *pool, const struct graph *graph);
+
 // Fills in `released_by` from the rest.
 void ownership_cut(struct pool *pool, const struct graph *graph, struct ownership *ownership);

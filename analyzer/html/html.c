@@ -13,8 +13,9 @@
     extern const char(name)[] __attribute__((visibility("hidden")))
 
 EMBED(html_style, ASSET("page.css") ASSET("finding.css") ASSET("process.css"));
-EMBED(html_script, ASSET("dom.js") ASSET("words.js") ASSET("finding.js") ASSET("chart.js") ASSET("flame.js")
-                       ASSET("peak.js") ASSET("process.js") ASSET("page.js"));
+EMBED(html_script,
+      ASSET("dom.js") ASSET("words.js") ASSET("finding.js") ASSET("chart.js") ASSET("flame.js")
+          ASSET("step.js") ASSET("savings.js") ASSET("peak.js") ASSET("process.js") ASSET("page.js"));
 
 // Leaves room under 5 MB for the assets.
 enum { MAX_DATA_BYTES = 4500000 };

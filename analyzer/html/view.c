@@ -6,6 +6,8 @@
 #include "analyzer/report/fields.h"
 #include "analyzer/report/finding_text.h"
 #include "analyzer/report/growth_text.h"
+#include "analyzer/report/handles_text.h"
+#include "analyzer/report/mapped_text.h"
 #include "analyzer/report/path_text.h"
 #include "analyzer/report/process_text.h"
 #include "analyzer/report/size.h"
@@ -84,7 +86,14 @@ static json_t *describe_cause(const struct builder *builder, const char *kind, c
     add_words(entry, "unit", growth_unit(finding));
     add_words(entry, "rate", growth_rate(finding));
     add_words(entry, "trial", finding_trial(finding));
+    add_words(entry, "use", growth_use(finding));
+    json_object_set_new(entry, "heading", json_string(growth_kind(kind, finding)));
     add_words(entry, "why_kept", growth_why_kept(finding));
+    if (handles_only(finding))
+        add_words(entry, "count", handles_phrase(finding, "count"));
+    add_words(entry, "remark", handles_remark(finding));
+    if (field(finding, "left_by_error") && !field(finding, "why_kept"))
+        add_words(entry, "error", growth_error(finding));
     if (strcmp(kind, "minor") == 0)
         add_words(entry, "projection", growth_projection(finding));
     if (strcmp(kind, "kept") == 0)
@@ -149,6 +158,13 @@ static json_t *describe_process(const struct builder *builder, const json_t *pro
         json_array_append_new(devices, copy);
     }
     json_object_set_new(entry, "devices", devices);
+    json_t *peaks = json_array();
+    FOR_EACH (peak, field(process, "peaks")) {
+        json_t *copy = json_copy(peak);
+        add_words(copy, "mapped_words", mapped_sentence(peak));
+        json_array_append_new(peaks, copy);
+    }
+    json_object_set_new(entry, "peaks", peaks);
     json_t *clipped = clip(entry, builder->limits);
     json_decref(entry);
     return clipped;

@@ -17,12 +17,13 @@ enum fact_kind {
     FACT_CONTAINER, // the type of the container that gains items
     FACT_ITEM,      // the kind of the edge to one of them, a space, and its type
     FACT_FRAME,     // "file:function", for each Python frame that allocated the memory
-    FACT_NATIVE,    // each native function that did, or that allocated a native block on the path
-    FACT_CALLEE,    // "file:function", for each Python function that was seen to run below their statement
+    FACT_NATIVE, // each native function that did, with its file, or that allocated a native block on the path
+    FACT_CALLEE, // "file:function", for each Python function that was seen to run below their statement
     FACT_CULPRIT_CALLS, // "object.method"
     FACT_DEVICE,        // cpu or cuda
-    // grows, bounded, full, no_python, runs_torch, no_backward, no_tensor_data, uncounted, native_container,
-    // registers_hooks, carries_hook, private_pool, keeps_call, default_argument
+    // grows, bounded, full, items_swell, no_python, runs_torch, no_backward, no_tensor_data, uncounted,
+    // native_container, registers_hooks, carries_hook, private_pool, keeps_call, default_argument, thread,
+    // task, one_field, frozen
     FACT_OTHER,
     FACT_KINDS
 };
@@ -49,7 +50,7 @@ struct known {
     enum line_rule line;
     const char *call;
     const char *evidence; // for `line`
-    // May have {name}, {hook}, {ctx}, {root}, {bound}, {fate} and {no_grad}.
+    // May have {name}, {container}, {hook}, {ctx}, {root}, {bound}, {fate} and {no_grad}.
     const char *remedy;
 };
 

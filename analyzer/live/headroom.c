@@ -7,12 +7,20 @@
 
 static const struct hierarchy {
     const char *marker, *mount; // in /proc/PID/cgroup, and in the file system
-    const char *limit, *usage, *caches[2];
+    struct {
+        const char *file, *key;
+    } limits[2];
+    const char *usage, *caches[3];
 } HIERARCHIES[] = {
-    {"\n0::", "/sys/fs/cgroup", "memory.max", "memory.current", {"active_file ", "inactive_file "}},
+    {"\n0::",
+     "/sys/fs/cgroup",
+     {{"memory.max", ""}, {"memory.high", ""}},
+     "memory.current",
+     {"active_file ", "inactive_file ", "slab_reclaimable "}},
+    // The second limit is the tightest of the ancestors', which may not be mounted.
     {":memory:",
      "/sys/fs/cgroup/memory",
-     "memory.limit_in_bytes",
+     {{"memory.limit_in_bytes", ""}, {"memory.stat", "hierarchical_memory_limit "}},
      "memory.usage_in_bytes",
      {"total_active_file ", "total_inactive_file "}},
 };
@@ -27,12 +35,14 @@ static void tighten(struct pool *pool, const struct hierarchy *hierarchy, const 
                     struct headroom *room)
 {
     const char *folder = pool_format(pool, "%s%s", hierarchy->mount, group);
-    double limit = figure(pool, folder, hierarchy->limit, "");
-    double left = limit - figure(pool, folder, hierarchy->usage, "");
-    for (size_t i = 0; i < COUNT_OF(hierarchy->caches); i++)
-        left += figure(pool, folder, "memory.stat", hierarchy->caches[i]);
-    if (limit > 0 && left < room->left)
-        *room = (struct headroom){left > 0 ? left : 0, limit};
+    double used = figure(pool, folder, hierarchy->usage, "");
+    for (size_t i = 0; i < COUNT_OF(hierarchy->caches) && hierarchy->caches[i]; i++)
+        used -= figure(pool, folder, "memory.stat", hierarchy->caches[i]);
+    for (size_t i = 0; i < COUNT_OF(hierarchy->limits); i++) {
+        double limit = figure(pool, folder, hierarchy->limits[i].file, hierarchy->limits[i].key);
+        if (limit > 0 && limit - used < room->left)
+            *room = (struct headroom){limit > used ? limit - used : 0, limit};
+    }
 }
 
 struct headroom headroom_of(int pid)

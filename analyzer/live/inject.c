@@ -1,10 +1,8 @@
 #include "analyzer/live/inject.h"
 
 #include "analyzer/base/text.h"
-#include "analyzer/live/program.h"
-#include "arch/arch.h"
+#include "analyzer/live/threads.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -14,14 +12,18 @@
 #include <sys/ptrace.h>
 #include <sys/random.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
-enum { PAGE = ARCH_PAGE, SEARCH_SECONDS = 10, LINGER_SECONDS = 2, PAUSE_MICROSECONDS = 1000 };
+enum {
+    SMALL_PAGE = 4096,
+    LARGEST_PAGE = 65536,
+    SEARCH_SECONDS = 10,
+    LINGER_SECONDS = 2,
+    PAUSE_MICROSECONDS = 1000
+};
 
-// Threads are tried in this order. One that is running is seldom at a safe point; one whose time-out would
-// start again is the last resort, once the others have had this long.
-enum { COST_WAITING, COST_RUNNING, COST_TIMER, COST_NEVER = INT32_MAX, TIMER_PATIENCE_MILLISECONDS = 200 };
+// A thread whose time-out is at stake is the last resort, once the others have had this long.
+enum { TIMER_PATIENCE_MILLISECONDS = 200 };
 
 struct injection {
     struct program program;
@@ -31,59 +33,16 @@ struct injection {
     char *error;
 };
 
-struct candidate {
-    int thread;
-    int64_t cost;
-};
-typedef LIST(struct candidate) candidates;
-
 enum attempt { ATTEMPT_DONE, ATTEMPT_AGAIN, ATTEMPT_REFUSED };
 
-// "running", or the call's number and its arguments; -1 if it is blocked outside a call.
-static int64_t cost_of(struct pool *pool, int thread)
-{
-    const char *text = target_read(pool, thread, "syscall");
-    char state = *target_field(target_read(pool, thread, "status"), "State:");
-    if (state != 'S' || !*text || starts_with(text, "running"))
-        return state == 'S' || state == 'R' ? COST_RUNNING : COST_NEVER;
-    char *rest;
-    long call = strtol(text, &rest, 10);
-    uint64_t arguments[SYSCALL_ARGUMENTS];
-    for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++)
-        arguments[i] = strtoull(rest, &rest, 16);
-    enum wait_kind kind = machine_wait_kind(call, arguments);
-    return kind == WAIT_EXACT        ? COST_WAITING
-           : kind == WAIT_TIMER_ANEW ? COST_TIMER + machine_wait_milliseconds(call, arguments) / 2
-                                     : COST_NEVER;
-}
-
-static int by_cost(const void *a, const void *b)
-{
-    const struct candidate *first = a, *second = b;
-    return first->cost != second->cost ? DESCENDING(second->cost, first->cost)
-                                       : DESCENDING(first->thread, second->thread);
-}
-
-static candidates list_threads(struct pool *pool, int pid)
-{
-    candidates all = {0};
-    DIR *folder = opendir(pool_format(pool, "/proc/%d/task", pid));
-    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        int thread = (int)strtol(entry->d_name, NULL, 10);
-        if (thread > 0)
-            LIST_ADD(pool, all, (struct candidate){thread, cost_of(pool, thread)});
-    }
-    if (folder)
-        closedir(folder);
-    LIST_SORT(all, by_cost);
-    return all;
-}
-
 // A fiber's or a goroutine's stack may end anywhere. A thread's own lies below its thread-local variables.
-static bool has_room_on_stack(const mappings *all, const struct stopped *stopped)
+// Its guard may be within the mapping, where it cannot be read.
+static bool has_room_on_stack(int memory, const mappings *all, const struct stopped *stopped)
 {
+    static char room[STACK_NEEDED];
     const struct mapping *stack = mapping_at(all, stopped->stack);
     return stack && stopped->stack - stack->start >= STACK_NEEDED &&
+           pread(memory, room, sizeof room, (off_t)(stopped->stack - STACK_NEEDED)) == sizeof room &&
            (text_is(stack->path, "[stack]") ||
             (stack == mapping_at(all, stopped->thread_pointer) && stopped->stack < stopped->thread_pointer));
 }
@@ -97,19 +56,30 @@ static bool has_signal_pending(struct pool *pool, int thread)
     return pending & ~strtoull(target_field(status, "SigBlk:"), NULL, 16);
 }
 
+static bool write_at(const struct injection *injection, uint64_t address, const void *bytes, ssize_t size)
+{
+    return pwrite(injection->memory, bytes, (size_t)size, (off_t)address) == size;
+}
+
+// Only a visit that loads the library needs the fork handlers.
 static bool write_stub(const struct injection *injection)
 {
-    ssize_t size = STUB_END - STUB_START;
-    return pwrite(injection->memory, STUB_START, (size_t)size, (off_t)injection->stub) == size;
+    const struct visit *visit = &injection->visit;
+    uint64_t pid_at = visit->page + offsetof(struct visit, pid);
+    ssize_t code = FORK_HANDLERS_END - BEFORE_FORK - (ssize_t)sizeof pid_at;
+    return write_at(injection, injection->stub, STUB_START, STUB_END - STUB_START) &&
+           (visit->entry ||
+            (write_at(injection, visit->before_fork, BEFORE_FORK, code) &&
+             write_at(injection, visit->before_fork + (uint64_t)code, &pid_at, sizeof pid_at)));
 }
 
 static enum attempt try_thread(struct pool *pool, const struct injection *injection, const mappings *all,
-                               int thread)
+                               const struct threads *threads, struct sighting *seen)
 {
+    int thread = seen->thread;
     if (ptrace(PTRACE_SEIZE, thread, NULL, NULL)) {
         // So is a thread that is ending refused.
-        bool is_refused =
-            errno != ESRCH && (thread == injection->program.pid || cost_of(pool, thread) != COST_NEVER);
+        bool is_refused = errno != ESRCH && !target_has_ended(thread);
         if (is_refused)
             target_explain_refusal(injection->program.pid, injection->error);
         return is_refused ? ATTEMPT_REFUSED : ATTEMPT_AGAIN;
@@ -118,55 +88,77 @@ static enum attempt try_thread(struct pool *pool, const struct injection *inject
     ptrace(PTRACE_INTERRUPT, thread, NULL, NULL);
     if (waitpid(thread, &status, __WALL) != thread || !WIFSTOPPED(status))
         return ATTEMPT_AGAIN;
+    int64_t stopped_at = threads_now();
     bool is_event = status >> 16 == PTRACE_EVENT_STOP;
     struct stopped stopped;
-    bool is_safe = machine_read(thread, &stopped) && is_event && WSTOPSIG(status) == SIGTRAP &&
-                   has_room_on_stack(all, &stopped) &&
-                   program_is_at_safe_point(&injection->program, thread, &stopped) &&
-                   !(stopped.call >= 0 && has_signal_pending(pool, thread));
+    struct system_call earlier = {.number = seen->call};
+    memcpy(earlier.arguments, seen->arguments, sizeof earlier.arguments);
+    bool is_read = machine_read(thread, &earlier, &stopped);
+    bool is_safe =
+        is_read && is_event && WSTOPSIG(status) == SIGTRAP &&
+        has_room_on_stack(injection->memory, all, &stopped) &&
+        machine_can_divert(thread, &stopped, program_is_in_libc(&injection->program, stopped.instruction)) &&
+        program_is_at_safe_point(&injection->program, thread, &stopped) &&
+        !(stopped.call >= 0 && has_signal_pending(pool, thread));
+    if (is_read)
+        threads_keep_time(threads, seen, &stopped, stopped_at);
+    errno = 0;
     bool is_diverted =
         is_safe && write_stub(injection) &&
         machine_divert(thread, injection->memory, &stopped, injection->stub, &injection->visit);
     int cause = errno;
     ptrace(PTRACE_DETACH, thread, NULL, (void *)(intptr_t)(is_event ? 0 : WSTOPSIG(status)));
-    if (is_safe && !is_diverted)
-        target_fail(injection->error,
-                    "the memory of process %d cannot be written: %s. Start it with `leaktrace run --` "
-                    "instead",
-                    injection->program.pid, strerror(cause));
-    return is_diverted ? ATTEMPT_DONE : is_safe ? ATTEMPT_REFUSED : ATTEMPT_AGAIN;
+    if (is_diverted)
+        return ATTEMPT_DONE;
+    if (!is_safe || !cause || cause == ESRCH) // the last two: the process is exiting, or calling exec
+        return ATTEMPT_AGAIN;
+    target_fail(injection->error,
+                "the memory of process %d cannot be written: %s. Start it with `leaktrace run --` instead",
+                injection->program.pid, strerror(cause));
+    return ATTEMPT_REFUSED;
 }
 
 static int64_t milliseconds_now(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return threads_now() / 1000000;
+}
+
+static enum attempt try_each_thread(const struct injection *injection, struct threads *threads,
+                                    enum stop_cost dearest)
+{
+    struct pool pool = {0};
+    enum attempt attempt = ATTEMPT_AGAIN;
+    mappings all = target_mappings(&pool, injection->program.pid);
+    sightings now = threads_look(threads, &pool);
+    for (size_t i = 0; attempt == ATTEMPT_AGAIN && i < now.count && now.items[i].cost <= dearest; i++) {
+        struct sighting *seen = threads_prepare_stop(threads, now.items[i].thread, dearest);
+        if (seen)
+            attempt = try_thread(&pool, injection, &all, threads, seen);
+    }
+    pool_release(&pool);
+    return attempt;
 }
 
 static bool borrow_a_thread(const struct injection *injection)
 {
     int pid = injection->program.pid;
+    struct threads threads = {.program = &injection->program};
     enum attempt attempt = ATTEMPT_AGAIN;
     for (int64_t began = milliseconds_now(); attempt == ATTEMPT_AGAIN; usleep(PAUSE_MICROSECONDS)) {
         int64_t waited = milliseconds_now() - began;
-        if (!target_check(pid, injection->error))
-            return false;
-        if (waited > SEARCH_SECONDS * 1000)
-            return target_fail(
-                injection->error,
-                "no thread of process %d came to a safe point in %d s: all stayed in malloc, the "
-                "loader or a call that must not be interrupted. Try again",
-                pid, SEARCH_SECONDS);
-        struct pool pool = {0};
-        mappings all = target_mappings(&pool, pid);
-        candidates threads = list_threads(&pool, pid);
-        int64_t dearest = waited < TIMER_PATIENCE_MILLISECONDS ? COST_RUNNING : COST_NEVER - 1;
-        for (size_t i = 0; attempt == ATTEMPT_AGAIN && i < threads.count && threads.items[i].cost <= dearest;
-             i++)
-            attempt = try_thread(&pool, injection, &all, threads.items[i].thread);
-        pool_release(&pool);
+        if (target_is_gone(pid, injection->memory, injection->error) || !target_check(pid, injection->error))
+            break;
+        if (waited > SEARCH_SECONDS * 1000) {
+            target_fail(injection->error,
+                        "no thread of process %d came to a safe point in %d s: all stayed in malloc, the "
+                        "loader, or a call that a stop would cut short or prolong. Try again",
+                        pid, SEARCH_SECONDS);
+            break;
+        }
+        attempt = try_each_thread(injection, &threads,
+                                  waited < TIMER_PATIENCE_MILLISECONDS ? COST_RUNNING : COST_UNSURE);
     }
+    pool_release(&threads.pool);
     return attempt == ATTEMPT_DONE;
 }
 
@@ -174,7 +166,12 @@ static bool prepare_and_borrow(struct injection *injection, int pid)
 {
     bool is_ready = program_open(&injection->program, pid, injection->memory, injection->error) &&
                     program_find_functions(&injection->program, &injection->visit, injection->error);
-    injection->stub = is_ready ? program_find_room(&injection->program, (size_t)(STUB_END - STUB_START)) : 0;
+    injection->stub =
+        is_ready ? program_find_room(&injection->program, (size_t)(FORK_HANDLERS_END - STUB_START)) : 0;
+    // They stay registered, so they go at the very end, where another release's stub will not overwrite them.
+    uint64_t end = (injection->stub / SMALL_PAGE + 1) * SMALL_PAGE;
+    injection->visit.before_fork = end - (uint64_t)(FORK_HANDLERS_END - BEFORE_FORK);
+    injection->visit.after_fork = end - (uint64_t)(FORK_HANDLERS_END - AFTER_FORK);
     if (is_ready && (!injection->stub || !machine_can_run_stub()))
         is_ready = target_fail(injection->error,
                                "the code that starts the tracer cannot be placed in process %d. "
@@ -214,13 +211,13 @@ static bool inject_from_child(struct injection *injection, int pid, char *error)
 // Far from where the kernel puts programs, heaps and mappings.
 static uint64_t choose_page(int pid)
 {
-    const uint64_t lowest = (uint64_t)1 << 45, choices = (uint64_t)1 << 30;
+    const uint64_t lowest = (uint64_t)1 << 45, choices = (uint64_t)1 << 26;
     struct pool pool = {0};
     mappings all = target_mappings(&pool, pid);
     uint64_t chance = (uint64_t)getpid();
     if (getrandom(&chance, sizeof chance, GRND_NONBLOCK) < 0)
         chance += (uint64_t)milliseconds_now();
-    uint64_t page = lowest + chance % choices * PAGE;
+    uint64_t page = lowest + chance % choices * LARGEST_PAGE;
     for (const struct mapping *taken; (taken = mapping_at(&all, page));)
         page = taken->end;
     pool_release(&pool);
@@ -245,8 +242,10 @@ struct visitor inject_visitor(int pid, enum visit_purpose purpose, const char *l
                                             .linger = {LINGER_SECONDS},
                                             .entry_name = VISIT_ENTRY,
                                             .version = VISIT_VERSION,
-                                            .purpose = purpose}};
-    struct visitor visitor = {-1, injection.visit.page};
+                                            .purpose = purpose,
+                                            .pid = pid,
+                                            .loading = pid}};
+    struct visitor visitor = {pid, -1, injection.visit.page};
     if (snprintf(injection.visit.library, VISIT_PATH, "%s", library) >= VISIT_PATH ||
         snprintf(injection.visit.directory, VISIT_PATH, "%s", directory) >= VISIT_PATH) {
         target_fail(error, "the path of the library or of the trace directory is too long");
@@ -257,10 +256,11 @@ struct visitor inject_visitor(int pid, enum visit_purpose purpose, const char *l
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/mem", pid);
     visitor.memory = injection.memory = open(path, O_RDWR | O_CLOEXEC);
-    if (visitor.memory < 0)
-        target_explain_refusal(pid, error);
-    else if (!inject_from_child(&injection, pid, error))
+    if (visitor.memory < 0 ? !target_explain_refusal(pid, error)
+                           : !inject_from_child(&injection, pid, error)) {
+        target_is_gone(pid, visitor.memory, error);
         visitor_forget(&visitor);
+    }
     return visitor;
 }
 
@@ -269,7 +269,7 @@ enum visitor_news visitor_news(const struct visitor *visitor, char *error)
     struct visit visit;
     char message[TARGET_ERROR_SIZE] = "";
     if (pread(visitor->memory, &visit, sizeof visit, (off_t)visitor->page) != sizeof visit)
-        return VISITOR_ABSENT;
+        return target_is_gone(visitor->pid, visitor->memory, error) ? VISITOR_LOST : VISITOR_ABSENT;
     if (visit.start_error)
         target_fail(error, "it could not start a thread: %s", strerror((int)visit.start_error));
     else if (visit.failure && pread(visitor->memory, message, sizeof message - 1, (off_t)visit.failure) > 0)

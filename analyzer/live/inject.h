@@ -8,6 +8,7 @@
 #include "schemas/visit.h"
 
 struct visitor {
+    int pid;
     int memory; // open on the process's; -1 if the visit could not be started
     uint64_t page;
 };
@@ -16,8 +17,9 @@ struct visitor {
 struct visitor inject_visitor(int pid, enum visit_purpose purpose, const char *library, const char *directory,
                               char *error);
 
-enum visitor_news { VISITOR_ABSENT, VISITOR_ARRIVING, VISITOR_RECORDING, VISITOR_FAILED };
+enum visitor_news { VISITOR_ABSENT, VISITOR_ARRIVING, VISITOR_RECORDING, VISITOR_FAILED, VISITOR_LOST };
 
-// It is absent before it has begun, and once it is over. `error` gets a clause about the process.
+// It is absent before it has begun, and once it is over. It is lost with its process, or by an exec;
+// `error` then gets one line. If it has failed, `error` gets a clause about the process.
 enum visitor_news visitor_news(const struct visitor *visitor, char *error);
 void visitor_forget(struct visitor *visitor);

@@ -1,6 +1,7 @@
 #include "analyzer/live/program.h"
 
 #include "analyzer/base/text.h"
+#include "analyzer/live/waits.h"
 
 #include <elfutils/libdwfl.h>
 #include <link.h>
@@ -130,12 +131,49 @@ static uint64_t find(const struct program *program, unsigned roles, const char *
     return found;
 }
 
+// The kernel fills in the auxiliary vector at the end of exec, and the loader then takes a while to list
+// libc.
+static bool is_starting(const struct program *program)
+{
+    struct pool pool = {0};
+    FILE *vector = fopen(pool_format(&pool, "/proc/%d/auxv", program->pid), "re");
+    uint64_t loader = 0, entries = 0;
+    for (ElfW(auxv_t) entry; vector && fread(&entry, sizeof entry, 1, vector) && entry.a_type; entries++)
+        loader = entry.a_type == AT_BASE ? entry.a_un.a_val : loader;
+    mappings all = target_mappings(&pool, program->pid);
+    const struct mapping *mapping = mapping_at(&all, loader);
+    const char *name = file_name_of(mapping ? mapping->path : "");
+    bool starting = (vector && !entries) || starts_with(name, "ld-linux") || starts_with(name, "ld-2.");
+    if (vector)
+        fclose(vector);
+    pool_release(&pool);
+    return starting;
+}
+
+static bool explain_missing(const struct program *program, bool has_libc, const char *function, char *error)
+{
+    if (has_libc) // before glibc 2.34, libpthread and libdl are apart
+        return target_fail(error,
+                           "process %d has not loaded the part of glibc that has %s, so it cannot load the "
+                           "tracer. Start it with `leaktrace run --` instead",
+                           program->pid, function);
+    if (is_starting(program))
+        return target_fail(error,
+                           "process %d has just called exec, and is still loading its libraries. Try again",
+                           program->pid);
+    return target_fail(error,
+                       "process %d is a static program, or does not use glibc, so it cannot load the "
+                       "tracer. Link it dynamically against glibc",
+                       program->pid);
+}
+
 bool program_find_functions(const struct program *program, struct visit *visit, char *error)
 {
     const struct {
         const char *name;
         uint64_t *address;
     } needed[] = {{"__errno_location", &visit->errno_location},
+                  {"__register_atfork", &visit->register_atfork},
                   {"pthread_create", &visit->pthread_create},
                   {"pthread_self", &visit->pthread_self},
                   {"pthread_detach", &visit->pthread_detach},
@@ -144,10 +182,7 @@ bool program_find_functions(const struct program *program, struct visit *visit, 
                   {"dlerror", &visit->dlerror}};
     for (size_t i = 0; i < COUNT_OF(needed); i++)
         if (!(*needed[i].address = find(program, 1U << ROLE_LIBC, needed[i].name, 0)))
-            return target_fail(error,
-                               "process %d is a static program, or does not use glibc, so it cannot load the "
-                               "tracer. Link it dynamically against glibc",
-                               program->pid);
+            return explain_missing(program, i > 0, needed[i].name, error);
     if (find(program, 1U << ROLE_PROGRAM, "malloc", 0))
         return target_fail(error,
                            "process %d has a malloc of its own built in, so no moment is known to be safe. "
@@ -164,6 +199,11 @@ bool program_find_functions(const struct program *program, struct visit *visit, 
 uint64_t program_find_room(const struct program *program, size_t size)
 {
     return find(program, 1U << ROLE_PROGRAM | 1U << ROLE_LIBC | 1U << ROLE_LOADER, NULL, size);
+}
+
+bool program_is_in_libc(const struct program *program, uint64_t address)
+{
+    return role_of(dwfl_addrmodule(program->modules, address)) == ROLE_LIBC;
 }
 
 struct unwinding {
@@ -192,7 +232,7 @@ static int visit_frame(Dwfl_Frame *frame, void *context)
 
 bool program_is_at_safe_point(const struct program *program, int thread, const struct stopped *stopped)
 {
-    if (stopped->call >= 0 && machine_wait_kind(stopped->call, stopped->arguments) == WAIT_OTHER)
+    if (stopped->call >= 0 && wait_kind_of(stopped->call, stopped->arguments) == WAIT_OTHER)
         return false;
     struct unwinding unwinding = {program->modules, .in_wait = stopped->call >= 0};
     dwfl_getthread_frames(program->modules, thread, visit_frame, &unwinding);

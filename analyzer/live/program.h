@@ -19,6 +19,8 @@ bool program_find_functions(const struct program *program, struct visit *visit, 
 // Where `size` bytes of code fit, between the end of an object's code and the end of that page. 0 if nowhere.
 uint64_t program_find_room(const struct program *program, size_t size);
 
+bool program_is_in_libc(const struct program *program, uint64_t address);
+
 // Whether a stopped thread could call malloc now: it is in no allocator, nor in the loader or the tracer, and
 // in libc only to wait.
 bool program_is_at_safe_point(const struct program *program, int thread, const struct stopped *stopped);

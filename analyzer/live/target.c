@@ -1,7 +1,6 @@
 #include "analyzer/live/target.h"
 
 #include "analyzer/base/text.h"
-#include "arch/arch.h"
 #include "schemas/trace_format.h"
 
 #include <errno.h>
@@ -11,6 +10,8 @@
 #include <unistd.h>
 
 static const char RESTART[] = "Start it with `leaktrace run --` instead";
+
+enum { FLAG_EXITING = 0x4, FLAG_KERNEL_THREAD = 0x200000 };
 
 bool target_fail(char *error, const char *format, ...)
 {
@@ -104,19 +105,40 @@ bool target_sees(int pid, const char *path)
     return sees;
 }
 
-int64_t target_ticks(int pid)
+int64_t target_statistic(int pid, enum statistic which)
 {
-    enum { SPACES_BEFORE_USER_TIME = 12 };
+    enum { NAME = 2 };
     struct pool pool = {0};
     const char *at = strrchr(target_read(&pool, pid, "stat"), ')');
-    at = starts_with(at, ") Z") ? NULL : at;
-    for (int field = 0; at && field < SPACES_BEFORE_USER_TIME; field++)
+    at = starts_with(at, ") Z") || starts_with(at, ") X") ? NULL : at;
+    for (unsigned field = NAME; at && field < which; field++)
         at = strchr(at + 1, ' ');
-    char *rest = NULL;
-    int64_t ticks = at ? strtoll(at, &rest, 10) : -1;
-    ticks += at ? strtoll(rest, NULL, 10) : 0;
+    int64_t value = at ? strtoll(at, NULL, 10) : -1;
     pool_release(&pool);
-    return ticks;
+    return value;
+}
+
+bool target_has_ended(int pid)
+{
+    int64_t flags = target_statistic(pid, STATISTIC_FLAGS);
+    return flags < 0 || flags & FLAG_EXITING;
+}
+
+// Reading an address that is not mapped is an error. Reading an address space that is gone gives nothing.
+bool target_is_gone(int pid, int memory, char *error)
+{
+    bool is_replaced = memory >= 0 && !pread(memory, &(char){0}, 1, 0);
+    if (target_has_ended(pid))
+        return !target_fail(error, "process %d ended before the tracer could start in it", pid);
+    return is_replaced &&
+           !target_fail(error, "process %d called exec before the tracer could start in it. Try again", pid);
+}
+
+int64_t target_ticks(int pid)
+{
+    int64_t user = target_statistic(pid, STATISTIC_USER_TICKS);
+    int64_t system = target_statistic(pid, STATISTIC_SYSTEM_TICKS);
+    return user < 0 || system < 0 ? -1 : user + system;
 }
 
 static bool explain_refusal(struct pool *pool, int pid, char *error)
@@ -131,20 +153,23 @@ static bool explain_refusal(struct pool *pool, int pid, char *error)
                            number_in(status, "TracerPid:"));
     if (scope == NO_ATTACHING)
         return target_fail(error, "this system forbids ptrace (kernel.yama.ptrace_scope is 3). %s", RESTART);
+    const char *remedy = geteuid() ? "Run leaktrace with sudo; in a container, add the SYS_PTRACE capability"
+                                   : "In a container, add the SYS_PTRACE capability";
     if (!is_capable && number_in(status, "Uid:") != (long)geteuid())
         return target_fail(error,
                            "no permission for process %d, which belongs to user %ld. Run leaktrace as that "
-                           "user, or with sudo",
-                           pid, number_in(status, "Uid:"));
+                           "user, or %s",
+                           pid, number_in(status, "Uid:"),
+                           geteuid() ? "with sudo" : "add the SYS_PTRACE capability");
     if (!is_capable && scope > 0)
+        return target_fail(error, "no permission for process %d, as kernel.yama.ptrace_scope is %ld. %s", pid,
+                           scope, remedy);
+    if (is_capable)
         return target_fail(error,
-                           "no permission for process %d, as kernel.yama.ptrace_scope is %ld. Run leaktrace "
-                           "with sudo; in a container, add the SYS_PTRACE capability",
-                           pid, scope);
-    return target_fail(error,
-                       "no permission for process %d: the system refused ptrace. Run leaktrace with sudo; in "
-                       "a container, add the SYS_PTRACE capability",
-                       pid);
+                           "no permission for process %d in spite of the SYS_PTRACE capability: a security "
+                           "policy or a user namespace forbids ptrace. %s",
+                           pid, RESTART);
+    return target_fail(error, "no permission for process %d: the system refused ptrace. %s", pid, remedy);
 }
 
 bool target_explain_refusal(int pid, char *error)
@@ -160,15 +185,13 @@ static bool check(struct pool *pool, int pid, char *error)
     enum { SECCOMP_STRICT = 1 };
     const char *status = target_read(pool, pid, "status");
     const char *own = target_read(pool, getpid(), "status");
-    char state = *target_field(status, "State:");
-    if (!state || state == 'Z' || state == 'X')
-        return target_fail(error,
-                           "there is no running process %d. `ps -ef` lists them; in a container, pids differ "
-                           "from the host's",
-                           pid);
+    if (target_has_ended(pid))
+        return false;
+    if (target_statistic(pid, STATISTIC_FLAGS) & FLAG_KERNEL_THREAD)
+        return target_fail(error, "%d is a thread of the kernel", pid);
     if (number_in(status, "Tgid:") != pid)
         return target_fail(error, "%d is a thread. Its process is %ld", pid, number_in(status, "Tgid:"));
-    if (state == 'T')
+    if (*target_field(status, "State:") == 'T')
         return target_fail(error, "process %d is stopped. Let it go on first, with `kill -CONT %d`", pid,
                            pid);
     if (number_in(status, "TracerPid:") ||
@@ -190,7 +213,7 @@ static bool check(struct pool *pool, int pid, char *error)
                            "process %d has a seccomp filter of its own, which might kill it for the tracer's "
                            "system calls. %s",
                            pid, RESTART);
-    if (starts_with(target_field(status, ARCH_SHADOW_STACK_FIELD), "shstk"))
+    if (starts_with(target_field(status, "x86_Thread_features:"), "shstk"))
         return target_fail(error, "process %d has a shadow stack, which forbids a call from outside. %s", pid,
                            RESTART);
     return true;
@@ -201,5 +224,11 @@ bool target_check(int pid, char *error)
     struct pool pool = {0};
     bool fit = check(&pool, pid, error);
     pool_release(&pool);
+    if (!fit &&
+        target_has_ended(pid)) // /proc shows less and less of one that exits, which fails the other checks
+        return target_fail(error,
+                           "there is no running process %d. `ps -ef` lists them; in a container, pids differ "
+                           "from the host's",
+                           pid);
     return fit;
 }

@@ -35,6 +35,22 @@ const char *target_log(struct pool *pool, int pid);
 // Whether the process finds the same file under an absolute path as we do.
 bool target_sees(int pid, const char *path);
 
+// The numbers in /proc/PID/stat, as proc(5) counts them. -1 if there is no such process.
+enum statistic {
+    STATISTIC_FLAGS = 9,
+    STATISTIC_USER_TICKS = 14,
+    STATISTIC_SYSTEM_TICKS,
+    STATISTIC_PROCESSOR = 39
+};
+int64_t target_statistic(int pid, enum statistic which);
+
+// Also while it is still exiting. A thread's id will do for the pid.
+bool target_has_ended(int pid);
+
+// Whether it has ended, or called exec, since `memory` was opened on it. If so, `error` says which: whatever
+// else failed meanwhile, that is the cause.
+bool target_is_gone(int pid, int memory, char *error);
+
 // Clock ticks on a processor so far, or -1 if it has ended.
 int64_t target_ticks(int pid);
 

@@ -3,6 +3,7 @@
 #include "analyzer/report/cause.h"
 #include "analyzer/report/fields.h"
 #include "analyzer/report/growth_text.h"
+#include "analyzer/report/handles_text.h"
 #include "analyzer/report/process_text.h"
 #include "analyzer/report/resident_text.h"
 #include "analyzer/report/size.h"
@@ -62,7 +63,9 @@ static struct absence too_short(const struct roster *roster, long long steps)
 static struct absence what_accumulated(const json_t *report, const struct evidence *evidence)
 {
     const json_t *kept = json_array_get(field(report, "kept"), 0);
-    const json_t *minor = json_array_get(field(report, "minor"), 0);
+    const json_t *minor = NULL;
+    FOR_EACH (finding, field(report, "minor"))
+        minor = minor || growth_is_slight(finding) ? minor : finding;
     struct phrase span = evidence->judged_steps > 0 ? phrase_count(evidence->judged_steps, "step")
                                                     : duration_phrase(evidence->judged_seconds);
     if (kept)
@@ -74,14 +77,19 @@ static struct absence what_accumulated(const json_t *report, const struct eviden
                                 .words =
                                     phrase("Threads, processes or segments accumulated over %s.", span.text)};
     if (!minor)
-        return (struct absence){.kind = ABSENCE_CLEAN, .words = phrase("Nothing grows over %s.", span.text)};
-    // They are sorted by rate, which puts those without steps last however large their repeats are.
-    FOR_EACH (finding, field(report, "minor"))
-        if (growth_is_slight(minor) && !growth_is_slight(finding))
-            minor = finding;
-    return (struct absence){
-        .kind = growth_is_slight(minor) ? ABSENCE_SLIGHT_GROWTH : ABSENCE_SOME_GROWTH,
-        .words = phrase("Only minor growth (the fastest: %s) over %s.", rate_phrase(minor).text, span.text)};
+        return (struct absence){.kind = ABSENCE_CLEAN,
+                                .words =
+                                    phrase(field_length(report, "minor") ? "Nothing of note grows over %s."
+                                                                         : "Nothing grows over %s.",
+                                           span.text)};
+    return (struct absence){.kind = ABSENCE_SOME_GROWTH,
+                            .words =
+                                phrase(handles_only(minor) ? "Descriptors pile up (%s) over %s."
+                                                           : "Memory grows slowly (the fastest: %s) over %s.",
+                                       rate_phrase(minor).text,
+                                       field_integer(minor, "steps")
+                                           ? phrase_count(field_integer(minor, "steps"), "step").text
+                                           : span.text)};
 }
 
 struct absence absence_weigh(const json_t *report, const struct roster *roster)
@@ -105,7 +113,6 @@ const char *absence_name(enum absence_kind kind)
 {
     static const char *const NAMES[] = {[ABSENCE_CANNOT_TELL] = "cannot_tell",
                                         [ABSENCE_SOME_GROWTH] = "some_growth",
-                                        [ABSENCE_SLIGHT_GROWTH] = "slight_growth",
                                         [ABSENCE_CLEAN] = "clean"};
     return NAMES[kind];
 }

@@ -3,7 +3,7 @@
 
 #include "analyzer/report/roster.h"
 
-enum absence_kind { ABSENCE_CANNOT_TELL, ABSENCE_SOME_GROWTH, ABSENCE_SLIGHT_GROWTH, ABSENCE_CLEAN };
+enum absence_kind { ABSENCE_CANNOT_TELL, ABSENCE_SOME_GROWTH, ABSENCE_CLEAN };
 
 struct absence {
     enum absence_kind kind;

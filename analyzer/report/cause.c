@@ -1,7 +1,12 @@
 #include "analyzer/report/cause.h"
 
+#include "analyzer/base/pool.h"
 #include "analyzer/report/fields.h"
 #include "analyzer/report/size.h"
+#include "analyzer/report/twins.h"
+
+#include <math.h>
+#include <stdlib.h>
 
 enum { MOST_OUTLIERS = 4 };
 
@@ -30,7 +35,7 @@ json_t *causes_from(const json_t *findings)
     FOR_EACH (finding, findings) {
         // Host and device memory behind one reference differ too much in size to share a headline.
         bool on_host = field_is(finding, "device", "cpu");
-        group_add(groups, phrase("%s %d", field_text(finding, "id"), on_host).text, finding);
+        group_add(groups, phrase("%d %s", on_host, twins_key(finding).text).text, finding);
     }
     return groups_finish(groups);
 }
@@ -43,9 +48,9 @@ const json_t *cause_typical(const json_t *cause)
 
 const json_t *cause_clearest(const json_t *cause)
 {
-    if (field_length(cause_typical(cause), "path") == 0)
+    if (field_length(cause_typical(cause), "path") == 0 || field(cause_typical(cause), "holder_seen_in"))
         FOR_EACH (finding, cause)
-            if (field_length(finding, "path") > 0)
+            if (field_length(finding, "path") > 0 && !field(finding, "holder_seen_in"))
                 return finding;
     return cause_typical(cause);
 }
@@ -116,7 +121,12 @@ static const char *size_measure(const json_t *finding)
     return by_time ? "bytes_per_second" : "bytes";
 }
 
-json_t *cause_differences(const struct roster *roster, const json_t *cause)
+static bool is_outlier(double size, double typical)
+{
+    return size > typical * OUTLIER_RATIO || size < typical / OUTLIER_RATIO;
+}
+
+json_t *cause_outliers(const struct roster *roster, const json_t *cause)
 {
     json_t *sentences = json_array();
     const char *measure = size_measure(cause_typical(cause));
@@ -124,8 +134,7 @@ json_t *cause_differences(const struct roster *roster, const json_t *cause)
     long long outliers = 0;
     FOR_EACH (finding, cause) {
         double size = field_number(finding, measure);
-        if ((size <= typical * OUTLIER_RATIO && size >= typical / OUTLIER_RATIO) ||
-            ++outliers > MOST_OUTLIERS)
+        if (!is_outlier(size, typical) || ++outliers > MOST_OUTLIERS)
             continue;
         struct phrase who = roster_name(roster, roster_find(roster, field_text(finding, "process")));
         struct phrase amount = strcmp(measure, "bytes") == 0 ? size_phrase(size) : rate_phrase(finding);
@@ -134,6 +143,56 @@ json_t *cause_differences(const struct roster *roster, const json_t *cause)
     }
     if (outliers > MOST_OUTLIERS)
         json_array_append_new(sentences, json_sprintf("%lld more differ as much.", outliers - MOST_OUTLIERS));
+    size_t unseen = 0;
+    FOR_EACH (finding, cause)
+        unseen += field(finding, "holder_seen_in") != NULL;
+    if (unseen)
+        json_array_append_new(
+            sentences, json_sprintf("The holder was seen in %zu of them. The rest grew at the same line.",
+                                    json_array_size(cause) - unseen));
+    return sentences;
+}
+
+json_t *cause_differences(const struct roster *roster, const json_t *cause)
+{
+    json_t *sentences = cause_outliers(roster, cause);
     add_absences(sentences, roster, cause);
     return sentences;
+}
+
+// On a GPU if it has one.
+static double peak_of(const json_t *process)
+{
+    double highest = 0;
+    FOR_EACH (peak, field(process, "peaks"))
+        if (peak_index || field_length(process, "peaks") == 1)
+            highest = fmax(highest, field_number(peak, "bytes"));
+    return highest;
+}
+
+static int by_size(const void *a, const void *b)
+{
+    return DESCENDING(*(const double *)a, *(const double *)b);
+}
+
+struct phrase ranks_with_other_peaks(const struct roster *roster)
+{
+    struct pool pool = {0};
+    LIST(double) peaks = {0};
+    FOR_EACH (process, roster->processes)
+        if (is_rank(roster, process))
+            LIST_ADD(&pool, peaks, peak_of(process));
+    LIST_SORT(peaks, by_size);
+    double typical = peaks.count ? peaks.items[peaks.count / 2] : 0;
+    pool_release(&pool);
+    json_t *others = json_array();
+    FOR_EACH (process, roster->processes)
+        if (is_rank(roster, process) && is_outlier(peak_of(process), typical))
+            json_array_append(others, process);
+    struct phrase words = {""};
+    if (json_array_size(others))
+        words = phrase("The median rank's peak is %s. Far from that: %s.", size_phrase(typical).text,
+                       roster_name_all(roster, others).text);
+    json_decref(others);
+    return words;
 }

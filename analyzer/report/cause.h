@@ -1,4 +1,5 @@
-// A cause is an array of the findings that share an id: one for each process and device that has it.
+// A cause is an array of the findings that share an id and an origin: one for each process and device that
+// has it.
 #pragma once
 
 #include "analyzer/report/roster.h"
@@ -26,3 +27,9 @@ struct phrase cause_devices(const json_t *cause);
 
 // A new array of sentences on the ranks that lack the cause, or have it at another size.
 json_t *cause_differences(const struct roster *roster, const json_t *cause);
+
+// The same, without the ranks that lack it.
+json_t *cause_outliers(const struct roster *roster, const json_t *cause);
+
+// A sentence on the ranks whose peak is unlike the others'. Empty if there are none.
+struct phrase ranks_with_other_peaks(const struct roster *roster);

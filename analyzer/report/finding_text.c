@@ -3,6 +3,7 @@
 #include "analyzer/report/cause.h"
 #include "analyzer/report/fields.h"
 #include "analyzer/report/growth_text.h"
+#include "analyzer/report/handles_text.h"
 #include "analyzer/report/path_text.h"
 #include "analyzer/report/place.h"
 #include "analyzer/report/size.h"
@@ -18,8 +19,19 @@ static struct phrase cause_total(const json_t *cause)
 {
     const json_t *finding = cause_typical(cause);
     const char *extent = field(finding, "repeats") ? " in all" : "";
+    if (handles_only(finding))
+        return phrase("%s%s", handles_phrase(finding, "count").text,
+                      json_array_size(cause) > 1 ? " each" : extent);
     struct phrase rate = growth_rate(finding);
-    return phrase("%s%s on %s%s%s", size_phrase(field_number(finding, "bytes")).text,
+    double least = field_number(finding, "bytes"), most = least;
+    FOR_EACH (each, cause) {
+        least = field_number(each, "bytes") < least ? field_number(each, "bytes") : least;
+        most = field_number(each, "bytes") > most ? field_number(each, "bytes") : most;
+    }
+    // Of two, neither is typical.
+    bool differ = json_array_size(cause) == 2 && most > 2 * least;
+    return phrase("%s%s%s on %s%s%s", differ ? "up to " : "",
+                  size_phrase(differ ? most : field_number(finding, "bytes")).text,
                   json_array_size(cause) > 1 ? " each" : extent, cause_devices(cause).text,
                   *rate.text ? ", " : "", rate.text);
 }
@@ -40,6 +52,10 @@ struct phrase cause_in_a_line(const struct roster *roster, const json_t *cause)
 struct phrase finding_holder(const json_t *finding)
 {
     const char *holder = vocabulary_words("held_by", field_text(finding, "held_by"));
+    if (handles_only(finding) && field_length(finding, "path") == 0)
+        return phrase(field_is(json_array_get(field(finding, "handles"), 0), "kind", "descriptors")
+                          ? "never closed"
+                          : "never ended");
     if (holder == field_text(finding, "held_by"))
         return phrase("holder unknown");
     if (field_is(finding, "held_by", "native") && field_is(finding, "reach", "unreachable"))
@@ -73,7 +89,13 @@ static void print_label(struct printer *printer, const char *label)
 // Whose a statement is, unless it is the user's own, and the line of theirs that led to it.
 static void print_origin(struct printer *printer, const json_t *place)
 {
-    const json_t *caller = field(place, "called_from");
+    const json_t *caller = field(place, "called_from"), *through = field(place, "through");
+    if (through) {
+        printer_tab(printer, VALUE_COLUMN);
+        printer_text(printer, STYLE_DIM, "at the request of %s, ", field_text(through, "package"));
+        statement_print(printer, through, STYLE_PLAIN);
+        printer_newline(printer);
+    }
     if (!caller)
         return;
     printer_tab(printer, VALUE_COLUMN);
@@ -84,8 +106,9 @@ static void print_origin(struct printer *printer, const json_t *place)
     printer_newline(printer);
 }
 
-static void print_sites(struct printer *printer, const json_t *sites)
+static void print_sites(struct printer *printer, const json_t *finding)
 {
+    const json_t *sites = field(finding, "sites");
     double total = 0;
     FOR_EACH (site, sites)
         total += field_number(site, "bytes");
@@ -93,7 +116,7 @@ static void print_sites(struct printer *printer, const json_t *sites)
         double bytes = field_number(site, "bytes");
         if (site_index == MOST_SITES || (site_index > 0 && bytes < SMALLEST_SITE_SHARE * total))
             break;
-        print_label(printer, site_index == 0 ? "allocated at" : "");
+        print_label(printer, site_index ? "" : handles_only(finding) ? "made at" : "allocated at");
         statement_print(printer, site, STYLE_PLAIN);
         if (bytes < (1 - SMALLEST_SITE_SHARE) * total)
             printer_text(printer, STYLE_DIM, "   %s", size_phrase(bytes).text);
@@ -120,9 +143,14 @@ struct phrase finding_trial(const json_t *finding)
     if (held <= 0 || field(finding, "retained_bytes")) // a holder has no marked reference
         return phrase("%s", "");
     size_t holders = 1 + field_length(finding, "also_held_by");
-    return phrase("On the snapshot, letting go %s frees %s of %s.%s",
-                  holders > 1 ? phrase("in all %zu places", holders).text : "there", size_phrase(freed).text,
-                  size_phrase(held).text, 2 * freed < held ? " What holds the rest was not found." : "");
+    long long step = field_integer(finding, "path_step");
+    return phrase("%s this held %s. Removing %s would free %s.%s",
+                  step > 0 ? phrase("At step %lld", step).text : "In the snapshot", size_phrase(held).text,
+                  holders > 1 ? phrase("all %zu marked references", holders).text : "the marked reference",
+                  strcmp(size_phrase(freed).text, size_phrase(held).text)
+                      ? phrase("%s of that", size_phrase(freed).text).text
+                      : "all of it",
+                  2 * freed < held ? " What holds the rest was not found." : "");
 }
 
 void finding_print_evidence(struct printer *printer, const json_t *finding)
@@ -131,18 +159,20 @@ void finding_print_evidence(struct printer *printer, const json_t *finding)
     if (field_integer(finding, "path_step") > 0)
         printer_prose(printer, MARGIN, STYLE_DIM, "At step %lld:", field_integer(finding, "path_step"));
     path_print(printer, field(finding, "path"));
-    if (field_is(finding, "reach", "uncollectable_cycle") || field_is(finding, "reach", "awaiting_gc") ||
-        field_is(finding, "reach", "unseen_holder"))
+    if (field(finding, "frozen"))
+        printer_prose(printer, MARGIN, STYLE_PLAIN, "%s", growth_frozen(finding).text);
+    else if (field_is(finding, "reach", "uncollectable_cycle") || field_is(finding, "reach", "awaiting_gc") ||
+             field_is(finding, "reach", "unseen_holder"))
         printer_prose(printer, MARGIN, STYLE_DIM, "%s",
                       vocabulary_words("reach", field_text(finding, "reach")));
     FOR_EACH (other, field(finding, "also_held_by")) {
         printer_gap(printer);
-        printer_prose(printer, MARGIN, STYLE_DIM, "It is also held here, which must let go as well:");
+        printer_prose(printer, MARGIN, STYLE_DIM, "It is also held here, so remove this reference too:");
         path_print(printer, field(other, "path"));
     }
 
     printer_gap(printer);
-    print_sites(printer, field(finding, "sites"));
+    print_sites(printer, finding);
     print_culprit(printer, "culprit", field(finding, "culprit"));
     FOR_EACH (suspect, field(finding, "suspects"))
         print_culprit(printer, suspect_index ? "or" : "suspect", suspect);
@@ -190,8 +220,14 @@ void cause_print_headline(struct printer *printer, const json_t *cause, enum sty
     printer_text(printer, STYLE_DIM, "   %s", field_text(finding, "id"));
     printer_newline(printer);
     print_total(printer, MARGIN, cause);
+    if (*handles_remark(finding).text)
+        printer_prose(printer, MARGIN, STYLE_PLAIN, "%s", handles_remark(finding).text);
+    if (field(finding, "left_by_error") && !field(finding, "why_kept"))
+        printer_prose(printer, MARGIN, STYLE_PLAIN, "%s", growth_error(finding).text);
     if (field(finding, "why_kept"))
         printer_prose(printer, MARGIN, STYLE_PLAIN, "%s", growth_why_kept(finding).text);
+    if (*growth_use(finding).text)
+        printer_prose(printer, MARGIN, STYLE_PLAIN, "%s", growth_use(finding).text);
 }
 
 void cause_print_details(struct printer *printer, const struct roster *roster, const json_t *cause)
@@ -212,4 +248,6 @@ void cause_print_briefly(struct printer *printer, const struct roster *roster, c
     printer_text(printer, STYLE_DIM, "   %s", field_text(finding, "id"));
     printer_newline(printer);
     print_total(printer, 2 * MARGIN, cause);
+    if (field(finding, "left_by_error") && !field(finding, "why_kept"))
+        printer_prose(printer, 2 * MARGIN, STYLE_PLAIN, "%s", growth_error(finding).text);
 }

@@ -2,6 +2,7 @@
 
 #include "analyzer/report/fields.h"
 #include "analyzer/report/finding_text.h"
+#include "analyzer/report/mapped_text.h"
 #include "analyzer/report/path_text.h"
 #include "analyzer/report/place.h"
 #include "analyzer/report/size.h"
@@ -43,6 +44,7 @@ static void print_row(struct printer *printer, const json_t *holder, bool name_p
         printer_prose(printer, NAME_COLUMN, STYLE_DIM, "and by %s",
                       path_to_holder(field(other, "path")).text);
     }
+    mapped_print(printer, NAME_COLUMN, holder);
     if (field(holder, "advice"))
         printer_prose(printer, NAME_COLUMN, STYLE_DIM, "%s", field_text(holder, "advice"));
 }
@@ -82,6 +84,7 @@ static void print_in_full(struct printer *printer, const json_t *holders)
         if (several)
             printer_text(printer, STYLE_DIM, "   process %s", field_text(holder, "process"));
         printer_newline(printer);
+        mapped_print(printer, MARGIN, holder);
         finding_print_evidence(printer, holder);
     }
 }

@@ -23,8 +23,9 @@ void kept_print(struct printer *printer, const struct roster *roster, const json
         cause_print_briefly(printer, roster, cause);
         if (*holder.text)
             printer_prose(printer, 2 * MARGIN, STYLE_BOLD, "%s", holder.text);
-        printer_prose(printer, 2 * MARGIN, STYLE_DIM, "%s", growth_why_kept(finding).text);
-        if (field(finding, "cause"))
+        printer_prose(printer, 2 * MARGIN, STYLE_DIM, "%s%s%s", growth_why_kept(finding).text,
+                      *growth_use(finding).text ? " " : "", growth_use(finding).text);
+        if (field(finding, "cause") || field(finding, "left_by_error") || field(finding, "frozen"))
             printer_prose(printer, 2 * MARGIN, STYLE_PLAIN, "%s", field_text(finding, "advice"));
     }
     if (count > most)

@@ -5,6 +5,7 @@
 #include "analyzer/report/finding_text.h"
 #include "analyzer/report/peak_text.h"
 #include "analyzer/report/place.h"
+#include "analyzer/report/savings_text.h"
 #include "analyzer/report/size.h"
 #include "analyzer/report/vocabulary.h"
 
@@ -28,6 +29,8 @@ static const json_t *leak_behind_failure(const json_t *report, const json_t *pro
     return NULL;
 }
 
+enum { SAVINGS_AT_FAILURE = 3 };
+
 // With a leak, a remedy for anything else would only put off the failure.
 static void print_held_at_failure(struct printer *printer, const json_t *failure, bool leaks)
 {
@@ -47,8 +50,7 @@ static void print_held_at_failure(struct printer *printer, const json_t *failure
     } else if (!leaks) {
         if (*peak_remedy(held).text)
             printer_prose(printer, MARGIN, STYLE_PLAIN, "%s", peak_remedy(held).text);
-        peak_print_earlier(printer, held);
-        peak_print_checkpoints(printer, held, 1);
+        savings_print(printer, held, SAVINGS_AT_FAILURE, false);
     }
 }
 

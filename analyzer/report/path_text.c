@@ -51,7 +51,7 @@ json_t *path_edge_words(void)
     return words;
 }
 
-static struct phrase reference_of(const json_t *hop)
+struct phrase path_reference(const json_t *hop)
 {
     struct edge_words words = words_for(hop);
     struct phrase name = phrase_shortened(field_text(hop, "name"), LONGEST_NAME);
@@ -77,7 +77,7 @@ static int note_column(const json_t *path)
 {
     int column = 0;
     FOR_EACH (hop, path) {
-        int end = indent_of(path, hop_index) + safe_text_width(reference_of(hop).text) +
+        int end = indent_of(path, hop_index) + safe_text_width(path_reference(hop).text) +
                   safe_text_width(object_of(hop).text) + (int)strlen(":    ");
         if (end > column && end <= LAST_NOTE_COLUMN)
             column = end;
@@ -91,7 +91,7 @@ static void print_hop(struct printer *printer, const json_t *path, size_t depth,
     printer_tab(printer, depth == 0 ? MARGIN : indent_of(path, depth) - BRANCH);
     if (depth > 0)
         printer_text(printer, STYLE_DIM, "└─ ");
-    struct phrase reference = reference_of(hop), place = place_brief(field(hop, "place"));
+    struct phrase reference = path_reference(hop), place = place_brief(field(hop, "place"));
     if (*reference.text) {
         printer_text(printer, words_for(hop).autograd ? STYLE_DOUBT : STYLE_BOLD, "%s", reference.text);
         printer_text(printer, STYLE_PLAIN, ": ");
@@ -139,7 +139,7 @@ struct phrase path_to_holder(const json_t *path)
     struct phrase words = object_of(json_array_get(path, 0));
     for (size_t depth = 1; depth <= last; depth++) {
         const json_t *hop = json_array_get(path, depth);
-        struct phrase reference = reference_of(hop);
+        struct phrase reference = path_reference(hop);
         if (depth <= HOPS_AT_EACH_END || depth + HOPS_AT_EACH_END > last)
             phrase_append(&words, " > %s", *reference.text ? reference.text : object_of(hop).text);
         else if (depth == HOPS_AT_EACH_END + 1)

@@ -17,3 +17,6 @@ struct phrase path_in_a_line(const json_t *path);
 
 // The words for each kind of reference that has any.
 json_t *path_edge_words(void);
+
+// How a hop is reached: "local `history`", ".losses", "[loss]". May be empty.
+struct phrase path_reference(const json_t *hop);

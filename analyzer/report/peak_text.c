@@ -1,8 +1,11 @@
 #include "analyzer/report/peak_text.h"
 
+#include "analyzer/report/cause.h"
 #include "analyzer/report/fields.h"
 #include "analyzer/report/finding_text.h"
+#include "analyzer/report/mapped_text.h"
 #include "analyzer/report/place.h"
+#include "analyzer/report/savings_text.h"
 #include "analyzer/report/size.h"
 #include "analyzer/report/vocabulary.h"
 
@@ -13,7 +16,10 @@ enum {
     BAR_WIDTH = 20,
     BRIEF_ROLES = 4,
     MOST_ROWS = 10,
-    MOST_CHECKPOINTS = 4,
+    BRIEF_SAVINGS = 1,
+    ROLES_BESIDE_SAVINGS = 2,
+    MOST_SAVINGS = 6,
+    MOST_SHORT_ROWS = 6,
     MOST_IN_FULL = 4
 };
 
@@ -31,6 +37,7 @@ static const struct {
      "Use a smaller batch or activation checkpointing, or torch.no_grad() if no backward pass follows."},
     {"activations", "Use a smaller batch, or torch.no_grad() if no backward pass follows."},
     {"temporaries", "Use a smaller batch, or compute that line in chunks."},
+    {"model_cache", "Use a smaller batch or shorter sequences."},
     {"leaks", "Fix the leak first."},
     {"other_tensors", "`leaktrace why` shows who holds them."},
     {"private_pools",
@@ -132,20 +139,6 @@ struct phrase peak_remedy(const json_t *peak)
     return words;
 }
 
-void peak_print_earlier(struct printer *printer, const json_t *peak)
-{
-    FOR_EACH (leftover, field(peak, "earlier")) {
-        struct phrase place = place_brief(field(leftover, "site"));
-        const char *what = vocabulary_words("earlier", field_text(leftover, "kind"));
-        struct phrase holder = field(leftover, "holder")
-                                   ? phrase(", held by `%s`", field_text(leftover, "holder"))
-                                   : phrase("%s", "");
-        printer_prose(printer, MARGIN, STYLE_DOUBT, "%s is %s%s%s%s. %s",
-                      size_phrase(field_number(leftover, "bytes")).text, what, *place.text ? " at " : "",
-                      place.text, holder.text, field_text(leftover, "advice"));
-    }
-}
-
 // "h.*.attn" for "h.11.attn".
 static struct phrase pattern_of(const json_t *module)
 {
@@ -195,24 +188,6 @@ static json_t *group_modules(const json_t *peak, const char *key)
     json_decref(modules);
     json_decref(groups);
     return sorted;
-}
-
-void peak_print_checkpoints(struct printer *printer, const json_t *peak, size_t most)
-{
-    json_t *groups = group_modules(peak, "checkpoint_saves");
-    FOR_EACH (group, groups) {
-        const json_t *module = field(group, "first");
-        if (group_index == most)
-            break;
-        struct phrase others = {""};
-        if (field_integer(group, "count") > 1)
-            others = phrase(", and %lld such in %s up to %s", field_integer(group, "count"),
-                            field_text(group, "pattern"), size_phrase(field_number(group, "bytes")).text);
-        printer_prose(printer, MARGIN, STYLE_PLAIN, "Checkpointing %s would save about %s%s.",
-                      peak_module_name(module), size_phrase(field_number(module, "checkpoint_saves")).text,
-                      others.text);
-    }
-    json_decref(groups);
 }
 
 static void print_modules(struct printer *printer, const json_t *peak, size_t most)
@@ -294,9 +269,9 @@ const json_t *peak_highest(const json_t *processes, const char *device, const js
 void peak_print_briefly(struct printer *printer, const struct roster *roster)
 {
     const json_t *peak = NULL, *owner = peak_highest(roster->processes, "cpu", &peak);
+    const json_t *failure = NULL;
     FOR_EACH (process, roster->processes) {
-        if (field(process, "out_of_memory"))
-            return;
+        failure = field(process, "out_of_memory") ? field(process, "out_of_memory") : failure;
         FOR_EACH (each, field(process, "peaks")) {
             if (!field_is(each, "device", "cpu") &&
                 (field_is(peak, "device", "cpu") ||
@@ -306,13 +281,22 @@ void peak_print_briefly(struct printer *printer, const struct roster *roster)
             }
         }
     }
-    if (!peak)
+    // What was held when an allocation failed has been shown, but the program may have held more at another
+    // time.
+    if (!peak ||
+        (failure && (!field(failure, "held") ||
+                     field_number(peak, "bytes") < 1.1 * field_number(field(failure, "held"), "bytes"))))
         return;
     print_headline(printer, roster, owner, peak);
     printer_newline(printer);
-    peak_print_roles(printer, peak, BRIEF_ROLES);
-    peak_print_earlier(printer, peak);
-    printer_prose(printer, MARGIN, STYLE_DIM, "`leaktrace peak` shows it by line and by module.");
+    peak_print_roles(printer, peak, field_length(peak, "savings") ? ROLES_BESIDE_SAVINGS : BRIEF_ROLES);
+    struct phrase others = ranks_with_other_peaks(roster);
+    if (*others.text)
+        printer_prose(printer, MARGIN, STYLE_DOUBT, "%s", others.text);
+    peak_holders_print_briefly(printer, peak);
+    savings_print(printer, peak, BRIEF_SAVINGS, false);
+    printer_prose(printer, MARGIN, STYLE_DIM, "`leaktrace peak` shows %s.",
+                  field_length(peak, "savings") ? "all that would save memory" : "it by line and by module");
 }
 
 static void print_in_full(struct printer *printer, const struct roster *roster, const json_t *process,
@@ -326,13 +310,15 @@ static void print_in_full(struct printer *printer, const struct roster *roster, 
         statement_print(printer, field(peak, "site"), STYLE_PLAIN);
         printer_newline(printer);
     }
+    savings_print(printer, peak, everything ? SIZE_MAX : MOST_SAVINGS, true);
+    phases_print(printer, peak, everything ? SIZE_MAX : MOST_SHORT_ROWS);
     printer_gap(printer);
     peak_print_roles(printer, peak, SIZE_MAX);
+    peak_holders_print(printer, peak, everything ? SIZE_MAX : MOST_SHORT_ROWS);
+    peak_tensors_print(printer, peak, everything ? SIZE_MAX : MOST_SHORT_ROWS);
+    mapped_print(printer, MARGIN, peak);
     print_lines(printer, peak, everything ? SIZE_MAX : MOST_ROWS);
     print_modules(printer, peak, everything ? SIZE_MAX : MOST_ROWS);
-    printer_gap(printer);
-    peak_print_earlier(printer, peak);
-    peak_print_checkpoints(printer, peak, everything ? SIZE_MAX : MOST_CHECKPOINTS);
 }
 
 void peaks_print(struct printer *printer, const struct roster *roster, bool everything)

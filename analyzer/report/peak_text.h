@@ -10,12 +10,8 @@ void peak_print_briefly(struct printer *printer, const struct roster *roster);
 // For `leaktrace peak`: each device's highest, or with `everything` those of every process.
 void peaks_print(struct printer *printer, const struct roster *roster, bool everything);
 
-// At most so many rows of its roles, with a GPU's cache; then what it has of earlier steps.
+// At most so many rows of its roles, with a GPU's cache.
 void peak_print_roles(struct printer *printer, const json_t *peak, size_t most);
-void peak_print_earlier(struct printer *printer, const json_t *peak);
-
-// What checkpointing would save, if that is a good deal.
-void peak_print_checkpoints(struct printer *printer, const json_t *peak, size_t most);
 
 // "The largest share: parameters. Use a smaller dtype..."; empty if nothing is known to help.
 struct phrase peak_remedy(const json_t *peak);

@@ -5,6 +5,7 @@
 #include "analyzer/report/place.h"
 #include "analyzer/report/size.h"
 
+#include <signal.h>
 #include <string.h>
 
 enum { CONTINUATION = 4, MOST_LINES = 8, MOST_WARNINGS = 8 };
@@ -12,7 +13,9 @@ enum { CONTINUATION = 4, MOST_LINES = 8, MOST_WARNINGS = 8 };
 struct phrase process_ending(const json_t *process)
 {
     if (field_is(process, "ended", "killed"))
-        return phrase("was killed");
+        return phrase(field_integer(process, "signal") == SIGTERM  ? "was terminated"
+                      : field_integer(process, "signal") == SIGINT ? "was interrupted"
+                                                                   : "was killed");
     if (field_is(process, "ended", "running"))
         return phrase("is still running");
     if (field_is(process, "ended", "detached"))

@@ -55,9 +55,13 @@ static const json_t *largest_process(const struct roster *roster)
 static bool is_told_by_finding(const json_t *report, const json_t *process, const json_t *cause)
 {
     const char *same = same_finding(cause);
-    FOR_EACH (finding, field(report, "leaks"))
-        if (field_is(finding, "cause", same) && field_is(finding, "process", field_text(process, "id")))
+    FOR_EACH (finding, field(report, "leaks")) {
+        bool tells = field_is(finding, "cause", same);
+        FOR_EACH (handles, field(finding, "handles"))
+            tells |= field_is(handles, "kind", field_text(cause, "cause"));
+        if (tells && field_is(finding, "process", field_text(process, "id")))
             return true;
+    }
     return false;
 }
 

@@ -8,6 +8,7 @@
 #include "analyzer/report/holders_text.h"
 #include "analyzer/report/kept_text.h"
 #include "analyzer/report/memory_text.h"
+#include "analyzer/report/path_text.h"
 #include "analyzer/report/peak_text.h"
 #include "analyzer/report/process_text.h"
 #include "analyzer/report/resident_text.h"
@@ -15,7 +16,7 @@
 
 #include <stdint.h>
 
-enum { MOST_BRIEF = 5 };
+enum { MOST_BRIEF = 5, MOST_SLOW = 8 };
 
 struct section {
     const char *key;
@@ -36,24 +37,39 @@ static void print_projection(struct printer *printer, int indent, const json_t *
         printer_prose(printer, indent, STYLE_PLAIN, "At this rate: %s.", projection.text);
 }
 
-static void print_rest(struct printer *printer, const struct roster *roster, const struct section *section,
-                       const json_t *causes)
+// Enough to act on, in a few lines.
+static void print_slow_growth(struct printer *printer, const json_t *cause)
 {
-    size_t count = json_array_size(causes) - section->in_full, shown = 0;
+    const json_t *finding = cause_clearest(cause);
+    struct phrase holder = path_to_holder(field(finding, "path"));
+    if (field_integer(finding, "path_step") > 0)
+        phrase_append(&holder, " at step %lld", field_integer(finding, "path_step"));
+    if (*holder.text)
+        printer_prose(printer, 2 * MARGIN, STYLE_BOLD, "%s", holder.text);
+    if (field(finding_place(finding), "source")) {
+        printer_tab(printer, 2 * MARGIN);
+        printer_text(printer, STYLE_DIM, field(finding, "culprit") ? "culprit " : "allocated at ");
+        statement_print(printer, finding_place(finding), STYLE_PLAIN);
+        printer_newline(printer);
+    }
+    print_projection(printer, 2 * MARGIN, cause);
+}
+
+static void print_rest(struct printer *printer, const struct roster *roster, const struct section *section,
+                       const json_t *causes, size_t in_full)
+{
+    size_t count = json_array_size(causes) - in_full, shown = 0;
     printer_gap(printer);
     printer_text(printer, section->style, "%s", vocabulary_heading("kind", section->key).text);
     printer_prose(printer, MARGIN, STYLE_PLAIN, "   %s %s (report --all shows %s)",
                   phrase_count((long long)count, "finding").text, section->rest, count == 1 ? "it" : "them");
-    for (size_t i = section->in_full; i < json_array_size(causes) && shown < MOST_BRIEF; i++) {
-        const json_t *cause = json_array_get(causes, i);
-        if (section == &LEAKS || !growth_is_slight(json_array_get(cause, 0))) {
-            cause_print_briefly(printer, roster, cause);
-            if (section == &MINOR)
-                print_projection(printer, 2 * MARGIN, cause);
-            shown++;
-        }
+    for (size_t i = in_full;
+         i < json_array_size(causes) && shown < (section == &MINOR ? MOST_SLOW : MOST_BRIEF); i++, shown++) {
+        cause_print_briefly(printer, roster, json_array_get(causes, i));
+        if (section == &MINOR)
+            print_slow_growth(printer, json_array_get(causes, i));
     }
-    if (shown > 0 && shown < count)
+    if (shown < count)
         printer_prose(printer, MARGIN, STYLE_DIM, "and %zu more", count - shown);
 }
 
@@ -61,12 +77,25 @@ static void print_section(struct printer *printer, const json_t *report, const s
                           const struct section *section, bool everything)
 {
     json_t *causes = causes_from(field(report, section->key));
+    for (size_t i = json_array_size(causes); section == &MINOR && !everything && i--;)
+        if (growth_is_slight(cause_clearest(json_array_get(causes, i))))
+            json_array_remove(causes, i);
     size_t count = json_array_size(causes), in_full = everything ? SIZE_MAX : section->in_full;
+    // Descriptors have no size to rank them by, and run out long before memory does.
+    for (size_t i = 0; section == &MINOR && i < count; i++) {
+        if (i >= in_full && field(cause_typical(json_array_get(causes, i)), "handles")) {
+            json_array_insert(causes, in_full++, json_array_get(causes, i));
+            json_array_remove(causes, i + 1);
+        }
+    }
     for (size_t i = 0; i < count && i < in_full; i++) {
         const json_t *cause = json_array_get(causes, i);
         cause_print_headline(
             printer, cause, section->style,
-            phrase("%s %zu of %zu", vocabulary_heading("kind", section->key).text, i + 1, count).text);
+            phrase("%s %zu of %zu",
+                   vocabulary_heading("kind", growth_kind(section->key, cause_clearest(cause))).text, i + 1,
+                   count)
+                .text);
         if (section == &MINOR)
             print_projection(printer, MARGIN, cause);
         cause_print_details(printer, roster, cause);
@@ -74,7 +103,7 @@ static void print_section(struct printer *printer, const json_t *report, const s
     if (count > in_full && section == &KEPT)
         kept_print(printer, roster, causes, MOST_BRIEF);
     else if (count > in_full)
-        print_rest(printer, roster, section, causes);
+        print_rest(printer, roster, section, causes, in_full);
     json_decref(causes);
 }
 
@@ -92,7 +121,7 @@ static void print_doubts(struct printer *printer, const json_t *doubts, int inde
 static void print_absence(struct printer *printer, const struct absence *absence, const json_t *doubts)
 {
     printer_gap(printer);
-    bool is_good = absence->kind == ABSENCE_CLEAN || absence->kind == ABSENCE_SLIGHT_GROWTH;
+    bool is_good = absence->kind == ABSENCE_CLEAN;
     printer_text(printer, is_good ? STYLE_GOOD : STYLE_DOUBT, "%s   ",
                  vocabulary_heading("absence", absence_name(absence->kind)).text);
     int indent = printer->column;

@@ -7,13 +7,13 @@ static const struct {
     const char *field, *value, *words;
 } VOCABULARY[] = {
     {"kind", "leaks", "Leak"},
+    {"kind", "grows", "Grows"},
     {"kind", "kept", "Kept"},
     {"kind", "minor", "Minor"},
     {"kind", "pinned", "Pinned"},
 
     {"absence", "cannot_tell", "Cannot tell"},
     {"absence", "some_growth", "No leak that fails the gate"},
-    {"absence", "slight_growth", "No leak"},
     {"absence", "clean", "No leak"},
 
     {"held_by", "hook", "hooks"},
@@ -38,6 +38,8 @@ static const struct {
 
     {"role", "optimizer_state", "optimizer state"},
     {"role", "saved_for_backward", "saved for backward"},
+    {"role", "model_cache", "cache between calls"},
+    {"role", "communication", "communication buffers"},
     {"role", "other_tensors", "other tensors"},
     {"role", "private_pools", "private pools"},
     {"role", "cache", "cache and fragmentation"},
@@ -64,6 +66,10 @@ static const struct {
     {"phase", "forward", "in the forward pass"},
     {"phase", "backward", "in the backward pass"},
     {"phase", "optimizer", "in the optimizer's step"},
+    {"phase", "evaluation", "in evaluation"},
+    {"phase", "generation", "in generation"},
+    {"phase", "loading", "while loading"},
+    {"phase", "saving", "while saving"},
 
     {"earlier", "output", "the result of an earlier call of the model"},
     {"earlier", "graph", "the graph of an earlier call of the model"},

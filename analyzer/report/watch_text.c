@@ -148,6 +148,12 @@ static void print_change(struct printer *printer, const char *time, const json_t
     printer_newline(printer);
 }
 
+void watch_repeat_all(json_t *shown)
+{
+    for (void *at = json_object_iter(shown); at; at = json_object_iter_next(shown, at))
+        json_object_set_new(json_object_iter_value(at), "is_due", json_true());
+}
+
 void watch_print_changes(struct printer *printer, const json_t *rows, json_t *shown, const char *time)
 {
     for (void *at = json_object_iter(shown), *next; at; at = next) {
@@ -161,7 +167,8 @@ void watch_print_changes(struct printer *printer, const json_t *rows, json_t *sh
         json_t *row = json_object_iter_value(at);
         const json_t *old = field(shown, json_object_iter_key(at));
         double before = field_number(old, "figure");
-        if (!old || fabs(field_number(row, "figure") - before) > NOTICEABLE * fabs(before)) {
+        if (!old || field_flag(old, "is_due") ||
+            fabs(field_number(row, "figure") - before) > NOTICEABLE * fabs(before)) {
             print_change(printer, time, row, "text");
             json_object_set(shown, json_object_iter_key(at), row);
         }

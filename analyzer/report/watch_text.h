@@ -14,3 +14,6 @@ void watch_print_screen(struct printer *printer, const json_t *rows, int most);
 
 // Prints the rows that have come, gone or moved by a tenth since they were put in `shown`, and updates that.
 void watch_print_changes(struct printer *printer, const json_t *rows, json_t *shown, const char *time);
+
+// Has the next watch_print_changes print every row, changed or not.
+void watch_repeat_all(json_t *shown);

@@ -72,9 +72,8 @@ struct syntax syntax_parse(struct pool *pool, const char *text)
         while (before && before != block && before->block != block)
             before = before->block;
         statement->previous = before == block ? NULL : before;
-        statement->first_deed = syntax->deeds.count;
-        deeds_read(pool, syntax, statement);
-        statement->deeds_end = syntax->deeds.count;
+        statement->first_action = syntax->actions.count;
+        actions_read(pool, syntax, statement);
     }
     for (size_t i = syntax->statements.count; i-- > 1;) {
         struct statement *next = &syntax->statements.items[i];

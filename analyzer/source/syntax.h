@@ -12,19 +12,19 @@ struct statement {
     const struct statement *function;  // the innermost `def` above it, or null
     const struct statement *previous;  // in the same block, or null
     const struct statement *decorates; // the header that a decorator stands before, or null
-    size_t first_deed, deeds_end;
+    size_t first_action;
 };
 
-enum deed_kind {
-    DEED_SETS_VARIABLE,  // name = value, also in `for` and `with`
-    DEED_SETS_ATTRIBUTE, // target.name = value
-    DEED_ADDS,           // target.append(value), target[key] = value, target += value and the like
-    DEED_CALLS,          // target.name(value)
-    DEED_RETURNS         // also a lambda's result
+enum action_kind {
+    ACTION_SETS_VARIABLE,  // name = value, also in `for` and `with`
+    ACTION_SETS_ATTRIBUTE, // target.name = value
+    ACTION_ADDS,           // target.append(value), target[key] = value, target += value and the like
+    ACTION_CALLS,          // target.name(value)
+    ACTION_RETURNS         // also a lambda's result
 };
 
-struct deed {
-    enum deed_kind kind;
+struct action {
+    enum action_kind kind;
     const char *name;
     struct tokens target, value;
     int line;
@@ -33,7 +33,7 @@ struct deed {
 
 struct syntax {
     LIST(struct statement) statements;
-    LIST(struct deed) deeds;
+    LIST(struct action) actions;
 };
 
 struct syntax syntax_parse(struct pool *pool, const char *text);
@@ -51,7 +51,7 @@ const char *statement_function_name(const struct statement *statement);
 const char *statement_class_name(const struct statement *statement);
 
 // Adds what one statement does.
-void deeds_read(struct pool *pool, struct syntax *syntax, const struct statement *statement);
+void actions_read(struct pool *pool, struct syntax *syntax, const struct statement *statement);
 
 // Whether calling a method of this name puts something into its object.
 bool method_adds(const char *name);

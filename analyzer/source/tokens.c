@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+enum { DEEPEST_STRING = 200 }; // Python allows 150 within each other
+
 struct lexer {
     struct pool *pool;
     const char *at, *line_start;
@@ -35,26 +37,76 @@ static struct token *add(struct lexer *lexer, enum token_kind kind, size_t lengt
     return &lexer->tokens.items[lexer->tokens.count - 1];
 }
 
-// Since Python 3.12, a field of an f-string may have strings in the same quotes.
-static void read_string(struct lexer *lexer, size_t prefix)
+// The length of a string's prefix at `at`, or -1 if no string begins there.
+static int string_prefix(const char *at)
 {
-    const char *open = lexer->at + prefix;
-    size_t quotes = open[1] == *open && open[2] == *open ? 3 : 1;
-    bool has_fields = strcspn(lexer->at, "fFtT'\"") < prefix;
-    const char *end = open + quotes;
-    for (int fields = 0; *end && (quotes == 3 || *end != '\n'); end++) {
-        if (!fields && !strncmp(end, open, quotes))
-            break;
-        if (*end == '\\' && end[1] && end[1] != '{')
-            end += end[1] == '\r' && end[2] == '\n' ? 2 : 1;
-        else if (has_fields && !fields && end[0] == '{' && end[1] == '{')
-            end++;
-        else if (has_fields)
-            fields += (*end == '{') - (*end == '}' && fields);
+    size_t length = strspn(at, "rRbBuUfFtT");
+    return length <= 2 && (at[length] == '"' || at[length] == '\'') ? (int)length : -1;
+}
+
+static size_t quote_count(const char *open)
+{
+    return open[1] == *open && open[2] == *open ? 3 : 1;
+}
+
+static const char *string_end(const char *start, int depth);
+
+// From after the brace that opens a field of an f-string to after the one that closes it. Since Python 3.12
+// its expression may have comments, line breaks and strings in any quotes. Its format is plain text, with
+// fields of its own.
+// NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it
+static const char *field_end(const char *at, int depth)
+{
+    bool in_format = false;
+    for (int brackets = 0; *at && depth < DEEPEST_STRING;) {
+        int prefix = is_word(at[-1]) && is_word(*at) ? -1 : string_prefix(at);
+        if (*at == '}' && !brackets)
+            return at + 1;
+        if (in_format) {
+            at = *at == '{' ? field_end(at + 1, depth + 1) : at + 1;
+        } else if (prefix >= 0) {
+            const char *open = at + prefix;
+            at = string_end(at, depth + 1);
+            at += *at == *open ? quote_count(open) : 0;
+        } else if (*at == '#') {
+            at += strcspn(at, "\n");
+        } else {
+            in_format = *at == ':' && !brackets;
+            brackets += !!strchr("([{", *at) - (brackets && strchr(")]}", *at));
+            at++;
+        }
     }
-    struct token *token = add(lexer, TOKEN_STRING, (size_t)(end - lexer->at));
-    token->text += prefix + quotes;
-    advance(lexer, *end == *open ? quotes : 0);
+    return at;
+}
+
+// Where the string that begins at `start` has its closing quotes, or breaks off.
+// NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it
+static const char *string_end(const char *start, int depth)
+{
+    size_t prefix = (size_t)string_prefix(start);
+    const char *open = start + prefix;
+    size_t quotes = quote_count(open);
+    bool has_fields = strcspn(start, "fFtT'\"") < prefix;
+    const char *at = open + quotes;
+    while (*at && (quotes == 3 || *at != '\n') && strncmp(at, open, quotes) != 0) {
+        if (*at == '\\' && at[1] && at[1] != '{')
+            at += at[1] == '\r' && at[2] == '\n' ? 3 : 2;
+        else if (has_fields && *at == '{')
+            at = at[1] == '{' ? at + 2 : field_end(at + 1, depth);
+        else
+            at++;
+    }
+    return at;
+}
+
+static void read_string(struct lexer *lexer)
+{
+    const char *start = lexer->at;
+    const char *open = start + string_prefix(start);
+    const char *end = string_end(start, 0);
+    struct token *token = add(lexer, TOKEN_STRING, (size_t)(end - start));
+    token->text += open - start + quote_count(open);
+    advance(lexer, *end == *open ? quote_count(open) : 0);
 }
 
 static void read_operator(struct lexer *lexer)
@@ -84,10 +136,12 @@ static void read_next(struct lexer *lexer)
     else if (*at == '\n' && !lexer->open_brackets.count &&
              lexer->tokens.items[lexer->tokens.count - 1].kind != TOKEN_END_OF_LINE)
         add(lexer, TOKEN_END_OF_LINE, 1);
+    else if (*at == '\f') // it resets the indentation
+        lexer->line_start = ++lexer->at;
     else if (isspace((unsigned char)*at))
         advance(lexer, 1);
-    else if ((at[word] == '"' || at[word] == '\'') && word <= 2 && strspn(at, "rRbBuUfFtT") == word)
-        read_string(lexer, word);
+    else if (string_prefix(at) >= 0)
+        read_string(lexer);
     else if (word)
         add(lexer, isdigit((unsigned char)*at) ? TOKEN_NUMBER : TOKEN_NAME, word);
     else

@@ -172,6 +172,13 @@ static const char *source_path(struct process *process, const char *file)
                : NULL;
 }
 
+const char *places_read(struct places *places, struct pool *pool, const char *file)
+{
+    const char *path = source_path(places->process, file);
+    const char *text = path ? (const char *)file_read(pool, path, LARGEST_SOURCE).start : NULL;
+    return text ? text : "";
+}
+
 static struct source *source_of(struct places *places, const char *file)
 {
     struct pool *pool = &places->process->pool;

@@ -18,6 +18,7 @@ struct places {
     struct process *process;
     struct symbols *symbols;
     struct packages packages;
+    bool show_values, keep_hidden_names; // as in analysis_options
     struct map by_file;
     LIST(struct source) sources;
 };
@@ -53,6 +54,9 @@ struct module places_module(const struct places *places, const char *path);
 
 // No lines if the file is not at hand.
 struct source places_source(struct places *places, const char *file);
+
+// The whole text, in `pool`; empty if the file is not at hand.
+const char *places_read(struct places *places, struct pool *pool, const char *file);
 
 // Empty unless it is a Python file that is at hand.
 const struct syntax *places_syntax(struct places *places, const char *file);

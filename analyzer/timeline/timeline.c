@@ -1,6 +1,7 @@
 #include "analyzer/timeline/timeline.h"
 
 #include "analyzer/base/text.h"
+#include "analyzer/knowledge/roles.h"
 #include "analyzer/timeline/thresholds.h"
 #include "schemas/library_paths.h"
 
@@ -13,70 +14,131 @@ bool stack_is_users(const struct process *process, uint32_t number)
            !path_is_library(process->modules.items[stack->code].path);
 }
 
-// `series_of` is by site; without it, each site has its own.
+// Each run of a cell, or of other text given to exec, is a new function in a file that does not exist.
+uint64_t frame_hash(const struct process *process, uint64_t hash, uint32_t stack)
+{
+    const struct stack *frame = &process->stacks.items[stack];
+    bool is_generated =
+        frame_file(process, stack) && *frame_file(process, stack) == '<' && !stack_is_users(process, stack);
+    uint64_t code = is_generated ? hash_string(0, process->functions.items[frame->code].name) : frame->code;
+    return hash_mix(hash_mix(hash_mix(hash_mix(hash, frame->kind + 1), code), frame->place),
+                    frame->expression);
+}
+
+// Sites that share a series may have been at their lowest at different times, so its bounds are wide.
+static void apply(struct series *series, int64_t sample, struct delta delta)
+{
+    struct point *points = (struct point *)series->points;
+    struct point point = series->count ? points[series->count - 1] : (struct point){.sample = -1};
+    if (point.sample != sample) {
+        point = (struct point){sample, point.amount, point.amount.bytes, point.amount.bytes};
+        series->count++;
+    }
+    point.amount = (struct amount){point.amount.bytes + delta.bytes, point.amount.blocks + delta.blocks};
+    point.low += (delta.bytes < 0 ? delta.bytes : 0) - delta.below;
+    point.high += (delta.bytes > 0 ? delta.bytes : 0) + delta.above;
+    points[series->count - 1] = point;
+}
+
+// `series_of` is by site; without it, each site has its own. With it, a death makes a point even if a birth
+// made up for it.
 static struct series *sort_deltas(struct pool *pool, const struct process *process, const uint32_t *series_of)
 {
     struct series *all = POOL_NEW(pool, struct series, process->sites.count + 1);
     const struct delta *deltas = process->deltas.items;
+    const struct fate *deaths = process->deaths.items;
     size_t count = process->samples.count ? process->samples.items[process->samples.count - 1].deltas_end : 0;
+    size_t death_count = series_of ? process->deaths.count : 0;
     for (size_t i = 0; i < count; i++)
         all[series_of ? series_of[deltas[i].site] : deltas[i].site].count++;
-    struct point *room = POOL_NEW(pool, struct point, count);
+    for (size_t i = 0; i < death_count; i++)
+        all[series_of[deaths[i].site]].count++;
+    struct point *room = POOL_NEW(pool, struct point, count + death_count);
     for (size_t i = 0; i < process->sites.count; i++) {
         all[i].points = room;
         room += all[i].count;
         all[i].count = 0;
     }
-    for (size_t sample = 0, at = 0; sample < process->samples.count; sample++) {
-        for (; at < process->samples.items[sample].deltas_end; at++) {
-            struct series *series = &all[series_of ? series_of[deltas[at].site] : deltas[at].site];
-            struct point *points = (struct point *)series->points;
-            struct point last = series->count ? points[series->count - 1] : (struct point){.sample = -1};
-            series->count += last.sample != (int64_t)sample;
-            points[series->count - 1] =
-                (struct point){(int64_t)sample,
-                               {last.amount.bytes + deltas[at].bytes, last.amount.blocks + deltas[at].blocks},
-                               (last.sample == (int64_t)sample ? last.regained : 0) + deltas[at].regained};
-        }
+    for (size_t sample = 0, at = 0, death = 0; sample < process->samples.count; sample++) {
+        for (; at < process->samples.items[sample].deltas_end; at++)
+            apply(&all[series_of ? series_of[deltas[at].site] : deltas[at].site], (int64_t)sample,
+                  deltas[at]);
+        for (; death < death_count && deaths[death].sample == sample; death++)
+            apply(&all[series_of[deaths[death].site]], (int64_t)sample, (struct delta){0});
     }
     return all;
 }
 
-static void find_strands(struct timeline *timeline)
+static void sort_fates(struct timeline *timeline, const struct fate *fates, size_t count, bool are_deaths)
+{
+    struct fate *sorted = POOL_NEW(timeline->pool, struct fate, count);
+    size_t *ends = POOL_NEW(timeline->pool, size_t, timeline->producers.count + 1);
+    for (size_t i = 0; i < count; i++)
+        ends[timeline->producer_of[fates[i].site] + 1]++;
+    for (size_t i = 0; i < timeline->producers.count; i++) {
+        struct producer *producer = &timeline->producers.items[i];
+        *(are_deaths ? &producer->deaths : &producer->reads) = sorted + ends[i];
+        *(are_deaths ? &producer->death_count : &producer->read_count) = ends[i + 1];
+        ends[i + 1] += ends[i];
+    }
+    for (size_t i = 0; i < count; i++)
+        sorted[ends[timeline->producer_of[fates[i].site]]++] = fates[i];
+}
+
+// Before version 3, the frames within PyTorch and within a model were counted too.
+static void find_counted(struct timeline *timeline)
+{
+    const struct process *process = timeline->process;
+    uint32_t *counted = timeline->counted = POOL_NEW(timeline->pool, uint32_t, process->stacks.count);
+    for (const struct site *site = process->sites.items; site < process->sites.items + process->sites.count;
+         site++)
+        if (site->kind == SITE_RUNS && (process->version > 2 || stack_is_users(process, site->stack)))
+            counted[site->stack] = site->stack;
+    for (uint32_t i = 1; i < process->stacks.count; i++)
+        counted[i] = counted[i] ? i : counted[process->stacks.items[i].parent];
+}
+
+static bool hides_reads(struct places *places)
+{
+    const struct process *process = places->process;
+    for (size_t i = 1; i < process->functions.count; i++) {
+        const struct function *function = &process->functions.items[i];
+        const char *text = function->user ? places_source(places, function->file).python : NULL;
+        if (has_role(function->file, ROLE_HIDES_READS) || (text && strstr(text, "data_ptr")))
+            return true;
+    }
+    return false;
+}
+
+static void find_producers(struct timeline *timeline, bool of_handles)
 {
     const struct process *process = timeline->process;
     struct pool pool = {0};
     struct map numbers = {0};
-    uint64_t *inner = POOL_NEW(&pool, uint64_t, process->stacks.count); // from the user's innermost frame on
-    for (uint32_t i = 1; i < process->stacks.count; i++) {
-        const struct stack *frame = &process->stacks.items[i];
-        uint64_t outer = stack_is_users(process, i) ? 0 : inner[frame->parent];
-        // Each run of a cell, or of other text given to exec, is a new function in a file that does not
-        // exist.
-        bool is_generated = frame->kind == FRAME_PYTHON &&
-                            starts_with(process->functions.items[frame->code].file, "<") &&
-                            !stack_is_users(process, i);
-        uint64_t code =
-            is_generated ? hash_string(0, process->functions.items[frame->code].name) : frame->code;
-        inner[i] = hash_mix(hash_mix(hash_mix(outer, frame->kind + 1), code), frame->place);
-    }
-    timeline->strand_of = POOL_NEW(timeline->pool, uint32_t, process->sites.count + 1);
-    LIST_ADD(timeline->pool, timeline->strands, (struct strand){0});
+    uint64_t *inner = POOL_NEW(&pool, uint64_t, process->stacks.count); // from the statement on
+    for (uint32_t i = 1; i < process->stacks.count; i++)
+        inner[i] =
+            frame_hash(process, timeline->counted[i] == i ? 0 : inner[process->stacks.items[i].parent], i);
+    timeline->producer_of = POOL_NEW(timeline->pool, uint32_t, process->sites.count + 1);
+    LIST_ADD(timeline->pool, timeline->producers, (struct producer){0});
     for (uint32_t i = 1; i < process->sites.count; i++) {
         const struct site *site = &process->sites.items[i];
-        if (!site_can_grow(process, site))
+        if (of_handles ? !site_is_handle(site) : !site_can_grow(process, site))
             continue;
         uint64_t key = hash_mix(hash_mix(inner[site->stack], site->kind), (uint64_t)site->device + 2);
         // PyTorch's allocator reports a cached block from one place, and a new segment's from another.
         uint64_t caller =
             site->kind == SITE_DEVICE_BLOCK ? 0 : hash_mix(hash_mix(1, site->module), site->offset);
-        timeline->strand_of[i] = 1 + map_number(&pool, &numbers, hash_mix(key, caller));
-        if (timeline->strand_of[i] == timeline->strands.count)
-            LIST_ADD(timeline->pool, timeline->strands, (struct strand){.site = i});
+        timeline->producer_of[i] = 1 + map_number(&pool, &numbers, hash_mix(key, caller));
+        if (timeline->producer_of[i] == timeline->producers.count)
+            LIST_ADD(timeline->pool, timeline->producers,
+                     (struct producer){i, .statement = timeline->counted[site->stack]});
     }
-    struct series *series = sort_deltas(timeline->pool, process, timeline->strand_of);
-    for (size_t i = 1; i < timeline->strands.count; i++)
-        timeline->strands.items[i].series = series[i];
+    struct series *series = sort_deltas(timeline->pool, process, timeline->producer_of);
+    for (size_t i = 1; i < timeline->producers.count; i++)
+        timeline->producers.items[i].series = series[i];
+    sort_fates(timeline, process->deaths.items, process->deaths.count, true);
+    sort_fates(timeline, process->reads.items, process->reads.count, false);
     pool_release(&pool);
 }
 
@@ -90,8 +152,18 @@ struct timeline timeline_open(struct pool *pool, struct places *places, double f
         period.last++;
     }
     struct timeline timeline = {pool, process, places, period, .sites = sort_deltas(pool, process, NULL)};
-    find_strands(&timeline);
+    find_counted(&timeline);
+    find_producers(&timeline, false);
+    timeline.hides_reads = process->version > 2 && hides_reads(places);
     return timeline;
+}
+
+struct timeline timeline_of_handles(const struct timeline *timeline)
+{
+    struct timeline handles = *timeline;
+    memset(&handles.producers, 0, sizeof handles.producers);
+    find_producers(&handles, true);
+    return handles;
 }
 
 static size_t points_up_to(struct series series, int64_t sample)
@@ -117,7 +189,7 @@ struct series series_in(struct series series, struct span span)
 {
     size_t first = points_up_to(series, span.first - 1);
     size_t end = points_up_to(series, span.last);
-    return (struct series){series.points + first, end > first ? end - first : 0};
+    return end > first ? (struct series){series.points + first, end - first} : (struct series){0};
 }
 
 int64_t timeline_idle_in_pools(const struct timeline *timeline, int64_t sample)

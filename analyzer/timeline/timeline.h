@@ -8,6 +8,14 @@ struct span {
     int64_t first, last;
 };
 
+#define SPAN_NONE ((struct span){INT64_MAX, -1})
+
+static inline void span_widen(struct span *span, int64_t sample)
+{
+    *span =
+        (struct span){sample < span->first ? sample : span->first, sample > span->last ? sample : span->last};
+}
+
 static inline bool span_has(struct span span, int64_t sample)
 {
     return sample >= span.first && sample <= span.last;
@@ -19,7 +27,7 @@ enum clock { CLOCK_BACKWARDS, CLOCK_TENSORS, CLOCK_ALLOCATIONS, CLOCK_SECONDS };
 struct point {
     int64_t sample;
     struct amount amount;
-    int64_t regained; // bytes, since the bottom of a fall
+    int64_t low, high; // of its bytes since the sample before
 };
 
 struct series {
@@ -27,11 +35,14 @@ struct series {
     size_t count;
 };
 
-// The sites that allocate in the same way from the same statement of the user's, whoever called that. Work
-// that is repeated by hand, or by one test after another, comes from another site each time.
-struct strand {
-    uint32_t site; // the first
+// The sites that allocate in the same way from the same statement, whoever called that. Work that is repeated
+// by hand, or by one test after another, comes from another site each time.
+struct producer {
+    uint32_t site;      // the first
+    uint32_t statement; // a stack of it whose runs are counted, or 0
     struct series series;
+    const struct fate *deaths, *reads; // in order
+    size_t death_count, read_count;
 };
 
 struct timeline {
@@ -40,13 +51,19 @@ struct timeline {
     struct places *places;
     struct span period; // what is judged
     struct series *sites;
-    LIST(struct strand) strands; // in the order that they first allocated. 0 has the sites that cannot grow
-    uint32_t *strand_of;         // by site
-    struct stack_facts *stacks;  // loops.c's
+    // In the order that they first allocated. 0 has the sites that cannot grow.
+    LIST(struct producer) producers;
+    uint32_t *producer_of;     // by site
+    uint32_t *counted;         // by stack: itself or its nearest caller whose runs are counted, or 0
+    struct frame_runs *frames; // by stack; see growth/runs.h
+    bool hides_reads;          // some code ran that takes tensors' data without an operator
 };
 
 // The period is in seconds since the process began.
 struct timeline timeline_open(struct pool *pool, struct places *places, double from, double to);
+
+// The same, but its producers are those of threads, processes and descriptors.
+struct timeline timeline_of_handles(const struct timeline *timeline);
 
 // Just after a sample; nothing before the first.
 struct amount series_at(struct series series, int64_t sample);
@@ -68,6 +85,9 @@ enum clock timeline_clock_for(const struct timeline *timeline, struct span span)
 
 // Whether the innermost frame is of the user's own code.
 bool stack_is_users(const struct process *process, uint32_t stack);
+
+// Adds a stack's innermost frame to a hash.
+uint64_t frame_hash(const struct process *process, uint64_t hash, uint32_t stack);
 
 // Whether a site's bytes are the program's own live memory: not a cache's reserve, and not an import's.
 static inline bool site_can_grow(const struct process *process, const struct site *site)

@@ -3,33 +3,18 @@
 #include "analyzer/base/map.h"
 #include "analyzer/base/text.h"
 #include "analyzer/trace/family.h"
+#include "analyzer/trace/outline.h"
 #include "analyzer/trace/runs.h"
 #include "analyzer/trace/snapshot.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-    LARGEST_RING_FILE = 1 << 30,
-    WAIT_STEP_MICROSECONDS = 10000,
-    LONGEST_WAIT_STEPS = 13000,
-    CLOCK_SLACK_SECONDS = 60
-};
-
-static bool is_locked(const char *path)
-{
-    int fd = file_open(path);
-    bool locked = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
-    if (fd >= 0)
-        close(fd);
-    return locked;
-}
+enum { WAIT_STEP_MICROSECONDS = 10000, LONGEST_WAIT_STEPS = 13000, CLOCK_SLACK_SECONDS = 60 };
 
 static void free_process(struct process *process)
 {
@@ -60,28 +45,17 @@ static void add_process(struct trace *trace, casualties *lost, const char *direc
     process->stem =
         pool_format(&trace->pool, "%s/%.*s", directory, (int)(strlen(name) - strlen(LOG_SUFFIX)), name);
     const char *path = pool_format(&scratch, "%s" LOG_SUFFIX, process->stem);
-    // In this order, a process that ends meanwhile has said so in its log, and the log knows every site in
-    // the ring.
-    bool alive = is_locked(path);
-    struct bytes ring =
-        file_read(&scratch, pool_format(&scratch, "%s" RING_SUFFIX, process->stem), LARGEST_RING_FILE);
-    struct bytes log = decode_read_file(&scratch, path);
-    const char *why = !log.start ? strerror(errno)
-                      : log.size ? "it is not a leaktrace log, or its start is damaged"
-                                 : "it is empty; the disk may have been full";
-    uint32_t version = 0;
-    enum header_state state = process_read_log(process, log, &version);
+    const char *why = NULL;
+    enum header_state state = process_read_files(process, &why);
     if (state == HEADER_GOOD) {
-        process->running = alive; // one that is on its way out still changes its ring file
-        process_read_ring(process, ring);
-        process->running &= process->ending != ENDING_EXIT && !process->detached;
+        outline_make(process);
         LIST_ADD(&trace->pool, trace->processes, process);
     } else {
         if (state == HEADER_UNKNOWN_VERSION)
             trace->error = pool_format(&trace->pool,
                                        "%s has trace format version %" PRIu32
                                        ", and this leaktrace reads only up to version %d",
-                                       path, version, TRACE_VERSION);
+                                       path, process->version, TRACE_VERSION);
         else
             add_casualty(trace, lost, path, why);
         free_process(process);
@@ -199,6 +173,11 @@ bool trace_open(struct trace *trace, const char *directory, struct trace_filter 
     if (filter.command_name)
         leave_out_other_commands(trace, filter.command_name);
     uint64_t began = keep_wanted(trace, filter);
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        struct process *process = trace->processes.items[i];
+        if (process->forked && process->parent)
+            LIST_ADD(&process->parent->pool, process->parent->forks, process);
+    }
     // What an earlier run lost is not held against this one. File times are coarse, and a server's own.
     began = began ? began : filter.since;
     for (size_t i = 0; i < lost.count; i++)
@@ -236,12 +215,7 @@ static bool cannot_do_without_snapshots(const struct process *process)
     return false;
 }
 
-void process_find_snapshots(struct process *process)
-{
-    process_find_snapshots_between(process, 0, INFINITY);
-}
-
-void process_find_snapshots_between(struct process *process, double from, double to)
+void process_find_snapshots(struct process *process, double from, double to)
 {
     bool any = false, any_taken = false;
     for (size_t i = 0; i < process->snapshots.count; i++) {
@@ -252,7 +226,7 @@ void process_find_snapshots_between(struct process *process, double from, double
         any_taken = true;
         const char *partial =
             pool_format(&process->pool, "%s.%" PRIu32 PARTIAL_SUFFIX, process->stem, note->number);
-        for (int step = 0; step < LONGEST_WAIT_STEPS && is_locked(partial); step++)
+        for (int step = 0; step < LONGEST_WAIT_STEPS && file_is_locked(partial); step++)
             usleep(WAIT_STEP_MICROSECONDS);
         const char *path =
             pool_format(&process->pool, "%s.%" PRIu32 SNAPSHOT_SUFFIX, process->stem, note->number);

@@ -5,7 +5,7 @@
 
 struct trace {
     struct pool pool;
-    LIST(struct process *) processes; // in the order that they began
+    LIST(struct process *) processes; // their outlines, in the order that they began
     LIST(const char *) warnings;      // about files that could not be read
     const char *error;                // why trace_open failed
 };
@@ -22,8 +22,6 @@ struct trace_filter {
 bool trace_open(struct trace *trace, const char *directory, struct trace_filter filter);
 void trace_close(struct trace *trace);
 
-// Waits for snapshots that are still being written, checks them all, and fills in their paths.
-void process_find_snapshots(struct process *process);
-
-// Only those taken in that time, in seconds since its start.
-void process_find_snapshots_between(struct process *process, double from, double to);
+// Fills in the paths of the snapshots taken in that time, in seconds since its start. Waits for any that are
+// still being written, and checks them all.
+void process_find_snapshots(struct process *process, double from, double to);

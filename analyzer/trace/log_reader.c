@@ -1,3 +1,4 @@
+#include "analyzer/base/map.h"
 #include "analyzer/trace/memory_reader.h"
 
 #include <stdlib.h>
@@ -9,6 +10,8 @@ struct reader {
     struct sample next;   // its counts are kept up to date
     uint64_t total_bytes; // of all sites, ignoring signs, to keep sums from overflowing
     LIST(uint16_t) depths;
+    struct map lines;       // under each caller
+    LIST(uint32_t) on_line; // how many stacks each has had
     struct memory_reader memory;
 };
 
@@ -65,6 +68,17 @@ static void read_packages(struct process *process, struct decoder *in)
     }
 }
 
+// Before version 3, only their order tells a line's expressions apart.
+static uint32_t order_on_line(struct reader *reader, const struct stack *stack)
+{
+    struct pool *pool = &reader->process->pool;
+    uint32_t line = map_number(pool, &reader->lines,
+                               hash_mix(hash_mix(hash_mix(1, stack->parent), stack->code), stack->place));
+    if (line == reader->on_line.count)
+        LIST_ADD(pool, reader->on_line, 0);
+    return reader->on_line.items[line]++;
+}
+
 static void read_stack(struct reader *reader, struct decoder *in)
 {
     struct process *process = reader->process;
@@ -73,6 +87,7 @@ static void read_stack(struct reader *reader, struct decoder *in)
     stack.code =
         decode_below(in, stack.kind == FRAME_PYTHON ? process->functions.count : process->modules.count);
     stack.place = decode_below(in, stack.kind == FRAME_PYTHON ? INT32_MAX : LARGEST_AMOUNT);
+    stack.expression = process->version > 2 ? decode_below(in, UINT32_MAX) : order_on_line(reader, &stack);
     uint16_t depth = reader->depths.items[stack.parent] + 1;
     in->failed |= depth > DEEPEST_STACK;
     LIST_ADD(&process->pool, reader->depths, depth);
@@ -99,6 +114,8 @@ static void read_deltas(struct reader *reader, struct decoder *in)
         struct delta delta = {.site = decode_below(in, process->sites.count)};
         delta.bytes = decode_signed(in);
         delta.blocks = (int32_t)decode_signed(in);
+        delta.below = process->version > 2 ? (int64_t)decode_below(in, LARGEST_AMOUNT) : 0;
+        delta.above = process->version > 2 ? (int64_t)decode_below(in, LARGEST_AMOUNT) : 0;
         struct site *site = &process->sites.items[delta.site];
         reader->total_bytes += llabs(site->logged.bytes + delta.bytes) - llabs(site->logged.bytes);
         if ((in->failed |= reader->total_bytes > 64 * LARGEST_AMOUNT))
@@ -111,9 +128,28 @@ static void read_deltas(struct reader *reader, struct decoder *in)
                                  ? &process->deltas.items[process->deltas.count - 1]
                                  : NULL;
         if (fall && fall->site == delta.site && fall->bytes < 0 && delta.bytes > 0 && !delta.blocks)
-            *fall = (struct delta){delta.site, fall->blocks, fall->bytes + delta.bytes, delta.bytes};
+            *fall = (struct delta){delta.site, fall->blocks, fall->bytes + delta.bytes, .below = delta.bytes};
         else
             LIST_ADD(&process->pool, process->deltas, delta);
+    }
+}
+
+static void read_fates(struct process *process, enum record_type type, struct decoder *in)
+{
+    while (in->at < in->end && !in->failed) {
+        struct fate fate = {.site = decode_below(in, process->sites.count), .sample = process->samples.count};
+        fate.birth = decode_below(in, process->samples.count);
+        fate.amount.bytes = (int64_t)decode_below(in, LARGEST_AMOUNT);
+        if (type == RECORD_DEATHS) {
+            fate.amount.blocks = (int64_t)decode_below(in, UINT32_MAX);
+            fate.run = (uint32_t)decode_number(in);
+        } else {
+            fate.reader = decode_below(in, process->stacks.count);
+        }
+        if (!in->failed && type == RECORD_DEATHS)
+            LIST_ADD(&process->pool, process->deaths, fate);
+        else if (!in->failed)
+            LIST_ADD(&process->pool, process->reads, fate);
     }
 }
 
@@ -127,6 +163,7 @@ static void read_sample(struct reader *reader, struct decoder *in)
     sample->resident = (int64_t)decode_below(in, LARGEST_AMOUNT);
     double allocations = in->at < in->end ? (double)decode_number(in) : seconds * 1e9;
     sample->allocations = allocations > sample->allocations ? allocations : sample->allocations;
+    sample->sees_reads = optional_number(in);
     sample->deltas_end = process->deltas.count;
     if (!in->failed)
         LIST_ADD(&process->pool, process->samples, *sample);
@@ -160,6 +197,30 @@ static void read_failure(struct process *process, struct decoder *in)
         process->failure = failure;
 }
 
+static void read_warning(struct process *process, struct decoder *in)
+{
+    bool incomplete = decode_number(in);
+    const char *text = decode_string(in, &process->pool);
+    unsigned spot = (unsigned)optional_number(in);
+    process->blind_spots |= spot;
+    if (spot != BLIND_TO_PYTHON_CHILD) {
+        process_warn(process, incomplete, text);
+        return;
+    }
+    struct untraced_program program = {.from = (double)decode_number(in) / 1e9, .warning = text};
+    program.to = (double)decode_number(in) / 1e9;
+    LIST_ADD(&process->pool, process->untraced, program);
+}
+
+static void read_child_end(struct process *process, struct decoder *in)
+{
+    struct child_end end = {.pid = decode_number(in)};
+    end.from = (double)decode_number(in) / 1e9;
+    end.to = (double)decode_number(in) / 1e9;
+    end.signal = (int)(optional_number(in) & INT8_MAX);
+    LIST_ADD(&process->pool, process->child_ends, end);
+}
+
 static void read_record(struct reader *reader, enum record_type type, struct decoder *in)
 {
     struct process *process = reader->process;
@@ -175,6 +236,8 @@ static void read_record(struct reader *reader, enum record_type type, struct dec
         read_site(process, in);
     } else if (type == RECORD_DELTAS) {
         read_deltas(reader, in);
+    } else if (type == RECORD_DEATHS || type == RECORD_READS) {
+        read_fates(process, type, in);
     } else if (type == RECORD_SAMPLE) {
         read_sample(reader, in);
     } else if (type == RECORD_SNAPSHOT) {
@@ -182,9 +245,9 @@ static void read_record(struct reader *reader, enum record_type type, struct dec
     } else if (type == RECORD_OUT_OF_MEMORY) {
         read_failure(process, in);
     } else if (type == RECORD_WARNING) {
-        bool incomplete = decode_number(in);
-        process_warn(process, incomplete, decode_string(in, &process->pool));
-        process->blind_spots |= (unsigned)optional_number(in);
+        read_warning(process, in);
+    } else if (type == RECORD_CHILD_END) {
+        read_child_end(process, in);
     } else {
         memory_read_record(&reader->memory, process, type, in);
     }
@@ -201,7 +264,9 @@ static void read_header(struct process *process, const struct file_header *heade
         "LEAKTRACE_OUTPUT",
         "one of its children was not recorded, as it could not write to the trace directory or that was "
         "full",
-        "a snapshot was lost, as the disk was full or a limit on files was reached"};
+        "a snapshot was lost, as the disk was full or a limit on files was reached",
+        "its malloc has a layout that leaktrace does not know, so some tensors and holders from before the "
+        "attach are missing; start it with `leaktrace run --` instead"};
     for (size_t bit = 0; bit < COUNT_OF(losses); bit++)
         if (seal_intact(header->losses, 0) && header->losses >> bit & 1)
             process_warn(process, true, losses[bit]);
@@ -224,6 +289,15 @@ bool process_read_identity(struct process *process, struct bytes log)
     return !payload.failed;
 }
 
+void process_add_blanks(struct process *process)
+{
+    LIST_ADD(&process->pool, process->modules, (struct module){0});
+    LIST_ADD(&process->pool, process->functions, (struct function){0});
+    LIST_ADD(&process->pool, process->stacks, (struct stack){0});
+    LIST_ADD(&process->pool, process->sites, (struct site){.kind = SITE_RELEASES});
+    LIST_ADD(&process->pool, process->layers, (struct layer){0});
+}
+
 enum header_state process_read_log(struct process *process, struct bytes log, uint32_t *version)
 {
     struct file_header header = {0};
@@ -242,11 +316,7 @@ enum header_state process_read_log(struct process *process, struct bytes log, ui
     struct reader reader = {.process = process};
     process->complete = true;
     read_header(process, &header);
-    LIST_ADD(&process->pool, process->modules, (struct module){0});
-    LIST_ADD(&process->pool, process->functions, (struct function){0});
-    LIST_ADD(&process->pool, process->stacks, (struct stack){0});
-    LIST_ADD(&process->pool, process->sites, (struct site){.kind = SITE_RELEASES});
-    LIST_ADD(&process->pool, process->layers, (struct layer){0});
+    process_add_blanks(process);
     LIST_ADD(&process->pool, reader.depths, 0);
     for (enum record_type type = 0; !payload.failed && (type = decode_record(&records, &payload));)
         read_record(&reader, type, &payload);

@@ -5,11 +5,7 @@
 
 // Empty when zero.
 struct memory_reader {
-    LIST(struct pending_holding {
-        uint32_t site;
-        struct peak_holding holding;
-    })
-    pending;
+    LIST(struct peak_change) pending;
 };
 
 // Ignores a record of any other type.

@@ -1,5 +1,7 @@
 #include "analyzer/trace/process.h"
 
+#include <signal.h>
+
 enum { MOST_WARNINGS = 64 };
 
 void process_warn(struct process *process, bool incomplete, const char *text)
@@ -10,6 +12,42 @@ void process_warn(struct process *process, bool incomplete, const char *text)
             return;
     if (process->warnings.count < MOST_WARNINGS)
         LIST_ADD(&process->pool, process->warnings, pool_copy(&process->pool, text, strlen(text)));
+}
+
+bool process_ended_soon(const struct process *process, double seconds)
+{
+    const struct process *parent = process->parent;
+    while (parent && parent->identity == process->identity) // an earlier image
+        parent = parent->parent;
+    if (!parent)
+        return false;
+    double start = (double)(int64_t)(process->start - parent->start) / 1e9;
+    for (size_t i = 0; i < parent->child_ends.count; i++) {
+        const struct child_end *end = &parent->child_ends.items[i];
+        if ((end->pid ? end->pid == process->pid : end->from <= start) && end->to >= start &&
+            end->to < start + seconds + CHILD_LONG_LIVED / 1e9)
+            return true;
+    }
+    return false;
+}
+
+int process_signal(const struct process *process)
+{
+    const struct process *parent = process->parent;
+    while (parent && parent->pid == process->pid && parent->start < process->start) // its earlier images
+        parent = parent->parent;
+    for (size_t i = 0; parent && process->ending == ENDING_NONE && i < parent->child_ends.count; i++) {
+        const struct child_end *end = &parent->child_ends.items[i];
+        if (end->pid == process->pid && end->to >= (double)(int64_t)(process->start - parent->start) / 1e9)
+            return end->signal;
+    }
+    return 0;
+}
+
+bool process_was_cut_short(const struct process *process)
+{
+    return process->ending == ENDING_NONE && !process->running && !process->detached &&
+           process_signal(process) != SIGTERM && process_signal(process) != SIGINT;
 }
 
 bool process_made_tensors(const struct process *process)

@@ -40,7 +40,7 @@ static void read_objects(struct snapshot *snapshot, struct pool *pool, struct de
     while (in->at < in->end && !in->failed) {
         struct object object = {.class = decode_below(in, CLASS_COUNT)};
         uint64_t flags = decode_number(in);
-        object.flags = (uint8_t)flags;
+        object.flags = (uint16_t)flags;
         object.type = decode_below(in, snapshot->strings.count);
         uint64_t site = decode_number(in);
         object.site =
@@ -69,6 +69,16 @@ static void read_edges(struct snapshot *snapshot, struct pool *pool, struct deco
     }
 }
 
+static void read_containers(struct snapshot *snapshot, struct decoder *in)
+{
+    while (in->at < in->end && !in->failed) {
+        uint64_t object = decode_below(in, snapshot->objects.count);
+        uint64_t address = decode_number(in);
+        if (!in->failed && snapshot->objects.items[object].detail)
+            snapshot->details.items[snapshot->objects.items[object].detail].address = address;
+    }
+}
+
 bool snapshot_parse(struct snapshot *snapshot, struct pool *pool, struct bytes file, size_t site_count)
 {
     struct file_header header;
@@ -87,6 +97,8 @@ bool snapshot_parse(struct snapshot *snapshot, struct pool *pool, struct bytes f
             read_objects(snapshot, pool, &in, site_count);
         } else if (type == RECORD_EDGES) {
             read_edges(snapshot, pool, &in);
+        } else if (type == RECORD_CONTAINERS) {
+            read_containers(snapshot, &in);
         } else if (type == RECORD_END) {
             return decode_number(&in) == snapshot->objects.count &&
                    decode_number(&in) == snapshot->edges.count;

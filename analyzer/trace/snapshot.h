@@ -11,6 +11,7 @@ struct detail {
     enum frame_kind frame_kind;
     bool user;
     uint64_t place, length, most;
+    uint64_t address; // of a container whose length is followed; or 0
     uint64_t dtype, viewed;
     size_t dimensions, first_size; // in the snapshot's `sizes`
 };
@@ -20,7 +21,8 @@ struct object {
     uint32_t count; // 1, unless it is a summary of many alike objects
     uint32_t type, site, birth;
     uint32_t detail; // 0 is a blank one
-    uint8_t class, flags, unexplained;
+    uint16_t flags;
+    uint8_t class, unexplained;
 };
 
 // A summary is described by one of its members, and they are of much the same size.

@@ -10,6 +10,7 @@ dlsym:
     .cfi_adjust_cfa_offset 24
     movq %rdi, 0(%rsp)
     movq %rsi, 8(%rsp)
+    movq 24(%rsp), %rdx
     call dlsym_route // returns a struct route in %rax and %rdx
     movq 0(%rsp), %rdi
     movq 8(%rsp), %rsi

@@ -1,44 +1,23 @@
 #include "analyzer/live/machine.h"
 
+#include "analyzer/live/visit_fields.h"
+
 #include <cpuid.h>
 #include <errno.h>
-#include <linux/futex.h>
 #include <sys/ptrace.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 // What the kernel leaves in %rax of a call that it means to start again.
 enum { RESTART_SYS = 512, RESTART_NO_INTR = 513, RESTART_NO_HANDLER = 514, RESTART_BLOCK = 516 };
-enum { RED_ZONE = 128, SYSCALL_LENGTH = 2, EPOLL_PWAIT2 = 441 };
-
-#define FIELD_AT(name, offset)                                                                               \
-    _Static_assert(offsetof(struct visit, name) == (offset), #name);                                         \
-    __asm__(".set .L" #name ", " #offset)
-FIELD_AT(page, 0);
-FIELD_AT(entry, 8);
-FIELD_AT(errno_location, 16);
-FIELD_AT(pthread_create, 24);
-FIELD_AT(pthread_self, 32);
-FIELD_AT(pthread_detach, 40);
-FIELD_AT(dlopen, 48);
-FIELD_AT(dlsym, 56);
-FIELD_AT(dlerror, 64);
-FIELD_AT(blocked_signals, 72);
-FIELD_AT(scratch, 80);
-FIELD_AT(start_error, 104);
-FIELD_AT(failure, 112);
-FIELD_AT(linger, 120);
-FIELD_AT(entry_name, 136);
-FIELD_AT(library, 152);
-_Static_assert(sizeof(struct visit) == 2216, "the stub has this size too");
+enum { SYSCALL_LENGTH = 2 };
 
 // On entry the stack has the visit, then the address to go on at, then the red zone. The stub needs nothing
 // more from the tool, which may be gone.
 // clang-format off
 __asm__(
     ".pushsection .rodata\n"
-    ".globl STUB_START, STUB_END\n"
+    ".globl STUB_START, STUB_END, BEFORE_FORK, AFTER_FORK, FORK_HANDLERS_END\n"
     "STUB_START:\n"
     "   pushfq\n"
     "   .irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11, rbx, rbp, r12\n"
@@ -74,7 +53,7 @@ __asm__(
     "   cmp %rax, %rdi\n"
     "   jne 1f\n"
     "   mov %rbx, %rsi\n"
-    "   mov $2216, %ecx\n"
+    "   mov $2256, %ecx\n"
     "   rep movsb\n"
     "   lea .Lscratch+16(%rbx), %rdi\n"
     "   xor %esi, %esi\n"
@@ -97,7 +76,7 @@ __asm__(
     "   pop %\\register\n"
     "   .endr\n"
     "   popfq\n"
-    "   lea 2216(%rsp), %rsp\n"
+    "   lea 2256(%rsp), %rsp\n"
     "   ret $128\n"
 
     ".Lset_mask:\n"
@@ -117,6 +96,18 @@ __asm__(
     "   mov .Lentry(%rbx), %rax\n"
     "   test %rax, %rax\n"
     "   jnz 1f\n"
+    "   mov .Lbefore_fork(%rbx), %rdi\n"
+    "   mov .Lafter_fork(%rbx), %rsi\n"
+    "   xor %edx, %edx\n"
+    "   xor %ecx, %ecx\n"
+    "   call *.Lregister_atfork(%rbx)\n"
+    "   push $10000000\n" // 10 ms for a fork that is among its other handlers, and so will not run these
+    "   push $0\n"
+    "   mov %rsp, %rdi\n"
+    "   xor %esi, %esi\n"
+    "   mov $35, %eax\n" // nanosleep
+    "   syscall\n"
+    "   add $16, %rsp\n"
     "   lea .Llibrary(%rbx), %rdi\n"
     "   mov $2, %esi\n" // RTLD_NOW
     "   call *.Ldlopen(%rbx)\n"
@@ -128,7 +119,8 @@ __asm__(
     "   test %rax, %rax\n"
     "   jnz 1f\n"
     "2: mov .Ldlerror(%rbx), %rax\n"
-    "1: mov %rbx, %rdi\n"
+    "1: movl $0, .Lloading(%rbx)\n"
+    "   mov %rbx, %rdi\n"
     "   call *%rax\n"
     "   mov %rax, .Lfailure(%rbx)\n"
     "   test %rax, %rax\n"
@@ -144,6 +136,56 @@ __asm__(
     "   pop %rbx\n"
     "   ret\n"
     "STUB_END:\n"
+
+    // These outlive the visit's page, so they reach it only through futex calls, which fail if it is gone. The
+    // wait is bounded, for the fork may come from a library's constructor, which dlopen is waiting for.
+    "BEFORE_FORK:\n"
+    "   endbr64\n"
+    "   mov $0x10001000, %edx\n" // FUTEX_OP_ADD, 1
+    "   call .Lcount\n"
+    "   add $.Lloading-.Lpid, %rdi\n"
+    "   mov $128, %esi\n" // FUTEX_WAIT_PRIVATE
+    "   lea .Lmillisecond(%rip), %r10\n"
+    "   mov $2000, %r8d\n"
+    "1: call .Lfutex\n"
+    "   cmp $-110, %eax\n" // ETIMEDOUT
+    "   je 2f\n"
+    "   cmp $-4, %eax\n" // EINTR
+    "   jne 3f\n"
+    "2: dec %r8d\n"
+    "   jnz 1b\n"
+    "3: ret\n"
+
+    "AFTER_FORK:\n"
+    "   endbr64\n"
+    "   mov $0x10fff000, %edx\n" // FUTEX_OP_ADD, -1
+    ".Lcount:\n"                 // leaves the pid in %edx, and the address of the visit's in %rdi
+    "   mov $39, %eax\n"         // getpid
+    "   syscall\n"
+    "   push %rax\n"
+    "   push %rdx\n"
+    "   mov .Lpid_address(%rip), %rdi\n"
+    "   mov $132, %esi\n" // FUTEX_CMP_REQUEUE_PRIVATE, of nobody: is this our page?
+    "   xor %edx, %edx\n"
+    "   xor %r10d, %r10d\n"
+    "   lea .Lforks-.Lpid(%rdi), %r8\n"
+    "   mov %eax, %r9d\n"
+    "   call .Lfutex\n"
+    "   pop %r9\n"
+    "   test %eax, %eax\n"
+    "   jnz 1f\n"
+    "   mov $133, %esi\n" // FUTEX_WAKE_OP_PRIVATE
+    "   call .Lfutex\n"
+    "1: pop %rdx\n"
+    "   ret\n"
+
+    ".Lfutex:\n"
+    "   mov $202, %eax\n"
+    "   syscall\n"
+    "   ret\n"
+    ".Lmillisecond: .quad 0, 1000000\n"
+    ".Lpid_address: .quad 0\n"
+    "FORK_HANDLERS_END:\n"
     ".popsection\n");
 // clang-format on
 
@@ -153,8 +195,9 @@ bool machine_can_run_stub(void)
     return __get_cpuid(1, &leaf[0], &leaf[1], &leaf[2], &leaf[3]) && leaf[2] & bit_OSXSAVE;
 }
 
-bool machine_read(int thread, struct stopped *stopped)
+bool machine_read(int thread, const struct system_call *earlier, struct stopped *stopped)
 {
+    (void)earlier;
     struct user_regs_struct r;
     if (ptrace(PTRACE_GETREGS, thread, NULL, &r))
         return false;
@@ -168,8 +211,14 @@ bool machine_read(int thread, struct stopped *stopped)
     long error = -(long)r.rax;
     bool restarts =
         call >= 0 && ((error >= RESTART_SYS && error <= RESTART_NO_HANDLER) || error == RESTART_BLOCK);
-    *stopped =
-        (struct stopped){r, r.rsp, r.fs_base, restarts ? call : -1, {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9}};
+    *stopped = (struct stopped){
+        r, r.rip, r.rsp, r.fs_base, restarts ? call : -1, {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9}};
+    return true;
+}
+
+bool machine_can_divert(int thread, const struct stopped *stopped, bool is_in_libc)
+{
+    (void)thread, (void)stopped, (void)is_in_libc;
     return true;
 }
 
@@ -186,54 +235,16 @@ bool machine_divert(int thread, int memory, const struct stopped *stopped, uint6
         frame.resume_at -= SYSCALL_LENGTH;
     }
     r.orig_rax = (uint64_t)-1;
-    r.rsp -= RED_ZONE + sizeof frame;
+    r.rsp -= SPARE_STACK + sizeof frame;
     r.rip = stub;
     return pwrite(memory, &frame, sizeof frame, (off_t)r.rsp) == sizeof frame &&
            !ptrace(PTRACE_SETREGS, thread, NULL, &r);
 }
 
-int machine_wait_milliseconds(long call, const uint64_t arguments[SYSCALL_ARGUMENTS])
+void machine_set_argument(int thread, struct stopped *stopped, size_t index, uint64_t value)
 {
-    return call == SYS_epoll_wait || call == SYS_epoll_pwait ? (int)arguments[3] : INT32_MAX;
-}
-
-enum wait_kind machine_wait_kind(long call, const uint64_t arguments[SYSCALL_ARGUMENTS])
-{
-    enum { CONTENDED = 2 };
-    switch (call) {
-    case SYS_futex: // a lock, perhaps malloc's, is waited for like this
-        return (arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET ||
-                       ((arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT && (uint32_t)arguments[2] != CONTENDED)
-                   ? WAIT_EXACT
-                   : WAIT_OTHER;
-    case SYS_recvfrom:
-        return arguments[3] & MSG_WAITALL ? WAIT_OTHER : WAIT_EXACT;
-    case SYS_recvmsg:
-        return arguments[2] & MSG_WAITALL ? WAIT_OTHER : WAIT_EXACT;
-    case SYS_epoll_wait:
-    case SYS_epoll_pwait:
-        return (int)arguments[3] < 0 ? WAIT_EXACT : WAIT_TIMER_ANEW;
-    case EPOLL_PWAIT2:
-        return arguments[3] ? WAIT_TIMER_ANEW : WAIT_EXACT;
-    case SYS_rt_sigtimedwait:
-        return arguments[2] ? WAIT_TIMER_ANEW : WAIT_EXACT;
-    case SYS_accept:
-    case SYS_accept4:
-    case SYS_clock_nanosleep:
-    case SYS_nanosleep:
-    case SYS_pause:
-    case SYS_poll:
-    case SYS_ppoll:
-    case SYS_pselect6:
-    case SYS_read:
-    case SYS_readv:
-    case SYS_restart_syscall:
-    case SYS_rt_sigsuspend:
-    case SYS_select:
-    case SYS_wait4:
-    case SYS_waitid:
-        return WAIT_EXACT;
-    default:
-        return WAIT_OTHER;
-    }
+    struct user_regs_struct *r = &stopped->registers;
+    unsigned long long *arguments[SYSCALL_ARGUMENTS] = {&r->rdi, &r->rsi, &r->rdx, &r->r10, &r->r8, &r->r9};
+    *arguments[index] = value;
+    ptrace(PTRACE_SETREGS, thread, NULL, r);
 }

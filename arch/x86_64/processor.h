@@ -12,15 +12,16 @@
 
 // Whether the loader puts a function's address into the global offset table for that type of relocation.
 #define ARCH_RELOCATION_FILLS_SLOT(type) ((type) == R_X86_64_JUMP_SLOT || (type) == R_X86_64_GLOB_DAT)
-
-// The line of /proc/PID/status that says whether returns are checked against a second stack.
-#define ARCH_SHADOW_STACK_FIELD "x86_Thread_features:"
+#define ARCH_RELOCATION_FILLS_VARIABLE(type) ((type) == R_X86_64_64)
 
 enum {
     ARCH_PAGE = 4096,
+    ARCH_ADDRESS_BITS = 47,
+    ARCH_LOCALS_BELOW = 32 * 1024, // other libraries' thread-local variables, from the tracer's
+    ARCH_LOCALS_ABOVE = 4096,
     ARCH_DWARF_BP = 6,
-    ARCH_RETURN_BELOW_CFA = 8,
-    ARCH_BP_BELOW_CFA = 16 // in a function that has a frame pointer
+    ARCH_BP_BELOW_CFA = 16,    // in a function that has a frame pointer
+    ARCH_HAS_FRAME_RECORDS = 0 // which few have
 };
 
 static inline long arch_system_call(long number, long a, long b, long c, long d, long e, long f)
@@ -49,6 +50,11 @@ ARCH_INLINE struct arch_registers arch_registers_here(void)
     __asm__ volatile("mov %%rbp, %2\n\tmov %%rsp, %1\n\tlea 0(%%rip), %0"
                      : "=r"(here.pc), "=r"(here.sp), "=r"(here.bp));
     return here;
+}
+
+ARCH_INLINE uintptr_t arch_return_address(uintptr_t saved)
+{
+    return saved;
 }
 
 ARCH_INLINE void arch_pause(void)

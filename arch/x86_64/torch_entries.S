@@ -28,6 +28,17 @@ enter_and_jump: // with the hook's struct torch_hook in %r11
     .cfi_endproc
     .size enter_and_jump, . - enter_and_jump
 
+// See preload/torch/reads.h.
+    .globl operator_entry
+    .hidden operator_entry
+    .type operator_entry, @function
+operator_entry:
+    .cfi_startproc
+    endbr64
+    jmp reads_on_operator
+    .cfi_endproc
+    .size operator_entry, . - operator_entry
+
 .macro hook handler, name
     .section .rodata
 .Lname_\name:

@@ -1,5 +1,6 @@
 #include "preload/attach/slots.h"
 
+#include "preload/attach/fork_delay.h"
 #include "preload/core/patch.h"
 #include "preload/core/symbols.h"
 #include "preload/core/text.h"
@@ -11,7 +12,6 @@
 struct pass {
     bool restores;
     const struct link_map *own, *object;
-    struct object_extent extent;
 };
 
 struct names {
@@ -21,62 +21,32 @@ struct names {
 
 static unsigned long long loads_redirected;
 
-// The CUDA runtime has looked the driver's functions up already, so only some of its calls would be seen.
 static bool is_left_alone(const char *name)
 {
-    return text_starts_with(name, "cu") || text_starts_with(name, "leaktrace_") || !strcmp(name, "dlsym");
-}
-
-// Until its first call, a lazy slot leads into its own object.
-static bool is_unbound(const struct pass *pass, const char *name, void *target)
-{
-    return (uintptr_t)target >= pass->extent.start && (uintptr_t)target < pass->extent.end &&
-           target != symbol_in(pass->object, name);
+    return text_starts_with(name, "leaktrace_") || !strcmp(name, "dlsym") ||
+           !strcmp(name, "InitializeInjection") || !strcmp(name, "__gmon_start__");
 }
 
 // A slot that is bound to some other definition than the one that the hook forwards to stays as it is.
-static void visit_slot(const struct pass *pass, const char *name, void **slot)
+static void visit_slot(const struct slot *slot, void *context)
 {
-    void *hook = symbol_in(pass->own, name);
-    void *original = hook && !is_left_alone(name) ? symbol_next(name) : NULL;
-    void *target = original ? LOAD(*slot) : NULL;
+    const struct pass *pass = context;
+    void *hook = slot->is_variable ? NULL : symbol_in(pass->own, slot->name);
+    void *original = hook && !is_left_alone(slot->name) ? symbol_next(slot->name) : NULL;
+    void *target = original ? LOAD(*slot->address) : NULL;
     if (!target)
         return;
     if (pass->restores && target == hook)
-        patch_pointer(slot, target, original);
-    else if (!pass->restores && (target == original || is_unbound(pass, name, target)))
-        patch_pointer(slot, target, hook);
-}
-
-static void visit_relocations(const struct pass *pass, const ElfW(Rela) * first, size_t bytes, size_t skipped)
-{
-    const ElfW(Sym) *symbols = object_table(pass->object, DT_SYMTAB);
-    const char *strings = object_table(pass->object, DT_STRTAB);
-    for (size_t i = skipped; first && symbols && strings && i < bytes / sizeof *first; i++)
-        if (ARCH_RELOCATION_FILLS_SLOT(ELF64_R_TYPE(first[i].r_info)))
-            visit_slot(pass, strings + symbols[ELF64_R_SYM(first[i].r_info)].st_name,
-                       (void **)(pass->object->l_addr + first[i].r_offset));
-}
-
-static size_t dynamic_number(const struct link_map *object, long tag)
-{
-    const ElfW(Dyn) *entry = object->l_ld;
-    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
-        entry++;
-    return entry->d_tag == tag ? entry->d_un.d_val : 0;
+        patch_pointer(slot->address, target, original);
+    else if (!pass->restores && (target == original || slot_is_unbound(slot)))
+        patch_pointer(slot->address, target, hook);
 }
 
 static void visit_object(struct pass pass)
 {
     const struct link_map *object = pass.object;
-    size_t segments = 0;
-    object_segments(object, &segments);
-    if (object == pass.own || object->l_addr == _r_debug.r_ldbase || !segments ||
-        !object_at(object->l_ld, &pass.extent))
-        return;
-    visit_relocations(&pass, object_table(object, DT_JMPREL), dynamic_number(object, DT_PLTRELSZ), 0);
-    visit_relocations(&pass, object_table(object, DT_RELA), dynamic_number(object, DT_RELASZ),
-                      dynamic_number(object, DT_RELACOUNT));
+    if (object != pass.own && object->l_addr != _r_debug.r_ldbase)
+        slots_each(object, visit_slot, &pass);
 }
 
 static int add_name(struct dl_phdr_info *object, size_t size, void *context)
@@ -91,21 +61,29 @@ static int add_name(struct dl_phdr_info *object, size_t size, void *context)
     return !items;
 }
 
-// Opening an object waits until it is relocated, and keeps it loaded. No lock is held meanwhile, which a fork
-// would leave taken in the child.
+static void each_object(int (*visit)(struct dl_phdr_info *, size_t, void *), void *context)
+{
+    fork_delay_begin(FORK_DELAY_FOR_LOADER);
+    dl_iterate_phdr(visit, context);
+    fork_delay_end(FORK_DELAY_FOR_LOADER);
+}
+
+// Opening an object waits until it is relocated, and keeps it loaded.
 static void visit_objects(bool restores)
 {
     struct object_extent own;
     struct names names = {0};
     if (!object_at(_DYNAMIC, &own))
         return;
-    dl_iterate_phdr(add_name, &names);
+    each_object(add_name, &names);
     for (size_t i = 0; i < names.count; i++) {
+        fork_delay_begin(FORK_DELAY_FOR_LOADER);
         void *handle = dlopen(*names.items[i] ? names.items[i] : NULL, RTLD_LAZY | RTLD_NOLOAD);
         if (handle) { // glibc's handles are link maps
             visit_object((struct pass){.restores = restores, .own = own.object, .object = handle});
             dlclose(handle);
         }
+        fork_delay_end(FORK_DELAY_FOR_LOADER);
         free(names.items[i]);
     }
     free(names.items);
@@ -121,7 +99,7 @@ static int read_loads(struct dl_phdr_info *object, size_t size, void *loads)
 void slots_redirect(void)
 {
     unsigned long long loads = 0;
-    dl_iterate_phdr(read_loads, &loads);
+    each_object(read_loads, &loads);
     if (loads != loads_redirected)
         visit_objects(false);
     loads_redirected = loads;

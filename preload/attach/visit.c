@@ -1,9 +1,13 @@
 // What the thread does that `leaktrace` starts in a running process; see schemas/visit.h. It is no hook, so
 // it may allocate, and wait for the GIL.
 #include "schemas/visit.h"
+#include "preload/torch/check.h"
 
+#include "preload/attach/fork_delay.h"
+#include "preload/attach/registered.h"
 #include "preload/attach/slots.h"
 #include "preload/blocks/next.h"
+#include "preload/core/forks.h"
 #include "preload/core/symbols.h"
 #include "preload/core/text.h"
 #include "preload/core/warn.h"
@@ -12,6 +16,7 @@
 #include "preload/record/process.h"
 #include "preload/snapshot/advice.h"
 #include "preload/snapshot/earlier.h"
+#include "preload/snapshot/glibc_heap.h"
 
 #include <errno.h>
 #include <sys/file.h>
@@ -23,19 +28,31 @@ static long recording_pid; // a forked child has its parent's
 
 static void with_gil(void (*work)(void))
 {
-    bool has_python = python_is_readable() && python.is_initialized();
+    bool has_python = python.layout && python.is_initialized();
     int (*take)(void) = has_python ? symbol_in(python.object, "PyGILState_Ensure") : NULL;
     void (*drop)(int) = has_python ? symbol_in(python.object, "PyGILState_Release") : NULL;
-    int state = take && drop ? take() : 0;
+    if (!take || !drop) {
+        work();
+        return;
+    }
+    fork_delay_begin(FORK_DELAY_FOR_GIL);
+    int state = take();
     work();
-    if (take && drop)
-        drop(state);
+    drop(state);
+    fork_delay_end(FORK_DELAY_FOR_GIL);
+}
+
+static void prepare_to_read_heap(void)
+{
+    if (loaded_late() && heap_next()->is_glibc)
+        glibc_heap_prepare();
 }
 
 // With the GIL, waiting for the turn would stop the program.
 static void between_copies_with_gil(void (*work)(void))
 {
     snapshot_wait_for_copies();
+    prepare_to_read_heap();
     with_gil(work);
 }
 
@@ -43,7 +60,7 @@ static void take_snapshot(void)
 {
     struct thread *thread = thread_enter();
     if (thread) {
-        chores_answer_request(thread, python_is_readable() && python.is_initialized());
+        chores_answer_request(thread, python.layout && python.is_initialized());
         thread_leave(thread);
     }
 }
@@ -91,6 +108,8 @@ static void warn_of_the_past(void)
     if (object_named("libcuda.so"))
         warn_note(
             "GPU tensors from before the attach are not listed, and the driver's memory is not counted");
+    if (object_named("libtorch_python"))
+        torch_check_hooks();
 }
 
 static const char *record(struct visit *visit)
@@ -98,15 +117,21 @@ static const char *record(struct visit *visit)
     if (!lease_is_held(visit->directory))
         return "it cannot read the trace directory; choose one that it can use, with -o";
     slots_redirect(); // first, or a block might be seen to come but not to go
+    advice_read_from_kernel();
+    registered_find();
     bool is_open = process_attach(visit->directory);
     if (is_open) {
-        advice_note_loss();
         warn_of_the_past();
         note_sites_of_earlier_blocks();
+        prepare_to_read_heap();
         with_gil(wrap_and_take_snapshot);
         RELEASE(visit->state, VISIT_RECORDING);
-        for (; lease_is_held(visit->directory); sys_sleep(LEASE_PERIOD))
+        for (; lease_is_held(visit->directory); sys_sleep(LEASE_PERIOD)) {
             slots_redirect();
+            registered_keep_up();
+        }
+        snapshot_wait_at_most(1); // the time is up, and the last one shows what that would
+        registered_find();
         between_copies_with_gil(take_snapshot);
     }
     process_detach();
@@ -121,6 +146,8 @@ EXPORT const char *leaktrace_visit(struct visit *visit)
     self.forwarding = true; // what this thread allocates is not the program's
     if (visit->version != VISIT_VERSION)
         return "it has loaded another version of libleaktrace.so; use that version's leaktrace";
+    forks_watch_now();
+    fork_delay_install(&visit->forks);
     if (visit->purpose == VISIT_SNAPSHOT) {
         between_copies_with_gil(take_snapshot);
         snapshot_wait_for_copies(); // a sleeping program would not reap it

@@ -37,7 +37,8 @@ static size_t mapping_after(uintptr_t address)
 static void count(struct block block, int sign)
 {
     STORE(mappings_total.bytes, mappings_total.bytes + sign * (int64_t)block.size);
-    STORE(mappings_total.shared, mappings_total.shared + (tag_kind(block.tag) == BLOCK_DATA ? sign : 0));
+    bool is_shared = tag_kind(block.tag) == BLOCK_DATA && !(block.tag & MAPPING_OF_TENSORS);
+    STORE(mappings_total.shared, mappings_total.shared + (is_shared ? sign : 0));
 }
 
 struct block mappings_find(uintptr_t address)
@@ -122,6 +123,11 @@ struct block keyed_put(enum site_kind space, uint64_t key, struct block block)
     return old;
 }
 
+struct block keyed_find(enum site_kind space, uint64_t key)
+{
+    return keyed[space].count ? slot_for(&keyed[space], key)->block : (struct block){0};
+}
+
 struct block keyed_take(enum site_kind space, uint64_t key)
 {
     struct regions *table = &keyed[space];
@@ -171,4 +177,17 @@ void regions_after_fork(void)
     mappings_total = (struct mappings_total){0};
     keepers = (struct keepers){0};
     memset(keyed, 0, sizeof keyed);
+}
+
+struct block data_at(uintptr_t address)
+{
+    struct block block = shadow_find(address);
+    if (!block.tag && address) {
+        lock_take(&regions_lock);
+        block = keyed_find(SITE_DEVICE_BLOCK, address);
+        block = block.tag ? block : keyed_find(SITE_PINNED, address);
+        block = block.tag ? block : mappings_find(address);
+        lock_drop(&regions_lock);
+    }
+    return tag_kind(block.tag) == BLOCK_DATA ? block : (struct block){0};
 }

@@ -7,6 +7,9 @@
 
 extern struct lock regions_lock;
 
+// In a mapping's tag: it is private, of a file, and PyTorch's.
+#define MAPPING_OF_TENSORS ((uint64_t)1 << 63)
+
 // Readable without the lock.
 extern struct mappings_total {
     int64_t bytes;
@@ -24,11 +27,15 @@ uintptr_t mappings_take(uintptr_t start, uintptr_t end, struct block *block);
 
 // Each `space` has keys of its own. Returns the block replaced; or this one, if there was no memory.
 struct block keyed_put(enum site_kind space, uint64_t key, struct block block);
+struct block keyed_find(enum site_kind space, uint64_t key);
 struct block keyed_take(enum site_kind space, uint64_t key);
 
 // Mappings come in the order of their addresses.
 void mappings_each(shadow_visitor *visit, void *context);
 void keyed_each(enum site_kind space, shadow_visitor *visit, void *context);
+
+// The tensor data that starts at `address`, on any device. Call this one without the lock.
+struct block data_at(uintptr_t address);
 
 void regions_release(void);
 

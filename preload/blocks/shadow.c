@@ -1,5 +1,6 @@
 #include "preload/blocks/shadow.h"
 
+#include "preload/blocks/young.h"
 #include "preload/core/log.h"
 #include "preload/core/memory.h"
 
@@ -13,6 +14,7 @@ enum {
     FIRST_LEAVES = 224     // are plain. `import torch` takes about 180, and fills 30 MiB of them
 };
 _Static_assert(SPARSE_LINES *LINE_WORDS == SMALL_WORDS, "both kinds of leaf cover the same addresses");
+_Static_assert(PLAIN_BYTES / SMALL_PAGE == 64, "`written` has a bit for each page");
 
 struct shadow_middle *shadow_top[TOP_COUNT];
 uint32_t shadow_first_birth;
@@ -26,11 +28,13 @@ static void *ensure(void *place, size_t size, int mark)
     char *made = present ? NULL : memory_map(size);
     if (!made)
         return present;
-    if (size > PAGE)
+    if (size > SMALL_PAGE)
         SYS(SYS_madvise, made, size, MADV_NOHUGEPAGE); // sparse, so huge pages would be mostly waste
     if (__atomic_compare_exchange_n((void **)place, &present, made + mark, false, __ATOMIC_ACQ_REL,
-                                    __ATOMIC_ACQUIRE))
+                                    __ATOMIC_ACQUIRE)) {
+        memory_count(SMALL_PAGE - (int64_t)size); // the rest counts as it is written
         return made + mark;
+    }
     memory_unmap(made, size);
     return present;
 }
@@ -62,15 +66,24 @@ static char *take_dense_words(void)
     enum { BATCH = 32, POPULATE_WRITE = 23 };
     static uintptr_t stock; // the next, + how many are left
     uintptr_t seen = LOAD(stock);
-    while (seen % PAGE && !__atomic_compare_exchange_n(&stock, &seen, seen + PLAIN_BYTES - 1, false,
-                                                       __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+    while (seen % SMALL_PAGE && !__atomic_compare_exchange_n(&stock, &seen, seen + PLAIN_BYTES - 1, false,
+                                                             __ATOMIC_RELAXED, __ATOMIC_RELAXED))
         continue;
-    char *words = seen % PAGE ? (char *)(seen - seen % PAGE) : memory_map((size_t)BATCH * PLAIN_BYTES);
-    if (words && !(seen % PAGE))
+    char *words =
+        seen % SMALL_PAGE ? (char *)(seen - seen % SMALL_PAGE) : memory_map((size_t)BATCH * PLAIN_BYTES);
+    if (words && !(seen % SMALL_PAGE)) {
+        memory_count(-(int64_t)BATCH * PLAIN_BYTES);
         STORE(stock, (uintptr_t)words + PLAIN_BYTES + BATCH - 1);
+    }
     if (words)
         SYS(SYS_madvise, words, PLAIN_BYTES, POPULATE_WRITE); // cheaper than faults, where the kernel has it
     return words;
+}
+
+static void count_pages(struct shadow_leaf *leaf, uint64_t pages)
+{
+    uint64_t fresh = pages & ~__atomic_fetch_or(&leaf->written, pages, __ATOMIC_RELAXED);
+    memory_count((int64_t)__builtin_popcountll(fresh) * SMALL_PAGE);
 }
 
 // The leaf before this one may not be full yet, so the one before that says whether the heap is dense.
@@ -81,6 +94,8 @@ static void add_small_leaf(struct shadow_leaf *leaf, uintptr_t address)
     uintptr_t earlier = __atomic_exchange_n(&recent[count % 2], address, __ATOMIC_ACQ_REL);
     char *words = count > FIRST_DENSE_LEAF && earlier && is_dense(earlier) ? take_dense_words() : NULL;
     uintptr_t none = 0;
+    if (words)
+        count_pages(leaf, UINT64_MAX);
     if (words)
         __atomic_compare_exchange_n(&leaf->small, &none, (uintptr_t)words + LEAF_IS_PLAIN, false,
                                     __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
@@ -95,8 +110,10 @@ static uint64_t *ensure_word(struct shadow_leaf *leaf, uintptr_t address)
     if (!LOAD(leaf->small))
         add_small_leaf(leaf, address);
     struct sparse_words *sparse = sparse_of(leaf);
-    return sparse ? sparse_ensure(sparse, address / SHADOW_GRANULE % SMALL_WORDS)
-                  : shadow_plain_word(leaf, address);
+    if (sparse)
+        return sparse_ensure(sparse, address / SHADOW_GRANULE % SMALL_WORDS);
+    count_pages(leaf, shadow_page_bit(address));
+    return shadow_plain_word(leaf, address);
 }
 
 uint32_t shadow_first_megabytes(void)
@@ -117,7 +134,7 @@ struct block shadow_put_slowly(uintptr_t address, struct block block)
     uint64_t *word = leaf && block.size < SHADOW_LARGE ? ensure_word(leaf, address) : NULL;
     if (word)
         return shadow_put_small(word, address, block);
-    struct block *slots = leaf && block.size >= SHADOW_LARGE ? ensure(&leaf->large, PAGE, 0) : NULL;
+    struct block *slots = leaf && block.size >= SHADOW_LARGE ? ensure(&leaf->large, SMALL_PAGE, 0) : NULL;
     if (!slots) {
         log_note_loss(LOSS_MEMORY);
         return block;
@@ -149,10 +166,10 @@ struct block shadow_take_slowly(struct shadow_leaf *leaf, uintptr_t address)
     return old;
 }
 
-struct block shadow_find_large(const struct shadow_leaf *leaf, uintptr_t address)
+struct block shadow_find_slowly(const struct shadow_leaf *leaf, uintptr_t address)
 {
     const struct block *slot = large_slot(leaf, address);
-    return slot ? unpack_large(*slot) : (struct block){0};
+    return slot ? unpack_large(*slot) : young_find(address);
 }
 
 static void each_in_line(uintptr_t start, const struct shadow_leaf *leaf, shadow_visitor *visit,
@@ -184,8 +201,8 @@ void shadow_each(bool small_too, shadow_visitor *visit, void *context)
     for (uintptr_t top = 0; top < TOP_COUNT; top++) {
         const struct shadow_middle *middle = ACQUIRE(shadow_top[top]);
         for (uintptr_t index = 0; middle && index < MIDDLE_COUNT; index++) {
-            struct shadow_leaf leaf = {small_too ? middle->leaves[index].small : 0,
-                                       middle->leaves[index].large};
+            struct shadow_leaf leaf = {.small = small_too ? middle->leaves[index].small : 0,
+                                       .large = middle->leaves[index].large};
             if (leaf.small || leaf.large)
                 each_in_leaf(top << TOP_SHIFT | index << LEAF_SHIFT, leaf, visit, context);
         }
@@ -218,12 +235,14 @@ void shadow_clear(void)
 {
     for (uintptr_t top = 0; top < TOP_COUNT; top++) {
         for (size_t index = 0; shadow_top[top] && index < MIDDLE_COUNT; index++) {
-            const struct shadow_leaf *leaf = &shadow_top[top]->leaves[index];
+            struct shadow_leaf *leaf = &shadow_top[top]->leaves[index];
+            if (leaf->written)
+                STORE(leaf->written, 0);
             if (leaf->small)
                 SYS(SYS_madvise, leaf->small & ~(uintptr_t)LEAF_IS_PLAIN,
                     sparse_of(leaf) ? sizeof(struct sparse_words) : PLAIN_BYTES, MADV_DONTNEED);
             if (leaf->large)
-                SYS(SYS_madvise, leaf->large, PAGE, MADV_DONTNEED);
+                SYS(SYS_madvise, leaf->large, SMALL_PAGE, MADV_DONTNEED);
         }
     }
 }

@@ -44,7 +44,12 @@ static inline bool tag_is_old(uint64_t tag)
 // Births count on through a fork; blocks born before this are the parent's.
 extern uint32_t shadow_first_birth;
 
-enum { TOP_SHIFT = 34, TOP_COUNT = 1 << 13, LEAF_SHIFT = 20, MIDDLE_COUNT = 1 << 14 };
+enum {
+    TOP_SHIFT = 34,
+    TOP_COUNT = 1 << (ARCH_ADDRESS_BITS - TOP_SHIFT),
+    LEAF_SHIFT = 20,
+    MIDDLE_COUNT = 1 << 14
+};
 
 enum { SMALL_WORDS = (1 << LEAF_SHIFT) / SHADOW_GRANULE, LEAF_IS_PLAIN = 1 };
 
@@ -52,6 +57,7 @@ struct shadow_middle {
     struct shadow_leaf {
         uintptr_t small; // an array of words + LEAF_IS_PLAIN, or a struct sparse_words
         struct block *large;
+        uint64_t written; // a bit for each page of a plain array that is counted as the tracer's memory
     } leaves[MIDDLE_COUNT];
 };
 extern struct shadow_middle *shadow_top[TOP_COUNT];
@@ -69,6 +75,17 @@ ALWAYS_INLINE uint64_t *shadow_plain_word(const struct shadow_leaf *leaf, uintpt
     return small & LEAF_IS_PLAIN
                ? (uint64_t *)(small - LEAF_IS_PLAIN) + address / SHADOW_GRANULE % SMALL_WORDS
                : NULL;
+}
+
+// Most of what a small block costs is the wait for its word, which finding its site can hide.
+ALWAYS_INLINE void shadow_prefetch(uintptr_t address)
+{
+    __builtin_prefetch(shadow_plain_word(shadow_leaf_of(address), address), 1);
+}
+
+ALWAYS_INLINE uint64_t shadow_page_bit(uintptr_t address)
+{
+    return (uint64_t)1 << address / (SMALL_PAGE / sizeof(uint64_t) * SHADOW_GRANULE) % 64;
 }
 
 ALWAYS_INLINE struct block shadow_unpack(uint64_t word)
@@ -89,8 +106,11 @@ ALWAYS_INLINE struct block shadow_put_small(uint64_t *word, uintptr_t address, s
 // Returns the block that this one replaces, if its free was never seen; or this one, if there was no memory.
 ALWAYS_INLINE struct block shadow_put(uintptr_t address, struct block block)
 {
-    uint64_t *word = block.size < SHADOW_LARGE ? shadow_plain_word(shadow_leaf_of(address), address) : NULL;
-    return LIKELY(word) ? shadow_put_small(word, address, block) : shadow_put_slowly(address, block);
+    const struct shadow_leaf *leaf = block.size < SHADOW_LARGE ? shadow_leaf_of(address) : NULL;
+    uint64_t *word = shadow_plain_word(leaf, address);
+    return LIKELY(word && LOAD(leaf->written) & shadow_page_bit(address))
+               ? shadow_put_small(word, address, block)
+               : shadow_put_slowly(address, block);
 }
 
 ALWAYS_INLINE struct block shadow_take_small(uint64_t *word, uintptr_t address)
@@ -119,9 +139,9 @@ ALWAYS_INLINE uint64_t *shadow_word(const struct shadow_leaf *leaf, uintptr_t ad
                : sparse_find((struct sparse_words *)small, address / SHADOW_GRANULE % SMALL_WORDS);
 }
 
-struct block shadow_find_large(const struct shadow_leaf *leaf, uintptr_t address);
+struct block shadow_find_slowly(const struct shadow_leaf *leaf, uintptr_t address);
 
-// The block that starts at `address`.
+// The block that starts at `address`, even a young one.
 ALWAYS_INLINE struct block shadow_find(uintptr_t address)
 {
     const struct shadow_leaf *leaf = shadow_leaf_of(address);
@@ -130,7 +150,7 @@ ALWAYS_INLINE struct block shadow_find(uintptr_t address)
     const uint64_t *word = shadow_word(leaf, address);
     return word && *word && *word >> SMALL_PLACE == address % SHADOW_GRANULE
                ? shadow_unpack(*word)
-               : shadow_find_large(leaf, address);
+               : shadow_find_slowly(leaf, address);
 }
 
 // The MiB of address space that have had small blocks, counted only as far as a large program's start-up

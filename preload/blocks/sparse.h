@@ -2,6 +2,7 @@
 // more look-up than a plain array, but a small block between two tensors does not take a page.
 #pragma once
 
+#include "preload/core/memory.h"
 #include "preload/core/sys.h"
 
 enum {
@@ -31,6 +32,8 @@ static inline uint64_t *sparse_ensure(struct sparse_words *words, size_t index)
     uint32_t made = word ? 0 : __atomic_add_fetch(&words->lines_used, 1, __ATOMIC_RELAXED);
     if (word || made >= COUNT_OF(words->lines))
         return word;
+    if (made % (SMALL_PAGE / sizeof *words->lines) == 1)
+        memory_count(SMALL_PAGE);
     uint16_t none = 0;
     if (!__atomic_compare_exchange_n(&words->line_of[index / LINE_WORDS], &none, made, false,
                                      __ATOMIC_RELAXED, __ATOMIC_RELAXED))

@@ -3,6 +3,7 @@
 #include "preload/blocks/next.h"
 #include "preload/blocks/regions.h"
 #include "preload/census/pages.h"
+#include "preload/core/clock.h"
 #include "preload/core/ledger.h"
 #include "preload/core/lines.h"
 #include "preload/core/loaded.h"
@@ -19,6 +20,13 @@ struct mapping {
 
 static struct census census;
 static struct mapping mapping, previous;
+
+static struct {
+    struct census_request request;
+    struct lines smaps;
+    struct stat identity; // of that, while it is left open
+    enum { READING_MAPPINGS, COUNTING_PAGES, COUNTING_TOUCHED } stage;
+} progress;
 
 void site_tally_add(struct site_tally *tally, uint32_t site, int64_t bytes, int64_t of)
 {
@@ -99,13 +107,16 @@ static void count_file_pages(int64_t bytes)
 
 // The kernel joins neighbours that are alike, so a zone says only what the pages are that nothing else
 // claims.
-static enum zone zone_of(bool unreserved)
+static enum zone zone_of(const char *flags)
 {
+    bool unreserved = strstr(flags, " nr");
     bool follows = previous.range.end == mapping.range.start;
     if (!strcmp(mapping.path, "[heap]"))
         return ZONE_MAIN_HEAP;
     if (mapping.from_file || (follows && previous.from_file && is_code()))
         return ZONE_STATICS;
+    if (strstr(flags, " gu")) // from glibc 2.42 on, a stack's guard is within its mapping
+        return ZONE_STACK;
     if (next_allocator.is_glibc && (unreserved || mapping.range.start % ARENA_ALIGNMENT == 0))
         return ZONE_ARENA;
     if (!strcmp(mapping.path, "[stack]") ||
@@ -125,13 +136,25 @@ static bool is_tracers(const char *flags)
     return !is_programs;
 }
 
+static bool has_tensors(void)
+{
+    lock_take(&regions_lock);
+    struct block block = mappings_find(mapping.range.start);
+    lock_drop(&regions_lock);
+    return block.tag & MAPPING_OF_TENSORS;
+}
+
 static void count_mapping(const char *flags, const struct census_request *request)
 {
     count_file_pages(mapping.resident - mapping.anonymous);
     if (!mapping.anonymous)
         return;
+    if (mapping.from_file && has_tensors()) {
+        census.figures[CENSUS_TENSORS] += mapping.anonymous;
+        return;
+    }
     if (!is_tracers(flags)) {
-        pages_count(mapping.range, mapping.anonymous, zone_of(strstr(flags, " nr")));
+        pages_add(mapping.range, mapping.anonymous, zone_of(flags));
         return;
     }
     int64_t own = request->shares_with_parent && mapping.unshared < mapping.anonymous ? mapping.unshared
@@ -183,8 +206,9 @@ static void read_line(const char *line, void *request)
 
 static void count_touched(uintptr_t start, struct block block, void *asked)
 {
-    static unsigned char pages[PAGE];
-    if (tag_kind(block.tag) == BLOCK_DATA || !has_settled(block))
+    static unsigned char pages[SMALL_PAGE];
+    if (tag_kind(block.tag) == BLOCK_DATA || !has_settled(block) ||
+        *(int *)asked + block.size / (sizeof pages * PAGE) >= MOST_MAPPINGS_ASKED)
         return;
     int64_t touched = 0;
     size_t done = 0;
@@ -192,23 +216,79 @@ static void count_touched(uintptr_t start, struct block block, void *asked)
         size = block.size - done < sizeof pages * PAGE ? block.size - done : sizeof pages * PAGE;
         if (SYS(SYS_mincore, start + done, size, pages))
             return;
-        for (size_t i = 0; i < size / PAGE; i++)
+        bool is_blank = !pages[0] && !memcmp(pages, pages + 1, size / PAGE - (size >= (size_t)PAGE));
+        for (size_t i = 0; i < size / PAGE && !is_blank; i++)
             touched += pages[i] & 1 ? PAGE : 0;
     }
     if (done == block.size)
         site_tally_add(&census.touched, tag_site(block.tag), touched, (int64_t)done);
 }
 
-struct census *census_take(struct census_request request)
+// The kernel's list cannot be read from the middle, so it stays open, away from the lowest free numbers.
+static void leave_open(void)
+{
+    enum { OUT_OF_THE_WAY = 60 };
+    long moved = progress.smaps.fd < OUT_OF_THE_WAY
+                     ? SYS(SYS_fcntl, progress.smaps.fd, F_DUPFD_CLOEXEC, OUT_OF_THE_WAY)
+                     : -1;
+    if (moved >= 0) {
+        SYS(SYS_close, progress.smaps.fd);
+        progress.smaps.fd = (int)moved;
+    }
+    SYS(SYS_fstat, progress.smaps.fd, &progress.identity);
+}
+
+// The program may have closed it meanwhile, and have a file of its own there.
+static bool is_still_open(void)
+{
+    struct stat now = {0};
+    return progress.identity.st_ino && !SYS(SYS_fstat, progress.smaps.fd, &now) &&
+           now.st_dev == progress.identity.st_dev && now.st_ino == progress.identity.st_ino;
+}
+
+void census_abandon(void)
+{
+    if (progress.smaps.buffer && is_still_open())
+        lines_close(&progress.smaps);
+    progress.smaps = (struct lines){0};
+}
+
+void census_begin(struct census_request request)
 {
     census = (struct census){0};
     mapping = (struct mapping){0};
+    progress = (__typeof__(progress)){request, .smaps = lines_open("/proc/self/smaps")};
     pages_begin(&census, request);
-    lines_each("/proc/self/smaps", read_line, &request);
+}
+
+static bool read_mappings(int64_t until)
+{
+    if (progress.identity.st_ino && !is_still_open()) {
+        progress.smaps.fd = -1;
+        mapping.range.end = 0;
+    }
+    while (lines_read_some(&progress.smaps, read_line, &progress.request)) {
+        if (clock_read(CLOCK_THREAD_CPUTIME_ID) >= until) {
+            leave_open();
+            return false;
+        }
+    }
+    return true;
+}
+
+bool census_go_on(int64_t until, struct census **result)
+{
+    if (progress.stage == READING_MAPPINGS && read_mappings(until))
+        progress.stage = COUNTING_PAGES;
+    if (progress.stage == COUNTING_PAGES && pages_count(until))
+        progress.stage = COUNTING_TOUCHED;
+    if (progress.stage != COUNTING_TOUCHED)
+        return false;
     pages_end();
     int asked = 0;
     lock_take(&regions_lock);
     mappings_each(count_touched, &asked);
     lock_drop(&regions_lock);
-    return mapping.range.end ? &census : NULL;
+    *result = mapping.range.end ? &census : NULL;
+    return true;
 }

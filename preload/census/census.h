@@ -32,8 +32,14 @@ struct census_request {
     int64_t private_bytes;        // about
 };
 
-// Null if the kernel does not list the mappings. The result lasts until the next call.
-struct census *census_take(struct census_request request);
+// A census is taken in slices, between which the program runs. Each lasts until the thread's CPU clock is at
+// `until`, and the last returns true. Its result is null if the kernel does not list the mappings, and lasts
+// until the next census begins.
+void census_begin(struct census_request request);
+bool census_go_on(int64_t until, struct census **result);
+
+// Closes what an unfinished one has open, also in a forked child.
+void census_abandon(void);
 
 // Once it is full, the smallest makes way.
 void site_tally_add(struct site_tally *tally, uint32_t site, int64_t bytes, int64_t of);

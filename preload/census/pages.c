@@ -1,7 +1,9 @@
 #include "preload/census/pages.h"
 
 #include "preload/blocks/regions.h"
+#include "preload/core/clock.h"
 #include "preload/core/loaded.h"
+#include "preload/core/memory.h"
 
 enum {
     SAMPLED_PAGES = 1024,
@@ -17,9 +19,19 @@ struct gaps {
 };
 
 static struct {
+    struct uncounted {
+        struct range range; // its start moves on
+        uintptr_t last;     // that is worth scanning
+        int64_t bytes;
+        enum zone zone;
+    } * items;
+    size_t count, bytes;
+} uncounted;
+
+static struct {
     struct census *census;
     struct census_request request;
-    int pagemap;
+    size_t counted;
     uint64_t stride;
     struct gaps gaps[ZONE_ARENA + 1];
     uintptr_t block_start; // of the last large block
@@ -34,8 +46,8 @@ void pages_begin(struct census *census, struct census_request request)
     memset(&scan, 0, offsetof(__typeof__(scan), entries));
     scan.census = census;
     scan.request = request;
-    scan.pagemap = sys_open("/proc/self/pagemap", O_RDONLY);
-    scan.stride = (uint64_t)request.private_bytes / PAGE / SAMPLED_PAGES + 1;
+    uncounted = (__typeof__(uncounted)){0}; // after a fork, it may have been half changed
+    scan.stride = (uint64_t)request.private_bytes / SMALL_PAGE / SAMPLED_PAGES + 1;
 }
 
 // The parent may have let go of a tensor, which then is the child's alone without having been copied.
@@ -61,7 +73,7 @@ static void add_small_block(uintptr_t address, struct block block, void *context
 
 static bool is_sampled(uintptr_t page)
 {
-    return (hash_mix(0, page / PAGE) >> 16) % scan.stride == 0;
+    return (hash_mix(0, page / SMALL_PAGE) >> 16) % scan.stride == 0;
 }
 
 static void count_gap(uintptr_t page, int64_t bytes, struct gaps *gaps)
@@ -101,7 +113,7 @@ static int64_t count_large_block(uintptr_t page)
 {
     uintptr_t start = scan.block_start > page ? scan.block_start : page;
     uintptr_t end = scan.block_start + scan.block.size;
-    int64_t bytes = (int64_t)(end < page + PAGE ? end : page + PAGE) - (int64_t)start;
+    int64_t bytes = (int64_t)(end < page + SMALL_PAGE ? end : page + SMALL_PAGE) - (int64_t)start;
     if (bytes <= 0)
         return 0;
     scan.census->figures[part_of(scan.block, bytes)] += bytes;
@@ -126,11 +138,11 @@ static void count_rest(uintptr_t page, int64_t bytes, enum zone zone, uintptr_t 
     else if (zone == ZONE_STATICS && scan.request.shares_with_parent)
         figures[CENSUS_COPIED] += bytes;
     else // the ends of a block that has a mapping to itself are malloc's
-        figures[zone == ZONE_STATICS || bytes < PAGE ? CENSUS_NATIVE : CENSUS_UNEXPLAINED] += bytes;
+        figures[zone == ZONE_STATICS || bytes < SMALL_PAGE ? CENSUS_NATIVE : CENSUS_UNEXPLAINED] += bytes;
 }
 
 // Returns whether it is resident and anonymous.
-static bool count_page(uintptr_t page, uint64_t entry, enum zone zone, uintptr_t end)
+static bool count_small_page(uintptr_t page, uint64_t entry, enum zone zone, uintptr_t end)
 {
     enum { PRESENT = 63, NOT_ANONYMOUS = 61, EXCLUSIVE = 56 };
     bool counts = entry >> PRESENT && !(entry >> NOT_ANONYMOUS & 1);
@@ -143,24 +155,53 @@ static bool count_page(uintptr_t page, uint64_t entry, enum zone zone, uintptr_t
         scan.block_start = start;
         covered += is_own ? count_large_block(page) : 0;
     }
-    if (is_own && covered < PAGE)
-        count_rest(page, PAGE - covered, zone, end);
+    if (is_own && covered < SMALL_PAGE)
+        count_rest(page, SMALL_PAGE - covered, zone, end);
     else if (counts && !is_own)
-        scan.census->figures[CENSUS_INHERITED] += PAGE;
+        scan.census->figures[CENSUS_INHERITED] += SMALL_PAGE;
     return counts;
 }
 
-void pages_count(struct range range, int64_t bytes, enum zone zone)
+// The side table goes by the smallest size of page.
+static bool count_page(uintptr_t page, uint64_t entry, enum zone zone, uintptr_t end)
+{
+    bool counts = false;
+    for (uintptr_t part = page; part < page + PAGE; part += SMALL_PAGE)
+        counts = count_small_page(part, entry, zone, end);
+    return counts;
+}
+
+void pages_add(struct range range, int64_t bytes, enum zone zone)
 {
     uintptr_t last = range.start + bytes + (uintptr_t)MOST_SCANNED * PAGE;
-    for (uintptr_t page = range.start; page < range.end && page < last && bytes > 0;) {
-        size_t count = (range.end - page) / PAGE < BATCH ? (range.end - page) / PAGE : BATCH;
-        if (SYS(SYS_pread64, scan.pagemap, scan.entries, count * 8, page / PAGE * 8) != (long)count * 8)
-            break;
-        for (size_t i = 0; i < count && bytes > 0; i++, page += PAGE)
-            bytes -= count_page(page, scan.entries[i], zone, range.end) ? PAGE : 0;
-    }
-    scan.census->figures[CENSUS_UNEXPLAINED] += bytes;
+    if (MEMORY_FIT_ONE_MORE(uncounted))
+        uncounted.items[uncounted.count++] = (struct uncounted){range, last, bytes, zone};
+    else
+        scan.census->figures[CENSUS_UNEXPLAINED] += bytes;
+}
+
+// False if there is no more to count.
+static bool count_batch(int pagemap, struct uncounted *left)
+{
+    uintptr_t page = left->range.start;
+    size_t count = (left->range.end - page) / PAGE < BATCH ? (left->range.end - page) / PAGE : BATCH;
+    if (!count || SYS(SYS_pread64, pagemap, scan.entries, count * 8, page / PAGE * 8) != (long)count * 8)
+        return false;
+    for (size_t i = 0; i < count && left->bytes > 0; i++, page += PAGE)
+        left->bytes -= count_page(page, scan.entries[i], left->zone, left->range.end) ? PAGE : 0;
+    left->range.start = page;
+    return page < left->range.end && page < left->last && left->bytes > 0;
+}
+
+bool pages_count(int64_t until)
+{
+    int pagemap = sys_open("/proc/self/pagemap", O_RDONLY);
+    while (scan.counted < uncounted.count && clock_read(CLOCK_THREAD_CPUTIME_ID) < until)
+        if (!count_batch(pagemap, &uncounted.items[scan.counted]))
+            scan.census->figures[CENSUS_UNEXPLAINED] += uncounted.items[scan.counted++].bytes;
+    if (pagemap >= 0)
+        SYS(SYS_close, pagemap);
+    return scan.counted == uncounted.count;
 }
 
 static void share_out(const struct gaps *gaps, enum census_figure free_part)
@@ -183,6 +224,6 @@ void pages_end(void)
 {
     share_out(&scan.gaps[ZONE_MAIN_HEAP], CENSUS_FREE_IN_HEAP);
     share_out(&scan.gaps[ZONE_ARENA], CENSUS_FREE_IN_ARENAS);
-    if (scan.pagemap >= 0)
-        SYS(SYS_close, scan.pagemap);
+    memory_unmap(uncounted.items, uncounted.bytes);
+    uncounted = (__typeof__(uncounted)){0};
 }

@@ -10,5 +10,8 @@ enum zone { ZONE_MAIN_HEAP, ZONE_ARENA, ZONE_STACK, ZONE_STATICS, ZONE_UNKNOWN }
 void pages_begin(struct census *census, struct census_request request);
 
 // In the order of their addresses. `bytes` of the range are resident and anonymous.
-void pages_count(struct range range, int64_t bytes, enum zone zone);
+void pages_add(struct range range, int64_t bytes, enum zone zone);
+
+// Counts those that were added, until the thread's CPU clock is at `until`. Returns whether it has done all.
+bool pages_count(int64_t until);
 void pages_end(void);

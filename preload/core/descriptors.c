@@ -7,7 +7,7 @@
 
 bool descriptors_each(void (*visit)(int, void *), void *context)
 {
-    static _Alignas(struct dirent64) char listing[PAGE];
+    static _Alignas(struct dirent64) char listing[SMALL_PAGE];
     int directory = sys_open("/proc/self/fd", O_RDONLY | O_DIRECTORY);
     long length = 0;
     while ((length = SYS(SYS_getdents64, directory, listing, sizeof listing)) > 0) {

@@ -17,6 +17,7 @@ enum { SHORT_LIVED_SIZE = 64 * 1024 }; // no file of a short process is larger
 
 struct identity identity;
 static char stem[128];
+static bool made_directory; // one that was there may be the user's checkout, which git must not ignore
 static char left_directory[PATH_MAX];
 static char path_buffer[PATH_MAX]; // under the log's lock; too big for a small stack
 
@@ -114,13 +115,28 @@ static const char *own_path(const char *suffix)
     return path_buffer;
 }
 
+static void write_ignore_file(void)
+{
+    struct text path = TEXT_IN(path_buffer);
+    files_shared_path(&path, IGNORE_FILE);
+    if (!files_size_allowed(sizeof IGNORE_EVERYTHING))
+        return;
+    int fd = sys_open(path_buffer, O_WRONLY | O_CREAT | O_EXCL);
+    if (fd < 0)
+        return;
+    SYS(SYS_write, fd, IGNORE_EVERYTHING, strlen(IGNORE_EVERYTHING));
+    SYS(SYS_close, fd);
+}
+
 static void make_directories(void)
 {
     struct text path = TEXT_IN(path_buffer);
     files_shared_path(&path, "");
     for (char *slash = path_buffer; (slash = strchr(slash + 1, '/'));) {
+        if (slash[-1] == '/')
+            continue;
         *slash = 0;
-        SYS(SYS_mkdirat, AT_FDCWD, path_buffer, 0700);
+        made_directory = !SYS(SYS_mkdirat, AT_FDCWD, path_buffer, 0700);
         *slash = '/';
     }
 }
@@ -174,7 +190,11 @@ long files_publish_log(void)
     static char buffer[PATH_MAX];
     struct text published = TEXT_IN(buffer);
     files_own_path(&published, LOG_SUFFIX);
-    return sys_rename(own_path(PARTIAL_SUFFIX), buffer);
+    long result = sys_rename(own_path(PARTIAL_SUFFIX), buffer);
+    if (made_directory) // only now, so that the log gets the last room on a full disk
+        write_ignore_file();
+    made_directory = false;
+    return result;
 }
 
 void files_remove_log(void)
@@ -227,12 +247,12 @@ bool files_size_allowed(int64_t size)
 static long write_zeros(int fd, int64_t start, int64_t end)
 {
     // One page, many times over: each page of a longer buffer would fault.
-    static _Alignas(PAGE) char zeros[PAGE];
-    struct iovec parts[SHORT_LIVED_SIZE / PAGE];
+    static _Alignas(SMALL_PAGE) char zeros[SMALL_PAGE];
+    struct iovec parts[SHORT_LIVED_SIZE / SMALL_PAGE];
     for (long written = 0; start < end; start += written) {
         size_t count = 0;
-        for (int64_t at = start; at < end && count < COUNT_OF(parts); at += PAGE)
-            parts[count++] = (struct iovec){zeros, end - at < PAGE ? end - at : PAGE};
+        for (int64_t at = start; at < end && count < COUNT_OF(parts); at += SMALL_PAGE)
+            parts[count++] = (struct iovec){zeros, end - at < SMALL_PAGE ? end - at : SMALL_PAGE};
         written = SYS(SYS_pwritev, fd, parts, count, start, 0);
         if (written <= 0)
             return written ? written : -ENOSPC;
@@ -264,10 +284,12 @@ long files_extend_and_map(const char *suffix, int64_t start, int64_t old_end, in
     if (fd < 0)
         return fd;
     long result = reserve(fd, old_end, end);
+    int64_t lead = start % PAGE; // the layout of a file is the same for all sizes of page
+    start -= lead;
     if (!result)
         result = SYS(SYS_mmap, 0, end - start, PROT_READ | PROT_WRITE, MAP_SHARED, fd, start);
     if (result > 0) // a fault would otherwise read ahead through the whole empty reservation
         SYS(SYS_madvise, result, end - start, MADV_RANDOM);
     SYS(SYS_close, fd);
-    return result;
+    return result > 0 ? result + lead : result;
 }

@@ -1,6 +1,7 @@
 #include "preload/core/ledger.h"
 
 #include "preload/core/clock.h"
+#include "preload/core/generations.h"
 #include "preload/core/log.h"
 #include "preload/core/memory.h"
 
@@ -9,12 +10,12 @@ struct account {
     int64_t batch_bytes, batch_peak, batch_low;
     uint64_t batch_events; // all of them, and those that freed << 32
     uint32_t batch;
-    bool grows, is_live;
+    bool grows, is_live, of_nodes;
     int8_t host_mask;     // all ones if it is live memory of the host
     bool watches_traffic; // the peak wants to know of a batch that left it as it was
     struct total *total;
     void *owner;
-    int64_t high, low; // the second: since it was last logged
+    int64_t high, low; // since it was last logged
     int64_t logged_bytes;
     uint32_t logged_blocks;
     uint32_t next_changed; // 0 when not in the list; the last one names itself
@@ -49,7 +50,7 @@ static bool reserve(void *array, size_t *bytes, size_t needed)
 {
     if (needed <= *bytes)
         return true;
-    size_t size = *bytes ? 2 * *bytes : PAGE;
+    size_t size = *bytes ? 2 * *bytes : SMALL_PAGE;
     void *grown = memory_remap(*(void **)array, *bytes, size);
     if (!grown) {
         log_note_loss(LOSS_MEMORY);
@@ -66,12 +67,13 @@ bool ledger_open(void)
     memset(&books, 0, offsetof(__typeof__(books), touched));
     ledger = (struct ledger_summary){0};
     peak_reset();
+    generations_reset();
     encode_number(&log_record, SITE_MALLOC);
     for (int field = 0; field < 4; field++)
         encode_number(&log_record, 0);
     if (ledger_add_site(true, NULL) != SITE_UNKNOWN)
         return false;
-    ledger_count_as_live(SITE_UNKNOWN, SITE_MALLOC, -1, NULL);
+    ledger_count_as_live(SITE_UNKNOWN, SITE_MALLOC, -1, false);
     return true;
 }
 
@@ -124,37 +126,31 @@ uint32_t ledger_add_site(bool grows, void *owner)
     return books.sites = site;
 }
 
-void ledger_count_as_live(uint32_t site, enum site_kind kind, int device, const struct call_count *count)
+void ledger_count_as_live(uint32_t site, enum site_kind kind, int device, bool in_layer)
 {
     struct account *account = &books.accounts[site];
-    account->is_live = peak_add_site(site, kind, device, count);
+    account->is_live = peak_add_site(site, kind, device);
+    account->of_nodes = kind == SITE_NODE;
     account->host_mask = (int8_t) - (account->is_live && device < 0);
-    account->watches_traffic = account->is_live && (count || device >= 0 || kind == SITE_TENSOR_DATA);
+    account->watches_traffic = account->is_live && (in_layer || device >= 0 || kind == SITE_TENSOR_DATA);
 }
 
-void ledger_watch_highs(ledger_watcher *watcher)
+void *ledger_owner(uint32_t site)
+{
+    return site <= books.sites ? books.accounts[site].owner : NULL;
+}
+
+void ledger_watch(ledger_watcher *watcher)
 {
     books.watcher = watcher;
-    for (uint32_t site = 1; site <= books.sites; site++)
-        books.accounts[site].high = sealed_value(books.accounts[site].total->bytes);
-}
-
-static void check_high(struct account *account)
-{
-    int64_t gain = sealed_value(account->total->bytes) + account->batch_peak - account->high;
-    account->batch_peak = 0;
-    if (gain <= 0)
-        return;
-    account->high += gain;
-    if (account->owner && books.watcher)
-        books.watcher(account->owner, gain);
 }
 
 static void settle(uint32_t site)
 {
     struct account *account = &books.accounts[site];
-    if (account->batch_peak)
-        check_high(account);
+    int64_t high = sealed_value(account->total->bytes) + account->batch_peak;
+    account->high = high > account->high ? high : account->high;
+    account->batch_peak = 0;
     int64_t low = sealed_value(account->total->bytes) + account->batch_low;
     account->low = low < account->low ? low : account->low;
     account->batch_low = 0;
@@ -178,6 +174,8 @@ static void settle(uint32_t site)
         account->next_changed = books.first_changed ? books.first_changed : site;
         books.first_changed = site;
     }
+    if (account->owner && books.watcher)
+        books.watcher(account->owner, account->batch_bytes, account->of_nodes);
     account->batch_bytes = 0;
 }
 
@@ -233,13 +231,6 @@ void ledger_keep_order(struct ring *ring)
     books.ordered = ring;
 }
 
-static void encode_delta(uint32_t site, int64_t bytes, int32_t blocks)
-{
-    encode_number(&log_record, site);
-    encode_signed(&log_record, bytes);
-    encode_signed(&log_record, blocks);
-}
-
 // The caller has made sure of room, so the append cannot fail and lose these changes.
 static void log_some_changes(void)
 {
@@ -250,15 +241,17 @@ static void log_some_changes(void)
         account->next_changed = 0;
         int64_t bytes = sealed_value(account->total->bytes) - account->logged_bytes;
         int32_t blocks = (int32_t)(account->total->blocks - account->logged_blocks);
-        if (!bytes && !blocks)
-            continue;
-        account->logged_bytes += bytes;
-        // A sample seldom meets the bottom of a fall.
-        int64_t regained = bytes < 0 ? account->logged_bytes - (account->low > 0 ? account->low : 0) : 0;
-        encode_delta(site, regained > 0 ? bytes - regained : bytes, blocks);
-        if (regained > 0)
-            encode_delta(site, regained, 0);
-        account->low = account->logged_bytes;
+        int64_t lower = account->logged_bytes + (bytes < 0 ? bytes : 0);
+        int64_t upper = account->logged_bytes + (bytes > 0 ? bytes : 0);
+        int64_t low = account->low > 0 ? account->low : 0; // another thread's free may be drained first
+        if (bytes || blocks || (lower > 0 && low < lower)) {
+            encode_number(&log_record, site);
+            encode_signed(&log_record, bytes);
+            encode_signed(&log_record, blocks);
+            encode_number(&log_record, lower > low ? lower - low : 0);
+            encode_number(&log_record, account->high > upper ? account->high - upper : 0);
+        }
+        account->low = account->high = account->logged_bytes += bytes;
         account->logged_blocks = account->total->blocks;
     }
     if (log_record.length)
@@ -273,10 +266,13 @@ bool ledger_sample(int64_t resident)
             return false;
         log_some_changes();
     } while (books.first_changed);
+    generations_log();
     encode_number(&log_record, clock_now() - log_start_time());
     encode_number(&log_record, 0);
     encode_number(&log_record, resident);
     encode_number(&log_record, ledger.allocations);
+    encode_number(&log_record, !__atomic_exchange_n(&ledger.missed_read, false, __ATOMIC_RELAXED) &&
+                                   LOAD(ledger.sees_reads));
     if (!log_append(RECORD_SAMPLE))
         return false;
     STORE(ledger.samples, ledger.samples + 1);

@@ -28,12 +28,13 @@ struct ring *ledger_add_ring(void);
 uint32_t ledger_add_site(bool grows, void *owner);
 
 // The bytes of a site that was just added are live memory, and so part of its device's peak.
-void ledger_count_as_live(uint32_t site, enum site_kind kind, int device, const struct call_count *count);
+void ledger_count_as_live(uint32_t site, enum site_kind kind, int device, bool in_layer);
 
-// From now on, a drain tells `watcher` by how much the bytes of a site with an owner have passed their high,
-// which starts from where they stand.
-typedef void ledger_watcher(void *owner, int64_t gain);
-void ledger_watch_highs(ledger_watcher *watcher);
+void *ledger_owner(uint32_t site);
+
+// From now on, a drain tells `watcher` how the bytes of each site with an owner have changed.
+typedef void ledger_watcher(void *owner, int64_t bytes, bool of_nodes);
+void ledger_watch(ledger_watcher *watcher);
 
 void ledger_drain(struct ring *ring);
 void ledger_drain_all(void);
@@ -50,5 +51,8 @@ struct ledger_summary {
     int64_t bytes, blocks; // live, without start-up and imports
     uint64_t allocations;  // so far, likewise
     uint32_t samples;
+    // For the next sample, from torch/reads.c: operators are being observed; one took a tensor that hides its
+    // data.
+    bool sees_reads, missed_read;
 };
 extern struct ledger_summary ledger;

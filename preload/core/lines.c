@@ -5,23 +5,43 @@
 
 #include <string.h>
 
-enum { BUFFER = 4 * PAGE }; // of a longer line, only the end is seen
+enum { BUFFER = 4 * SMALL_PAGE }; // of a longer line, only the end is seen
 
-void lines_each(const char *path, void (*visit)(const char *, void *), void *context)
+struct lines lines_open(const char *path)
 {
     char *buffer = memory_map(BUFFER);
-    int fd = buffer ? sys_open(path, O_RDONLY) : -1;
-    for (long kept = 0, got = 0; fd >= 0 && (got = SYS(SYS_read, fd, buffer + kept, BUFFER - kept)) > 0;) {
-        char *line = buffer;
-        char *end = buffer + kept + got;
-        for (char *newline = NULL; (newline = memchr(line, '\n', end - line)); line = newline + 1) {
-            *newline = 0;
-            visit(line, context);
-        }
-        kept = (end - line) % BUFFER;
-        memmove(buffer, line, kept);
+    return (struct lines){buffer, .fd = buffer ? sys_open(path, O_RDONLY) : -1};
+}
+
+bool lines_read_some(struct lines *lines, line_visitor *visit, void *context)
+{
+    char *line = lines->buffer;
+    long got =
+        line && lines->fd >= 0 ? SYS(SYS_read, lines->fd, line + lines->kept, BUFFER - lines->kept) : 0;
+    if (got <= 0) {
+        lines_close(lines);
+        return false;
     }
-    if (fd >= 0)
-        SYS(SYS_close, fd);
-    memory_unmap(buffer, BUFFER);
+    char *end = line + lines->kept + got;
+    for (char *newline = NULL; (newline = memchr(line, '\n', end - line)); line = newline + 1) {
+        *newline = 0;
+        visit(line, context);
+    }
+    lines->kept = (end - line) % BUFFER;
+    memmove(lines->buffer, line, lines->kept);
+    return true;
+}
+
+void lines_close(struct lines *lines)
+{
+    if (lines->buffer && lines->fd >= 0)
+        SYS(SYS_close, lines->fd);
+    memory_unmap(lines->buffer, BUFFER);
+    *lines = (struct lines){0};
+}
+
+void lines_each(const char *path, line_visitor *visit, void *context)
+{
+    for (struct lines lines = lines_open(path); lines_read_some(&lines, visit, context);)
+        continue;
 }

@@ -1,9 +1,9 @@
 #include "preload/core/loaded.h"
 
+#include "preload/core/forks.h"
 #include "preload/core/symbols.h"
 #include "preload/core/text.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -24,6 +24,7 @@ typedef int object_finder(const void *address, struct found_object *found);
 static atomic_int searching, unloading; // threads
 static atomic_int pauses_left;          // for all the searches that meet one dlclose
 static __thread int own_unloading;
+static __thread bool has_loaders_lock;
 
 const struct link_map *object_first(void)
 {
@@ -34,6 +35,19 @@ const struct link_map *object_first(void)
 static bool is_last_permanent(const struct link_map *object)
 {
     return object != object_first() && object->l_addr == _r_debug.r_ldbase;
+}
+
+bool object_is_permanent(const struct link_map *object)
+{
+    const struct link_map *each = object_first();
+    while (each && each != object && !is_last_permanent(each))
+        each = each->l_next;
+    return each == object;
+}
+
+void objects_hold_still(bool is_held)
+{
+    has_loaders_lock = is_held;
 }
 
 bool loaded_late(void)
@@ -83,7 +97,7 @@ const struct link_map *object_find(bool (*matches)(const struct link_map *, void
         return NULL;
     searching++;
     // A dlclose that outlasts this is waiting for something, perhaps for us, and is unmapping nothing.
-    while (unloading && !own_unloading && pauses_left > 0) {
+    while (unloading && !own_unloading && !has_loaders_lock && pauses_left > 0) {
         pauses_left--;
         sys_sleep(PAUSE);
     }
@@ -121,7 +135,7 @@ static void forget_other_threads(void)
 
 __attribute__((constructor)) static void watch_forks(void)
 {
-    pthread_atfork(NULL, NULL, forget_other_threads);
+    forks_watch(NULL, NULL, forget_other_threads);
 }
 
 static bool has_prefix(const struct link_map *object, void *prefix)

@@ -18,6 +18,13 @@ bool loaded_late(void);
 // so may yet fail to load, is left out. `matches` must not block.
 const struct link_map *object_find(bool (*matches)(const struct link_map *, void *), void *context);
 
+// Whether it was there from the start, and so is never unloaded.
+bool object_is_permanent(const struct link_map *object);
+
+// For a thread that holds the loader's lock. Its searches need not wait for a dlclose, which is waiting for
+// it.
+void objects_hold_still(bool is_held);
+
 // These bracket dlclose.
 void objects_begin_unloading(void);
 void objects_end_unloading(void);

@@ -2,7 +2,6 @@
 
 #include "preload/core/clock.h"
 #include "preload/core/files.h"
-#include "preload/core/memory.h"
 #include "preload/core/settings.h"
 #include "preload/core/space.h"
 
@@ -130,7 +129,7 @@ static bool make_room(int64_t size)
     if (!window)
         return false;
     if (trace_log.window != (char *)trace_log.header)
-        memory_unmap(trace_log.window, trace_log.capacity - trace_log.window_start);
+        SYS(SYS_munmap, trace_log.window, trace_log.capacity - trace_log.window_start);
     trace_log.window = window;
     trace_log.window_start = start;
     trace_log.capacity = end;

@@ -18,6 +18,18 @@ static struct {
     size_t left, kept;
 } arena;
 
+static int64_t in_use;
+
+void memory_count(int64_t bytes)
+{
+    __atomic_add_fetch(&in_use, bytes, __ATOMIC_RELAXED);
+}
+
+int64_t memory_in_use(void)
+{
+    return LOAD(in_use);
+}
+
 void *memory_map(size_t size)
 {
     long start =
@@ -25,13 +37,14 @@ void *memory_map(size_t size)
     if (start < 0)
         return NULL;
     SYS(SYS_madvise, start, size, MADV_DONTDUMP); // which is also how a census knows it
+    memory_count((int64_t)size);
     return (void *)start;
 }
 
 void memory_unmap(void *start, size_t size)
 {
-    if (start)
-        SYS(SYS_munmap, start, size);
+    if (start && !SYS(SYS_munmap, start, size))
+        memory_count(-(int64_t)size);
 }
 
 void *memory_remap(void *start, size_t old_size, size_t new_size)
@@ -39,7 +52,10 @@ void *memory_remap(void *start, size_t old_size, size_t new_size)
     if (!start)
         return memory_map(new_size);
     long moved = SYS(SYS_mremap, start, old_size, new_size, MREMAP_MAYMOVE);
-    return moved < 0 ? NULL : (void *)moved;
+    if (moved < 0)
+        return NULL;
+    memory_count((int64_t)new_size - (int64_t)old_size);
+    return (void *)moved;
 }
 
 bool memory_fit(void **start, size_t *size, size_t needed)

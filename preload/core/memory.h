@@ -3,9 +3,15 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 void *memory_map(size_t size);
 void memory_unmap(void *start, size_t size);
+
+// About how much of it is resident, so that its growth is not taken for the program's. A mapping counts in
+// full. The owner of a large one that fills slowly corrects that with memory_count.
+int64_t memory_in_use(void);
+void memory_count(int64_t bytes);
 
 // Grows a mapping, which may move. `start` may be null.
 void *memory_remap(void *start, size_t old_size, size_t new_size);

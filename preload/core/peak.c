@@ -15,26 +15,22 @@ enum {
 struct holding {
     int64_t bytes;
     int32_t blocks;
-    int32_t earlier; // blocks from before the model's latest call
 };
 
 struct mark {
     int64_t bytes;
     int32_t blocks;
     uint8_t pool; // + 1; 0 if the site is no live memory
-    bool is_data;
-    uint8_t calls_seen, logged_calls_seen; // in which it allocated, up to 2
-    uint64_t high;                         // the one that `at_peak` is of
+    bool is_data, is_rest;
+    uint64_t high; // the one that `at_peak` is of
     struct holding at_peak;
-    const struct call_count *count;
-    uint32_t call;
-    int32_t made; // in that call
     struct holding logged;
 };
 
 struct pool {
     int64_t bytes, at_batch_start;
     int64_t peak, logged;
+    struct rest rest;
     uint64_t high;
     int64_t time;
     uint32_t sample;
@@ -51,18 +47,12 @@ static struct {
     struct pool pools[POOLS];
 } state;
 
-void peak_begin_call(struct call_count *count)
-{
-    STORE(count->calls, LOAD(count->calls) + 1);
-    STORE(count->began, LOAD(state.highs));
-}
-
 void peak_reset(void)
 {
     memset(&state, 0, offsetof(__typeof__(state), pools) + state.pool_count * sizeof *state.pools);
 }
 
-bool peak_add_site(uint32_t site, enum site_kind kind, int device, const struct call_count *count)
+bool peak_add_site(uint32_t site, enum site_kind kind, int device)
 {
     if (device + 1 >= POOLS)
         return false;
@@ -72,12 +62,12 @@ bool peak_add_site(uint32_t site, enum site_kind kind, int device, const struct 
     }
     state.sites = site + 1;
     state.pool_count = device + 2 > state.pool_count ? device + 2 : state.pool_count;
-    state.marks[site] = (struct mark){
-        .pool = device + 2, .is_data = kind == SITE_TENSOR_DATA || kind == SITE_DEVICE_BLOCK, .count = count};
+    state.marks[site] =
+        (struct mark){.pool = device + 2, .is_data = kind == SITE_TENSOR_DATA || kind == SITE_DEVICE_BLOCK};
+    state.marks[site].is_rest = !state.marks[site].is_data && kind != SITE_MAPPING;
     return true;
 }
 
-// Blocks are taken to die in the order of their birth, which can only undercount the earlier ones.
 static void note_holding(struct mark *mark, const struct pool *pool)
 {
     if (mark->high == pool->high)
@@ -85,31 +75,22 @@ static void note_holding(struct mark *mark, const struct pool *pool)
     mark->high = pool->high;
     mark->at_peak.bytes = mark->bytes;
     mark->at_peak.blocks = mark->blocks;
-    if (mark->count && LOAD(mark->count->began) < pool->high) {
-        int32_t made = mark->call == LOAD(mark->count->calls) && mark->made > 0 ? mark->made : 0;
-        mark->at_peak.earlier = mark->blocks > made ? mark->blocks - made : 0;
-    }
 }
 
-static void apply(struct mark *mark, struct pool *pool, int64_t bytes, int32_t blocks, int32_t allocations)
+static void apply(struct mark *mark, struct pool *pool, int64_t bytes, int32_t blocks)
 {
     note_holding(mark, pool);
     mark->bytes += bytes;
     mark->blocks += blocks;
     STORE(pool->bytes, pool->bytes + bytes);
-    if (!mark->count || !allocations)
-        return;
-    uint32_t call = LOAD(mark->count->calls);
-    mark->calls_seen += call != mark->call && mark->calls_seen < 2;
-    mark->made = (call == mark->call ? mark->made : 0) + allocations;
-    mark->call = call;
 }
 
 void peak_change(uint32_t site, int64_t bytes, int32_t blocks, uint32_t allocations)
 {
     struct mark *mark = &state.marks[site];
     struct pool *pool = &state.pools[mark->pool - 1];
-    apply(mark, pool, bytes, blocks, (int32_t)allocations);
+    apply(mark, pool, bytes, blocks);
+    pool->rest.now += mark->is_rest ? bytes : 0;
     pool->gained |= allocations;
     if (mark->is_data && allocations)
         pool->last_data = site;
@@ -138,8 +119,7 @@ static void replay(uint64_t event, struct pool *pool, int direction)
 {
     struct mark *mark = mark_of(event, pool);
     if (mark)
-        apply(mark, pool, direction * event_bytes(event), direction * (int32_t)event_blocks(event),
-              event & 1 ? 0 : direction);
+        apply(mark, pool, direction * event_bytes(event), direction * (int32_t)event_blocks(event));
 }
 
 static uint32_t data_before(const struct ring *ring, uint64_t at, const struct pool *pool)
@@ -159,7 +139,7 @@ static void set_high(const struct ring *ring, uint64_t end, struct pool *pool, i
     uint64_t at = end;
     while (pool->bytes != peak && at > ring->tail)
         replay(ring->events[--at % RING_EVENTS], pool, -1);
-    STORE(state.highs, state.highs + 1);
+    state.highs++;
     STORE(pool->peak, pool->bytes);
     pool->high = state.highs;
     pool->time = clock_now();
@@ -177,16 +157,14 @@ static bool is_well_above(int64_t bytes, int64_t other)
 static void encode_holding(uint32_t site, struct mark *mark)
 {
     struct holding now = mark->at_peak;
-    bool recurs_now = mark->calls_seen > 1 && mark->logged_calls_seen <= 1;
-    if (!memcmp(&now, &mark->logged, sizeof now) && !recurs_now)
+    if (now.bytes == mark->logged.bytes && now.blocks == mark->logged.blocks)
         return;
     encode_number(&log_record, site);
     encode_signed(&log_record, now.bytes);
     encode_signed(&log_record, now.blocks);
-    encode_number(&log_record, now.earlier);
-    encode_number(&log_record, mark->calls_seen > 1);
+    encode_number(&log_record, 0);
+    encode_number(&log_record, 0);
     mark->logged = now;
-    mark->logged_calls_seen = mark->calls_seen;
 }
 
 // Without room it stops, and the next try goes on from there.
@@ -220,6 +198,7 @@ void peak_end_batch(const struct ring *ring, uint64_t end, int64_t host_top)
         if (pool->at_batch_start + top > pool->peak)
             set_high(ring, end, pool, pool->at_batch_start + top);
         pool->at_batch_start = pool->bytes;
+        pool->rest.highest = pool->rest.now > pool->rest.highest ? pool->rest.now : pool->rest.highest;
         pool->data_at_batch_start = pool->last_data;
         pool->gained = false;
         // While memory stays near its peak, the totals that survive a kill are as good.
@@ -233,6 +212,31 @@ void peak_log(bool exactly)
     for (struct pool *pool = state.pools; pool < state.pools + state.pool_count; pool++)
         if (exactly ? pool->peak > 0 : pool->peak - pool->logged > pool->logged / 16 + MIB)
             log_pool(pool);
+}
+
+void peak_restart(void)
+{
+    for (struct pool *pool = state.pools; pool < state.pools + state.pool_count; pool++) {
+        if (pool->peak > 0)
+            log_pool(pool);
+        if (pool->logged == pool->peak) {
+            STORE(pool->peak, 0);
+            pool->logged = 0;
+        }
+    }
+}
+
+struct rest peak_take_rest(int device)
+{
+    struct rest rest = state.pools[device + 1].rest;
+    if (rest.highest != rest.now)
+        state.pools[device + 1].rest.highest = rest.now;
+    return rest;
+}
+
+int64_t peak_live_bytes(int device)
+{
+    return LOAD(state.pools[device + 1].bytes);
 }
 
 int64_t peak_host_bytes(void)

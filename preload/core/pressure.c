@@ -10,7 +10,7 @@
 
 static struct {
     struct lock lock;
-    char text[PAGE], path[1024], group[768];
+    char text[SMALL_PAGE], path[1024], group[768];
     int64_t machine, limit;       // the second is the tightest, at the last look
     int64_t kernel_kept;          // by the whole machine, and not to be reclaimed
     int64_t allocated, next_look; // bytes in big requests
@@ -112,12 +112,22 @@ static int64_t legacy_use(const char *mount)
            (kernel < pressure.kernel_kept ? kernel : pressure.kernel_kept);
 }
 
+// A container may have only its own group mounted, and that one's statistics then give the tightest limit
+// above it. The true root, which has a release agent, has none, and its statistics are slow to read.
+static int64_t legacy_limit(const char *mount)
+{
+    bool hides_ancestors = !*pressure.group && !sys_exists("/sys/fs/cgroup/memory/release_agent");
+    int64_t above =
+        hides_ancestors ? figure(read_group_file(mount, "/memory.stat"), "\nhierarchical_memory_limit ") : 0;
+    return lesser_limit(group_figure(mount, "/memory.limit_in_bytes"), above);
+}
+
 static int64_t group_headroom(bool unified, int64_t headroom)
 {
     const char *mount = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
     int64_t limit =
         unified ? lesser_limit(group_figure(mount, "/memory.max"), group_figure(mount, "/memory.high"))
-                : group_figure(mount, "/memory.limit_in_bytes");
+                : legacy_limit(mount);
     if (!limit || limit >= pressure.machine)
         return headroom;
     int64_t left = limit - (unified ? unified_use(mount) : legacy_use(mount));
@@ -155,7 +165,7 @@ int64_t pressure_headroom(void)
     pressure.limit = text_number_after(text, "MemTotal:") * 1024;
     if (headroom < 0 || pressure.limit < 0)
         headroom = pressure.limit = INT64_MAX / 2;
-    pressure.machine = pressure.limit;
+    STORE(pressure.machine, pressure.limit);
     pressure.kernel_kept =
         (figure(text, "\nPageTables:") + figure(text, "\nKernelStack:") + figure(text, "\nSUnreclaim:")) *
         1024;
@@ -166,7 +176,8 @@ int64_t pressure_headroom(void)
 
 int64_t pressure_limit(void)
 {
-    pressure_headroom();
+    if (!LOAD(pressure.machine))
+        pressure_headroom();
     lock_take(&pressure.lock);
     int64_t limit = pressure.limit < INT64_MAX / 2 ? pressure.limit : 0;
     lock_drop(&pressure.lock);

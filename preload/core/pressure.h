@@ -18,7 +18,7 @@ int64_t pressure_status_bytes(const char *key);
 // What is left under the tightest cgroup limit, hard or throttling, or else in the machine.
 int64_t pressure_headroom(void);
 
-// That limit, or 0.
+// That limit, as of the last look; or 0.
 int64_t pressure_limit(void);
 
 // Whether so much has been allocated since the last look, perhaps in small blocks, that another is due.

@@ -12,7 +12,7 @@
 #include <sys/file.h>
 
 enum {
-    LISTING = 4 * PAGE,
+    LISTING = 4 * SMALL_PAGE,
     MOST_UNMEASURED = 256 * 1024,
     STARTS_PER_MEASURE = 16,
     FULL_MARK_SECONDS = 10,

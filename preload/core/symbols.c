@@ -87,7 +87,7 @@ static uint32_t find_by_old_hash(const struct symbol_tables *tables, const char 
     return index;
 }
 
-void *symbol_in(const struct link_map *object, const char *name)
+static const ElfW(Sym) * definition_in(const struct link_map *object, const char *name)
 {
     struct symbol_tables tables = tables_of(object);
     if (!tables.symbols || !tables.strings)
@@ -95,11 +95,23 @@ void *symbol_in(const struct link_map *object, const char *name)
     uint32_t index = tables.gnu_hash   ? find_by_gnu_hash(&tables, name)
                      : tables.old_hash ? find_by_old_hash(&tables, name)
                                        : 0;
-    if (!index)
+    return index ? &tables.symbols[index] : NULL;
+}
+
+bool symbol_is_function(const struct link_map *object, const char *name)
+{
+    const ElfW(Sym) *symbol = definition_in(object, name);
+    return symbol &&
+           (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC || ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC);
+}
+
+void *symbol_in(const struct link_map *object, const char *name)
+{
+    const ElfW(Sym) *symbol = definition_in(object, name);
+    if (!symbol)
         return NULL;
-    void *address = (void *)(object->l_addr + tables.symbols[index].st_value);
-    return ELF64_ST_TYPE(tables.symbols[index].st_info) == STT_GNU_IFUNC ? ((void *(*)(void))address)()
-                                                                         : address;
+    void *address = (void *)(object->l_addr + symbol->st_value);
+    return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? ((void *(*)(void))address)() : address;
 }
 
 struct symbol_search {
@@ -139,17 +151,8 @@ static bool has_soname(const struct link_map *object, void *soname)
     return false;
 }
 
-static bool has_symbol_versions(const void *address)
-{
-    struct object_extent extent;
-    return object_at(address, &extent) && object_table(extent.object, DT_VERDEF);
-}
-
 void *symbol_linked_to(const struct link_map *user, const char *name)
 {
-    void *first = symbol_next(name);
-    if (first && !has_symbol_versions(first))
-        return first;
     void *address = NULL;
     for (const ElfW(Dyn) *entry = user->l_ld; entry && entry->d_tag != DT_NULL && !address; entry++) {
         const struct link_map *needed =

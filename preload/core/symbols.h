@@ -23,13 +23,12 @@ void *symbol_next(const char *name);
 // The first definition in load order, this library's included if it was preloaded; or null.
 void *symbol_first(const char *name);
 
-// The definition in a library that `user` is linked against, or null. Two releases of one library may be
-// loaded, each with its own soname and symbol versions. As with the loader, an earlier definition that has no
-// version comes first.
+// The definition in a library that `user` is linked against, or null.
 void *symbol_linked_to(const struct link_map *user, const char *name);
 
 // The definition in one object, or null.
 void *symbol_in(const struct link_map *object, const char *name);
+bool symbol_is_function(const struct link_map *object, const char *name);
 
 // What an entry of the object's dynamic section points at, such as DT_SYMTAB; or null.
 const void *object_table(const struct link_map *object, long tag);

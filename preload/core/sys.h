@@ -22,7 +22,11 @@
 // The field of `type` that lies `offset` bytes into a foreign structure.
 #define FIELD(type, base, offset) (*(type *)((uintptr_t)(base) + (offset)))
 
-enum { PAGE = ARCH_PAGE, MILLISECOND = 1000000, SECOND = 1000000000 };
+// The kernel's page, which on some processors is known only at run time; and the least that it can be.
+#define PAGE ARCH_PAGE
+enum { SMALL_PAGE = 4096 };
+
+enum { MILLISECOND = 1000000, SECOND = 1000000000 };
 #define MIB ((int64_t)1 << 20)
 
 // For a long scan: the processor's own prefetching stops at the end of each page.
@@ -30,7 +34,7 @@ ALWAYS_INLINE void prefetch_next_page(const void *start, unsigned long length)
 {
     enum { CACHE_LINE = 64 };
     for (unsigned long offset = 0; offset < length; offset += CACHE_LINE)
-        __builtin_prefetch((const void *)((uintptr_t)start + PAGE + offset));
+        __builtin_prefetch((const void *)((uintptr_t)start + SMALL_PAGE + offset));
 }
 
 #define SYS_(number, a, b, c, d, e, f, ...)                                                                  \

@@ -1,15 +1,16 @@
 #include "preload/cuda/backend.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "preload/core/forks.h"
 #include "preload/core/loaded.h"
 #include "preload/core/warn.h"
 #include "preload/cuda/ledger.h"
 #include "preload/cuda/pools.h"
 #include "preload/cuda/torch_pinned.h"
+#include "preload/snapshot/pinned.h"
 
 static bool wants_none(const struct cuda_function *function)
 {
@@ -17,13 +18,7 @@ static bool wants_none(const struct cuda_function *function)
     return false;
 }
 
-static int pass_on(const struct cuda_function *function, void *real, const union driver_arguments *arguments)
-{
-    (void)function;
-    return call_real(real, arguments);
-}
-
-static const struct backend backend_off = {.wants_wrapper = wants_none, .call = pass_on};
+static const struct backend backend_off = {.wants_wrapper = wants_none};
 
 // Null for a value that names no back end.
 static const struct backend *backend_requested(void)
@@ -62,7 +57,9 @@ __attribute__((constructor)) static void start(void)
     const struct backend *backend = backend_chosen();
     if (!backend_requested())
         warn_note("LEAKTRACE_CUDA must be driver, cupti or off. The default, driver, was used.");
-    pthread_atfork(NULL, NULL, forget_parent);
+    if (backend == &backend_off)
+        pinned_note_unwatched();
+    forks_watch(NULL, NULL, forget_parent);
     if (backend->start)
         backend->start();
 }

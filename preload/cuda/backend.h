@@ -12,7 +12,7 @@ struct backend {
     // The program is looking `function` up in NVIDIA's library. True if it should get a wrapper.
     bool (*wants_wrapper)(const struct cuda_function *function);
 
-    // Makes a call that arrived at an exported name or at a wrapper.
+    // Makes a call that arrived at a wrapper. Null if there are to be none.
     wrapper_handler *call;
 
     // PyTorch has device memory, so the driver is at work. Optional.

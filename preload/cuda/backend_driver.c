@@ -108,7 +108,7 @@ static int intercept(const struct cuda_function *function, void *real,
 {
     if (function->action == ACTION_LOOK_UP)
         return look_up_and_wrap(real, arguments);
-    return wants_wrapper(function) ? call_and_record(function, real, arguments) : call_real(real, arguments);
+    return call_and_record(function, real, arguments);
 }
 
 const struct backend backend_driver = {.wants_wrapper = wants_wrapper, .call = intercept};

@@ -4,6 +4,7 @@
 #include "preload/cuda/accounting.h"
 #include "preload/cuda/arrays.h"
 #include "preload/cuda/ledger.h"
+#include "preload/cuda/requester.h"
 #include "preload/cuda/torch_pinned.h"
 #include "preload/heap/device.h"
 #include "preload/record/event.h"
@@ -225,10 +226,15 @@ static void record_success(const struct driver_call *call)
         cuda_ledger_release(arguments->subject, call->began);
         break;
     case ACTION_MAP:
-        cuda_ledger_map(arguments->map.address, arguments->map.size, arguments->map.handle);
+        cuda_ledger_map(arguments->map.address, arguments->map.size, arguments->map.handle,
+                        requester_find().caller);
         break;
     case ACTION_UNMAP:
-        cuda_ledger_unmap(arguments->map.address, arguments->map.size, call->began);
+        cuda_ledger_unmap(arguments->map.address, arguments->map.size, call->began,
+                          requester_find().kind == REQUESTER_OUTSIDE);
+        break;
+    case ACTION_FREE_RANGE:
+        cuda_ledger_free_range(arguments->map.address, arguments->map.size, call->began);
         break;
     case ACTION_NEW_STREAM:
         cuda_ledger_set_place(*arguments->result, call->current(call).device);

@@ -1,5 +1,7 @@
-// The CUDA runtime, shared or static, finds the driver's functions with dlsym, which exported names do not
-// catch. Only look-ups of watched functions are answered here. Every other goes to the real dlsym untouched.
+// The CUDA runtime, shared or static, finds the driver's functions with dlsym.
+// Only look-ups of watched functions are answered here. Every other goes to the real dlsym untouched.
+#include "preload/cuda/dlsym.h"
+
 #include <dlfcn.h>
 #include <stdatomic.h>
 
@@ -14,7 +16,7 @@ struct route {
     dlsym_function *jump_to; // if not null, dlsym_entry.S jumps here in place of returning the answer
 };
 
-struct route dlsym_route(void *handle, const char *symbol);
+struct route dlsym_route(void *handle, const char *symbol, const void *caller);
 
 static dlsym_function *real_dlsym(void)
 {
@@ -27,37 +29,34 @@ static dlsym_function *real_dlsym(void)
     return real;
 }
 
-static bool is_ours(const void *address)
+void *dlsym_for(const struct link_map *user, const char *name)
 {
-    return library_at(address) == library_at((const void *)dlsym_route);
+    void *global = real_dlsym()(RTLD_DEFAULT, name);
+    dlerror();
+    const struct link_map *owner = library_at(global);
+    if (!owner || symbol_in(owner, name) != global) // an executable's stub for another's function
+        global = NULL;
+    // Triton and PyTorch each bring a CUPTI, with symbol versions of its own.
+    if (global && !object_table(owner, DT_VERDEF))
+        return global;
+    void *local = symbol_in(user, name);
+    local = local ? local : symbol_linked_to(user, name);
+    return local ? local : global;
 }
 
-// With no driver loaded, our own export must not be found. Searching behind this library fails as the
-// program's look-up would have, and leaves the error for dlerror.
-static bool only_we_define(const char *symbol)
-{
-    return !symbol_next(symbol) && is_ours(symbol_first(symbol));
-}
-
-struct route dlsym_route(void *handle, const char *symbol)
+struct route dlsym_route(void *handle, const char *symbol, const void *caller)
 {
     dlsym_function *real = real_dlsym();
-    const struct cuda_function *function =
-        symbol && symbol[0] == 'c' && symbol[1] == 'u' ? function_by_symbol(symbol) : NULL;
-    if (!function)
+    const struct cuda_function *function = symbol ? function_by_symbol(symbol) : NULL;
+    // Whoever asks for the next one stands before the driver, and links.c has wrapped the calls to it.
+    if (!function || handle == RTLD_NEXT)
         return (struct route){.jump_to = real};
-    if (handle == RTLD_DEFAULT || handle == RTLD_NEXT) {
-        if (only_we_define(symbol))
-            return (struct route){.answer = real(RTLD_NEXT, symbol)};
-        return (struct route){.jump_to = real};
-    }
 
     // With a handle, it makes no difference who asks.
-    void *found = real(handle, symbol);
-    if (is_ours(found)) // the handle of the whole program
-        found = real(RTLD_NEXT, symbol);
+    const struct link_map *user = library_at(caller);
+    void *found = handle == RTLD_DEFAULT && user ? dlsym_for(user, symbol) : real(handle, symbol);
     const struct backend *backend = backend_chosen();
     if (library_is_nvidia(library_at(found)) && backend->wants_wrapper(function))
-        found = wrapper_for(function, found, backend->call);
-    return (struct route){.answer = found};
+        return (struct route){.answer = wrapper_for(function, found, backend->call)};
+    return (struct route){.jump_to = real};
 }

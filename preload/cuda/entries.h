@@ -1,18 +1,20 @@
 // A hash table of driver objects, in pages of its own. All zero is an empty table. The caller locks.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 struct entry {
     uint64_t key;      // an address or a handle; never 0
     uint64_t born;     // the ledger's clock when it was added
-    uint64_t size;     // of a mapping
+    uint64_t size;     // of a mapping or a handle
     uint64_t owner;    // the context that takes the memory with it, or the handle behind a mapping
     uint64_t known_as; // the recorder's key for it
     int device;
     uint32_t references;
     unsigned ledgers; // a bit for each device_ledger that counts it
+    bool is_unplaced; // a handle from outside PyTorch's allocator, until it is first mapped
 };
 
 struct entry_table {

@@ -7,6 +7,8 @@ const struct cuda_function watched_functions[FUNCTION_COUNT] = {WATCHED_FUNCTION
 
 const struct cuda_function *function_by_symbol(const char *symbol)
 {
+    if (symbol[0] != 'c' || symbol[1] != 'u')
+        return NULL;
     for (int i = 0; i < FUNCTION_COUNT; i++)
         if (text_equals(watched_functions[i].symbol, symbol))
             return &watched_functions[i];

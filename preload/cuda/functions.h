@@ -29,6 +29,7 @@ enum action {
     ACTION_RELEASE,
     ACTION_MAP,
     ACTION_UNMAP,
+    ACTION_FREE_RANGE,
     ACTION_NEW_STREAM,
     ACTION_NEW_POOL,
     ACTION_POOL_OF_DEVICE,
@@ -70,6 +71,7 @@ enum action {
     X(cuMemRelease,                   cuMemRelease,                   10020, 550, RELEASE) \
     X(cuMemMap,                       cuMemMap,                       10020, 551, MAP) \
     X(cuMemUnmap,                     cuMemUnmap,                     10020, 552, UNMAP) \
+    X(cuMemAddressFree,               cuMemAddressFree,               10020, 548, FREE_RANGE) \
     X(cuArrayCreate_v2,               cuArrayCreate,                   3020, 272, ARRAY_2D) \
     X(cuArray3DCreate_v2,             cuArray3DCreate,                 3020, 274, ARRAY_3D) \
     X(cuMipmappedArrayCreate,         cuMipmappedArrayCreate,          5000, 347, ARRAY_MIPMAPPED) \

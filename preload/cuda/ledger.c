@@ -12,7 +12,7 @@
 // never called under it.
 static struct ledger {
     struct lock lock;
-    struct entry_table addresses, handles, mappings, places, primaries;
+    struct entry_table addresses, handles, mappings, asleep, places, primaries;
 } ledger;
 
 static _Atomic uint64_t ticks;
@@ -35,7 +35,7 @@ static void drop(struct entry_table *table, struct entry *entry)
     for (int which = 0; which < DEVICE_LEDGERS; which++)
         if (entry->ledgers & LEDGER_BIT(which))
             device_note_free(which, entry->known_as);
-    if (table == &ledger.addresses)
+    if (table == &ledger.addresses || table == &ledger.asleep)
         pools_remove_segment(entry->key);
     entry_remove(table, entry);
 }
@@ -53,14 +53,29 @@ static bool put(struct entry_table *table, struct entry entry)
     return false;
 }
 
+static bool could_wake_a_segment(const struct allocation *allocation)
+{
+    for (size_t i = 0; ledger.asleep.count && i < ledger.asleep.capacity; i++) {
+        const struct entry *segment = &ledger.asleep.entries[i];
+        if (segment->key && segment->size == allocation->size && segment->device == allocation->device)
+            return true;
+    }
+    return false;
+}
+
 void cuda_ledger_add(const struct allocation *allocation)
 {
     struct entry entry = {.key = allocation->key,
+                          .size = allocation->size,
                           .owner = allocation->context,
                           .device = allocation->device,
                           .references = 1,
                           .ledgers = allocation->ledgers};
+    entry.is_unplaced = allocation->is_handle && !entry.owner && entry.ledgers == LEDGER_BIT(DEVICE_OTHER);
     lock_take(&ledger.lock);
+    // Where it is mapped will tell. Until then it must not make a peak beside the tensors that it is for.
+    if (entry.is_unplaced && could_wake_a_segment(allocation))
+        entry.ledgers = LEDGER_BIT(DEVICE_RESERVED);
     bool is_entered = put(allocation->is_handle ? &ledger.handles : &ledger.addresses, entry);
     // Blocks come last, so that what is in tensors never exceeds what is reserved.
     for (int which = DEVICE_LEDGERS - 1; is_entered && which >= 0; which--) {
@@ -135,13 +150,29 @@ static void rename_handle(uint64_t handle, uint64_t from, uint64_t to)
 
 static void drop_mapping(struct entry *mapping)
 {
-    pools_remove_segment(mapping->key);
+    if (!entry_find(&ledger.asleep, mapping->key))
+        pools_remove_segment(mapping->key);
     rename_handle(mapping->owner, mapping->key, mapping->owner);
     drop_reference(mapping->owner, mapping->born);
     entry_remove(&ledger.mappings, mapping);
 }
 
-void cuda_ledger_map(uint64_t address, uint64_t size, uint64_t handle)
+static void place(struct entry *memory, enum device_ledger which, const void *caller)
+{
+    memory->is_unplaced = false;
+    if (memory->ledgers == LEDGER_BIT(which))
+        return;
+    device_note_free(which == DEVICE_OTHER ? DEVICE_RESERVED : DEVICE_OTHER, memory->known_as);
+    device_note_alloc(which, memory->device, memory->known_as, memory->size, caller);
+    memory->ledgers = LEDGER_BIT(which);
+}
+
+static bool is_reserved(const struct entry *memory)
+{
+    return memory && memory->ledgers == LEDGER_BIT(DEVICE_RESERVED);
+}
+
+void cuda_ledger_map(uint64_t address, uint64_t size, uint64_t handle, const void *caller)
 {
     lock_take(&ledger.lock);
     struct entry *stale = entry_find(&ledger.mappings, address);
@@ -150,15 +181,20 @@ void cuda_ledger_map(uint64_t address, uint64_t size, uint64_t handle)
     if (put(&ledger.mappings, (struct entry){.key = address, .size = size, .owner = handle})) {
         add_reference(handle);
         rename_handle(handle, handle, address);
-        const struct entry *memory = entry_find(&ledger.handles, handle);
-        if (memory && memory->ledgers == LEDGER_BIT(DEVICE_RESERVED))
+        struct entry *memory = entry_find(&ledger.handles, handle);
+        struct entry *segment = entry_find(&ledger.asleep, address);
+        if (memory && memory->is_unplaced)
+            place(memory, segment ? DEVICE_RESERVED : DEVICE_OTHER, caller);
+        if (segment)
+            entry_remove(&ledger.asleep, segment);
+        else if (is_reserved(memory))
             pools_add_segment(memory->device, address, size);
     }
     lock_drop(&ledger.lock);
 }
 
 // One call may unmap a run of adjacent mappings.
-void cuda_ledger_unmap(uint64_t address, uint64_t size, uint64_t began)
+void cuda_ledger_unmap(uint64_t address, uint64_t size, uint64_t began, bool from_outside)
 {
     lock_take(&ledger.lock);
     for (uint64_t at = address; at - address < size;) {
@@ -166,8 +202,24 @@ void cuda_ledger_unmap(uint64_t address, uint64_t size, uint64_t began)
         if (!mapping || !mapping->size)
             break;
         at += mapping->size;
-        if (mapping->born <= began)
-            drop_mapping(mapping);
+        if (mapping->born > began)
+            continue;
+        const struct entry *memory = entry_find(&ledger.handles, mapping->owner);
+        if (from_outside && is_reserved(memory))
+            put(&ledger.asleep,
+                (struct entry){.key = mapping->key, .size = mapping->size, .device = memory->device});
+        drop_mapping(mapping);
+    }
+    lock_drop(&ledger.lock);
+}
+
+void cuda_ledger_free_range(uint64_t address, uint64_t size, uint64_t began)
+{
+    lock_take(&ledger.lock);
+    for (size_t i = 0; ledger.asleep.count && i < ledger.asleep.capacity; i++) {
+        struct entry *segment = &ledger.asleep.entries[i];
+        while (segment->key && segment->key - address < size && segment->born <= began)
+            drop(&ledger.asleep, segment);
     }
     lock_drop(&ledger.lock);
 }

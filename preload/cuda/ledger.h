@@ -32,8 +32,12 @@ void cuda_ledger_not_a_block(uint64_t address);
 // A handle's memory lives until its last reference and its last mapping are gone.
 void cuda_ledger_retain(uint64_t handle);
 void cuda_ledger_release(uint64_t handle, uint64_t began);
-void cuda_ledger_map(uint64_t address, uint64_t size, uint64_t handle);
-void cuda_ledger_unmap(uint64_t address, uint64_t size, uint64_t began);
+
+// A segment of PyTorch's allocator that is unmapped from outside it is asleep, as in vLLM's sleep mode.
+// Memory that is then mapped there is that segment again, until the range of addresses is freed.
+void cuda_ledger_map(uint64_t address, uint64_t size, uint64_t handle, const void *caller);
+void cuda_ledger_unmap(uint64_t address, uint64_t size, uint64_t began, bool from_outside);
+void cuda_ledger_free_range(uint64_t address, uint64_t size, uint64_t began);
 
 void cuda_ledger_end_context(uint64_t context, uint64_t began);
 void cuda_ledger_set_primary(int device, uint64_t context);

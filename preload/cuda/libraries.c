@@ -22,14 +22,19 @@ bool library_is_nvidia(const struct link_map *object)
            library_is(object, CUPTI_LIBRARY);
 }
 
+void *library_symbol(const char *prefix, const char *symbol)
+{
+    const struct link_map *object = object_named(prefix);
+    return object ? symbol_in(object, symbol) : NULL;
+}
+
 void *library_function(void *_Atomic *cache, const char *prefix, const char *symbol)
 {
     void *function = atomic_load(cache);
     const struct link_map *object = library_at(function);
     if (object && symbol_in(object, symbol) == function)
         return function;
-    object = prefix ? object_named(prefix) : NULL;
-    function = object ? symbol_in(object, symbol) : symbol_next(symbol);
+    function = library_symbol(prefix, symbol);
     atomic_store(cache, function);
     return function;
 }

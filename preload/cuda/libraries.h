@@ -13,6 +13,8 @@ const struct link_map *library_at(const void *address);
 bool library_is(const struct link_map *object, const char *prefix);
 bool library_is_nvidia(const struct link_map *object);
 
-// `symbol` in the library that `prefix` names; failing that, or if `prefix` is null, its next definition
-// after ours. The cache is checked on each use, because a program may unload the driver.
+// `symbol` in the library that `prefix` names, or null.
+void *library_symbol(const char *prefix, const char *symbol);
+
+// The same with a cache. That is checked on each use, because a program may unload the driver.
 void *library_function(void *_Atomic *cache, const char *prefix, const char *symbol);

@@ -6,15 +6,10 @@
 #include "preload/cuda/accounting.h"
 #include "preload/cuda/backend.h"
 #include "preload/cuda/pools.h"
-#include "preload/cuda/torch.h"
 #include "preload/heap/device.h"
+#include "preload/torch/names.h"
 
-#define REPORT_USAGE "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
 #define REPORT_OUT_OF_MEMORY "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE"
-
-struct c10_device {
-    int8_t type, index;
-};
 
 // `size` is negative when the block is freed.
 typedef void usage_function(void *block, int64_t size, size_t allocated, size_t reserved,
@@ -49,7 +44,7 @@ void report_usage(void *block, int64_t size, size_t allocated, size_t reserved, 
         real = symbol_next(REPORT_USAGE);
         atomic_store_explicit(&real_report_usage, real, memory_order_relaxed);
     }
-    if (device.type == C10_CUDA && size)
+    if (c10_is_gpu(device) && size)
         note_block((uintptr_t)block, size, device.index, __builtin_return_address(0));
     if (real)
         real(block, size, allocated, reserved, device);
@@ -58,7 +53,7 @@ void report_usage(void *block, int64_t size, size_t allocated, size_t reserved, 
 // Called once for a request, after the allocator's retries and before its exception.
 void report_out_of_memory(int64_t size, size_t allocated, size_t reserved, struct c10_device device)
 {
-    if (device.type == C10_CUDA)
+    if (c10_is_gpu(device))
         device_note_out_of_memory(device.index, (uint64_t)size, __builtin_return_address(0));
     out_of_memory_function *real = symbol_next(REPORT_OUT_OF_MEMORY);
     if (real)

@@ -4,21 +4,19 @@
 #include "preload/core/patch.h"
 #include "preload/core/symbols.h"
 #include "preload/cuda/entries.h"
-#include "preload/cuda/torch.h"
 #include "preload/heap/device.h"
+#include "preload/torch/names.h"
 
 #define SET_HOST_ALLOCATOR "_ZN2at16setHostAllocatorEN3c1010DeviceTypeEPNS_13HostAllocatorEh"
 
 enum { ALLOCATE_SLOT = 2 }; // c10::Allocator's first function, after its two destructors
 
-// c10::DataPtr, which is returned through a hidden first argument.
-struct data_pointer {
-    void *data;
-    void (*deleter)(void *context);
-    void *context;
+// A c10::DataPtr is returned in memory, as a C structure of this size is.
+struct allocated {
+    struct data_pointer pointer;
+    struct c10_device device;
 };
-
-static struct data_pointer *(*real_allocate)(struct data_pointer *result, void *allocator, size_t size);
+static struct allocated (*real_allocate)(void *allocator, size_t size);
 static void (*real_deleter)(void *context);
 
 static struct live {
@@ -56,13 +54,14 @@ static bool is_its_deleter(void (*deleter)(void *))
     return deleter == LOAD(real_deleter);
 }
 
-static struct data_pointer *allocate(struct data_pointer *result, void *allocator, size_t size)
+static struct allocated allocate(void *allocator, size_t size)
 {
     is_asking = true;
-    real_allocate(result, allocator, size);
+    struct allocated allocated = real_allocate(allocator, size);
+    struct data_pointer *result = &allocated.pointer;
     is_asking = false;
     if (!result->data || !result->context || !is_its_deleter(result->deleter))
-        return result;
+        return allocated;
     struct entry entry = {.key = (uintptr_t)result->context, .known_as = (uintptr_t)result->data};
     lock_take(&live.lock);
     bool is_entered = !entry_find(&live.by_context, entry.key) && entry_add(&live.by_context, entry);
@@ -71,7 +70,7 @@ static struct data_pointer *allocate(struct data_pointer *result, void *allocato
         result->deleter = delete_block;
         device_note_alloc(DEVICE_PINNED, DEVICE_HOST, entry.known_as, size, __builtin_return_address(0));
     }
-    return result;
+    return allocated;
 }
 
 // Called as libtorch_cuda is loaded, since PyTorch 2.8.

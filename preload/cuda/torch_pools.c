@@ -5,13 +5,13 @@
 #include "preload/core/symbols.h"
 #include "preload/core/warn.h"
 #include "preload/cuda/pools.h"
+#include "preload/torch/names.h"
 
 #define PLUGGABLE "N5torch4cuda22CUDAPluggableAllocator22CUDAPluggableAllocator"
 #define BEGIN(device)                                                                                        \
     "_Z" PLUGGABLE "19beginAllocateToPoolE" device "St4pairIyyESt8functionIFbP11CUstream_stEE"
 #define END(device) "_Z" PLUGGABLE "17endAllocateToPoolE" device "St4pairIyyE"
 #define CURRENT_ALLOCATOR "_ZN3c104cuda20CUDACachingAllocator9allocatorE"
-#define CAPTURE_BEGIN "_ZN2at4cuda9CUDAGraph13capture_beginESt4pairIyyE21cudaStreamCaptureMode"
 
 enum { BEFORE_SLOTS = 2, MOST_SLOTS = 256 };
 
@@ -61,8 +61,9 @@ static void watch_allocator(void)
     }
     if (!begin || !end || !patch_pointer(end, real_end, end_allocating) ||
         !patch_pointer(begin, real_begin, begin_allocating))
-        warn_note("With this PyTorch, the private pools of CUDA graphs count as cache, so a leak of graphs "
-                  "shows only in what is reserved.");
+        warn_blind(BLIND_TO_HOOK,
+                   "With this PyTorch, the private pools of CUDA graphs count as cache, so a leak of graphs "
+                   "shows only in what is reserved.");
 }
 
 // Defines `hook` under a mangled name, with `real` for the function that it stands before.
@@ -103,5 +104,5 @@ TELLS_ID(pool_id, "_ZN2at4cuda7MemPool2idEv")
 TELLS_ID(older_pool_id, "_ZN3c104cuda7MemPool2idEv")
 LETS_GO(pool_destroy, "_ZN2at4cuda7MemPoolD1Ev")
 LETS_GO(older_pool_destroy, "_ZN3c104cuda7MemPoolD1Ev")
-LETS_GO(graph_destroy, "_ZN2at4cuda9CUDAGraphD1Ev")
-LETS_GO(graph_reset, "_ZN2at4cuda9CUDAGraph5resetEv")
+LETS_GO(graph_destroy, GRAPH_DESTROY)
+LETS_GO(graph_reset, GRAPH_RESET)

@@ -1,6 +1,6 @@
 // Makes a function pointer that stands for one of the driver's, to return from a look-up.
 //
-// Each real pointer gets a wrapper of its own. One name can have several (exported, from cuGetProcAddress,
+// Each real pointer gets a wrapper of its own. One name can have several (linked, from cuGetProcAddress,
 // per thread stream, another interposer's), and calling the wrong one would change behaviour or recurse for
 // ever.
 #pragma once

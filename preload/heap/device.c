@@ -2,6 +2,7 @@
 
 #include "preload/blocks/regions.h"
 #include "preload/record/event.h"
+#include "preload/record/windows.h"
 
 static const enum site_kind kinds[DEVICE_LEDGERS] = {[DEVICE_BLOCK] = SITE_DEVICE_BLOCK,
                                                      [DEVICE_RESERVED] = SITE_DEVICE_RESERVED,
@@ -28,6 +29,9 @@ void device_confirm_block(struct thread *thread)
     if (block.tag && !block.size)
         add(thread, SITE_DEVICE_BLOCK, thread->unsure_key, (struct block){block.tag, thread->unsure_size});
     lock_drop(&regions_lock);
+    if (block.tag && !block.size)
+        windows_note_birth(thread, thread->unsure_key, (struct block){block.tag, thread->unsure_size},
+                           thread->unsure_device);
     thread->unsure_size = 0;
 }
 
@@ -41,10 +45,13 @@ static void note_alloc(enum site_kind kind, int device, uint64_t key, uint64_t s
         device_confirm_block(thread);
     struct block block = {event_tag_here(thread, kind, device, size, (uintptr_t)caller), is_sure ? size : 0};
     if (block.tag) {
+        if (kind == SITE_DEVICE_BLOCK)
+            windows_note_birth(thread, key, block, device);
         lock_take(&regions_lock);
         add(thread, kind, key, block);
         lock_drop(&regions_lock);
         thread->unsure_key = key;
+        thread->unsure_device = device;
         thread->unsure_size = size - block.size;
     }
     thread_leave(thread);
@@ -73,6 +80,8 @@ void device_note_free(enum device_ledger ledger_kind, uint64_t key)
         event_push_free(thread, block);
     }
     lock_drop(&regions_lock);
+    if (ledger_kind == DEVICE_BLOCK && LOAD(windows_open))
+        windows_note_death(key, block);
     event_note_change(thread, -(int64_t)block.size);
     thread_leave(thread);
 }

@@ -10,7 +10,8 @@
 
 static void note_failure(size_t size, uintptr_t caller)
 {
-    if (errno == ENOMEM && size < (uint64_t)1 << 47) // no amount of freeing would help a larger one
+    if (errno == ENOMEM && size < (uint64_t)1
+                                      << ARCH_ADDRESS_BITS) // no amount of freeing would help a larger one
         event_out_of_memory(-1, size, caller);
 }
 

@@ -1,10 +1,13 @@
-// Mappings that take memory: writable, and anonymous or shared. A private view of a file can always be
-// dropped, and a reservation costs nothing.
+// Mappings that take memory: writable, and anonymous or shared. A private view of a file counts only if
+// PyTorch made it for tensors, and a reservation costs nothing.
 #include "preload/blocks/next.h"
 #include "preload/blocks/regions.h"
 #include "preload/blocks/reserves.h"
+#include "preload/census/mapped_tensors.h"
+#include "preload/core/log.h"
 #include "preload/core/symbols.h"
 #include "preload/record/event.h"
+#include "preload/record/samples.h"
 #include "preload/snapshot/advice.h"
 #include "preload/snapshot/pinned.h"
 
@@ -72,6 +75,12 @@ static uint64_t remove_range(struct thread *thread, uintptr_t start, uintptr_t e
     return tag;
 }
 
+static bool is_pytorch(uintptr_t caller)
+{
+    struct object_extent extent;
+    return object_at((const void *)caller, &extent) && strstr(extent.object->l_name, "libtorch_cpu");
+}
+
 static void *map(void *hint, size_t length, int protection, int flags, int fd, off_t offset, uintptr_t caller)
 {
     void *start = NEXT(mmap)(hint, length, protection, flags, fd, offset);
@@ -79,13 +88,20 @@ static void *map(void *hint, size_t length, int protection, int flags, int fd, o
     if (start != MAP_FAILED && (is_private_memory || flags & MAP_FIXED))
         set_reserve(pages_from(start, length), is_private_memory ? caller : 0, caller);
     bool counts = protection & PROT_WRITE && flags & (MAP_ANONYMOUS | MAP_SHARED) && !(flags & MAP_NORESERVE);
-    struct thread *thread = start != MAP_FAILED && (counts || flags & MAP_FIXED) ? enter_for(caller) : NULL;
+    bool has_tensors =
+        protection & PROT_WRITE && !(flags & (MAP_ANONYMOUS | MAP_SHARED)) && is_pytorch(caller);
+    struct thread *thread =
+        start != MAP_FAILED && (counts || has_tensors || flags & MAP_FIXED) ? enter_for(caller) : NULL;
     if (!thread)
         return start;
     uint64_t tag = counts ? event_tag_here(thread, SITE_MAPPING, -1, length, caller) : 0;
     if (tag && flags & MAP_SHARED) // it may be a device's, so a snapshot must not read it
         tag |= (uint64_t)BLOCK_DATA << TAG_KIND;
+    if (has_tensors)
+        tag = event_tag_here(thread, SITE_TENSOR_DATA, -1, length, caller) | MAPPING_OF_TENSORS;
     lock_take(&regions_lock);
+    if (has_tensors)
+        mapped_tensors_note_start((struct block){tag, length});
     remove_range(thread, (uintptr_t)start, (uintptr_t)start + in_pages(length));
     add(thread, (uintptr_t)start, (struct block){tag, in_pages(length)});
     lock_drop(&regions_lock);
@@ -120,8 +136,15 @@ static struct forgotten forget(void *start, size_t length, uintptr_t caller)
         return (struct forgotten){.owner = owner};
     lock_take(&regions_lock);
     bool advised = advice_overlaps(range);
+    bool was_unread = mapped_tensors_note_end(range);
     uint64_t tag = remove_range(thread, range.start, range.end);
     lock_drop(&regions_lock);
+    if (was_unread) { // it counted in full, and would hide a later peak
+        lock_take(&log_lock);
+        samples_take_locked();
+        peak_restart();
+        lock_drop(&log_lock);
+    }
     thread_leave(thread);
     return (struct forgotten){tag, advised, owner};
 }

@@ -1,6 +1,9 @@
 #include "preload/heap/python_allocator.h"
 
+#include "preload/core/loaded.h"
+#include "preload/core/text.h"
 #include "preload/record/event.h"
+#include "preload/record/runs.h"
 
 enum { DOMAIN_MEMORY = 1, DOMAIN_OBJECT = 2 };
 
@@ -15,9 +18,8 @@ static size_t padded(size_t size)
     return size <= 16 && LOAD(*process_ticket) != TICKET_STOPPED ? 17 : size;
 }
 
-static void *wrapped_malloc(void *context, size_t size)
+ALWAYS_INLINE void *wrapped_malloc(const struct py_allocator *next, size_t size)
 {
-    const struct py_allocator *next = context;
     bool nested = self.forwarding;
     self.forwarding = true;
     void *block = next->malloc(next->context, padded(size));
@@ -27,9 +29,8 @@ static void *wrapped_malloc(void *context, size_t size)
     return block;
 }
 
-static void *wrapped_calloc(void *context, size_t count, size_t each)
+ALWAYS_INLINE void *wrapped_calloc(const struct py_allocator *next, size_t count, size_t each)
 {
-    const struct py_allocator *next = context;
     size_t size = count * each; // Python has checked for overflow
     bool nested = self.forwarding;
     self.forwarding = true;
@@ -40,9 +41,8 @@ static void *wrapped_calloc(void *context, size_t count, size_t each)
     return block;
 }
 
-static void *wrapped_realloc(void *context, void *old, size_t size)
+ALWAYS_INLINE void *wrapped_realloc(const struct py_allocator *next, void *old, size_t size)
 {
-    const struct py_allocator *next = context;
     struct block before = event_free(old);
     bool nested = self.forwarding;
     self.forwarding = true;
@@ -55,22 +55,64 @@ static void *wrapped_realloc(void *context, void *old, size_t size)
     return block;
 }
 
-static void wrapped_free(void *context, void *block)
+static bool has_greenlet;
+
+void python_allocator_note_object(const char *path)
 {
-    const struct py_allocator *next = context;
+    if (text_starts_with(text_file_name(path), "_greenlet"))
+        STORE(has_greenlet, true);
+}
+
+// Greenlet frees plain memory in the middle of a switch, when the thread's frames cannot be read.
+static bool may_switch_stacks(void)
+{
+    return LOAD(has_greenlet) || loaded_late();
+}
+
+ALWAYS_INLINE void wrapped_free(const struct py_allocator *next, void *block)
+{
     event_free(block);
+    if (UNLIKELY(self.checks_frees) &&
+        (next == &wrapped[DOMAIN_OBJECT - DOMAIN_MEMORY] || !may_switch_stacks()))
+        runs_note_free();
     bool nested = self.forwarding;
     self.forwarding = true;
     next->free(next->context, block);
     self.forwarding = nested;
 }
 
+// Without a GIL, another thread may call one allocator's function with the other's context while they are
+// being exchanged. So the context stays as it was, and each domain has functions of its own.
+#define DEFINE_WRAPPERS(name, domain)                                                                        \
+    static void *name##_malloc(void *context __attribute__((unused)), size_t size)                           \
+    {                                                                                                        \
+        return wrapped_malloc(&wrapped[(domain)-DOMAIN_MEMORY], size);                                       \
+    }                                                                                                        \
+    static void *name##_calloc(void *context __attribute__((unused)), size_t count, size_t each)             \
+    {                                                                                                        \
+        return wrapped_calloc(&wrapped[(domain)-DOMAIN_MEMORY], count, each);                                \
+    }                                                                                                        \
+    static void *name##_realloc(void *context __attribute__((unused)), void *old, size_t size)               \
+    {                                                                                                        \
+        return wrapped_realloc(&wrapped[(domain)-DOMAIN_MEMORY], old, size);                                 \
+    }                                                                                                        \
+    static void name##_free(void *context __attribute__((unused)), void *block)                              \
+    {                                                                                                        \
+        wrapped_free(&wrapped[(domain)-DOMAIN_MEMORY], block);                                               \
+    }
+DEFINE_WRAPPERS(buffer, DOMAIN_MEMORY)
+DEFINE_WRAPPERS(object, DOMAIN_OBJECT)
+
+static struct py_allocator wrappers_for(int domain)
+{
+    void *context = wrapped[domain - DOMAIN_MEMORY].context;
+    return domain == DOMAIN_MEMORY
+               ? (struct py_allocator){context, buffer_malloc, buffer_calloc, buffer_realloc, buffer_free}
+               : (struct py_allocator){context, object_malloc, object_calloc, object_realloc, object_free};
+}
+
 void python_allocator_try_to_wrap(void)
 {
-    if (!python_is_readable()) {
-        STORE(python_allocator_wrapped, true);
-        return;
-    }
     if (!python.is_initialized() || !python.thread_state() || !python.holds_gil() ||
         __atomic_exchange_n(&python_allocator_wrapped, true, __ATOMIC_RELAXED))
         return;
@@ -80,8 +122,8 @@ void python_allocator_try_to_wrap(void)
             continue;
         is_in_place[domain - DOMAIN_MEMORY] = true;
         python.get_allocator(domain, next);
-        python.set_allocator(domain, &(struct py_allocator){next, wrapped_malloc, wrapped_calloc,
-                                                            wrapped_realloc, wrapped_free});
+        struct py_allocator wrappers = wrappers_for(domain);
+        python.set_allocator(domain, &wrappers);
     }
 }
 
@@ -98,7 +140,7 @@ void python_allocator_unwrap(void)
         struct py_allocator current = {0};
         if (is_in_place[domain - DOMAIN_MEMORY] && python.is_initialized())
             python.get_allocator(domain, &current);
-        if (current.malloc == wrapped_malloc) {
+        if (current.malloc == wrappers_for(domain).malloc) {
             python.set_allocator(domain, &wrapped[domain - DOMAIN_MEMORY]);
             is_in_place[domain - DOMAIN_MEMORY] = false;
         }

@@ -13,6 +13,9 @@ ALWAYS_INLINE void python_allocator_wrap_when_ready(void)
         python_allocator_try_to_wrap();
 }
 
+// Call for each shared object, before it runs.
+void python_allocator_note_object(const char *path);
+
 // For an attach, with the GIL. A wrapper that another has been put round, such as tracemalloc's, stays.
 void python_allocator_wrap_again(void);
 void python_allocator_unwrap(void);

@@ -1,12 +1,14 @@
 // The calls that end a process image or unload code without running our exit handler, and the moment before a
 // fork.
+#include "preload/core/forks.h"
 #include "preload/core/symbols.h"
+#include "preload/record/handles.h"
+#include "preload/record/launches.h"
 #include "preload/record/process.h"
 #include "preload/record/thread.h"
 #include "preload/snapshot/retreat.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -39,7 +41,25 @@ EXPORT int daemon(int keep_directory, int keep_descriptors)
     return result;
 }
 
-#define EXEC(name, ...)                                                                                      \
+static void note_exec(const char *program, char *const *environment)
+{
+    if (!process_is_traced())
+        handles_note_exec_after_vfork(SYS(SYS_getpid));
+    if (!launch_is_untraced(program, environment))
+        return;
+    if (!process_is_traced()) { // the child of vfork
+        launches_add(SYS(SYS_getpid), program);
+        return;
+    }
+    struct thread *thread = thread_enter();
+    if (thread) {
+        launches_report_exec(program);
+        thread_leave(thread);
+    }
+}
+
+#define EXEC(name, program, environment, ...)                                                                \
+    note_exec(program, environment);                                                                         \
     process_end(ENDING_EXEC, 0);                                                                             \
     int result = NEXT(name)(__VA_ARGS__);                                                                    \
     process_goes_on();                                                                                       \
@@ -47,27 +67,27 @@ EXPORT int daemon(int keep_directory, int keep_descriptors)
 
 EXPORT int execve(const char *path, char *const argv[], char *const envp[])
 {
-    EXEC(execve, path, argv, envp);
+    EXEC(execve, path, envp, path, argv, envp);
 }
 
 EXPORT int execv(const char *path, char *const argv[])
 {
-    EXEC(execv, path, argv);
+    EXEC(execv, path, environ, path, argv);
 }
 
 EXPORT int execvp(const char *file, char *const argv[])
 {
-    EXEC(execvp, file, argv);
+    EXEC(execvp, file, environ, file, argv);
 }
 
 EXPORT int execvpe(const char *file, char *const argv[], char *const envp[])
 {
-    EXEC(execvpe, file, argv, envp);
+    EXEC(execvpe, file, envp, file, argv, envp);
 }
 
 EXPORT int fexecve(int fd, char *const argv[], char *const envp[])
 {
-    EXEC(fexecve, fd, argv, envp);
+    EXEC(fexecve, "fexecve", envp, fd, argv, envp);
 }
 
 // libc's list forms call its execve directly. A list is gathered on the stack, which is safe after vfork.
@@ -119,7 +139,7 @@ static void before_fork(void)
 
 __attribute__((constructor)) static void watch_forks(void)
 {
-    pthread_atfork(before_fork, NULL, NULL);
+    forks_watch(before_fork, NULL, NULL);
 }
 
 EXPORT int dlclose(void *handle)

@@ -18,17 +18,18 @@ struct cursor {
 
 struct entry {
     int covers, line_change;
+    unsigned columns; // the first << 16 | the last, each + 1; or 0
 };
 
-static int read_signed_varint(const uint8_t *at, const uint8_t *end)
+static unsigned read_varint(const uint8_t **at, const uint8_t *end)
 {
     unsigned value = 0;
-    for (int shift = 0; at < end && shift < 30; shift += 6) {
-        value |= (*at & 63U) << shift;
-        if (!(*at++ & 64))
+    for (int shift = 0; *at < end && shift < 30; shift += 6) {
+        value |= (**at & 63U) << shift;
+        if (!(*(*at)++ & 64))
             break;
     }
-    return value & 1 ? -(int)(value >> 1) : (int)(value >> 1);
+    return value;
 }
 
 // In 3.10 an entry is a pair of (bytes of code, change of line). Later, it starts with the one byte that has
@@ -37,13 +38,24 @@ static struct entry entry_at(const uint8_t *at, const uint8_t *end)
 {
     enum { FIRST_ONE_LINE = 10, NO_COLUMNS = 13, LONG = 14 };
     if (python.layout->minor == 10)
-        return (struct entry){at[0], at + 1 == end || (int8_t)at[1] == INT8_MIN ? 0 : (int8_t)at[1]};
-    int form = *at >> 3 & 15;
-    struct entry entry = {2 * ((*at & 7) + 1), 0};
-    if (form == NO_COLUMNS || form == LONG)
-        entry.line_change = read_signed_varint(at + 1, end);
-    else if (form >= FIRST_ONE_LINE && form < NO_COLUMNS)
-        entry.line_change = form - FIRST_ONE_LINE;
+        return (struct entry){at[0], at + 1 == end || (int8_t)at[1] == INT8_MIN ? 0 : (int8_t)at[1], 0};
+    unsigned form = *at >> 3 & 15;
+    struct entry entry = {2 * ((*at++ & 7) + 1), 0, 0};
+    if (form == NO_COLUMNS || form == LONG) {
+        unsigned change = read_varint(&at, end);
+        entry.line_change = change & 1 ? -(int)(change >> 1) : (int)(change >> 1);
+    }
+    if (form == LONG) {
+        read_varint(&at, end); // its last line
+        entry.columns = read_varint(&at, end) << 16;
+        entry.columns |= read_varint(&at, end);
+    } else if (form >= FIRST_ONE_LINE && form < NO_COLUMNS && at + 1 < end) {
+        entry.line_change = (int)form - FIRST_ONE_LINE;
+        entry.columns = (at[0] + 1U) << 16 | (at[1] + 1U);
+    } else if (form < FIRST_ONE_LINE && at < end) {
+        unsigned first = form * 8 + (*at >> 4 & 7) + 1;
+        entry.columns = first << 16 | (first + (*at & 15));
+    }
     return entry;
 }
 
@@ -52,17 +64,23 @@ static bool starts_entry(const uint8_t *at, const uint8_t *start)
     return python.layout->minor == 10 ? (at - start) % 2 == 0 : at == start || *at & 128;
 }
 
+// Returns the entry that it has passed.
+static struct entry step_back(struct cursor *cursor, const uint8_t *start, const uint8_t *end)
+{
+    do
+        cursor->at--;
+    while (!starts_entry(cursor->at, start));
+    struct entry entry = entry_at(cursor->at, end);
+    cursor->covered -= entry.covers;
+    cursor->line -= entry.line_change;
+    return entry;
+}
+
 // Moves to just after the entry that covers `offset`.
 static void seek(struct cursor *cursor, const uint8_t *start, const uint8_t *end, int offset)
 {
-    while (cursor->at > start && cursor->covered > offset) {
-        do
-            cursor->at--;
-        while (!starts_entry(cursor->at, start));
-        struct entry entry = entry_at(cursor->at, end);
-        cursor->covered -= entry.covers;
-        cursor->line -= entry.line_change;
-    }
+    while (cursor->at > start && cursor->covered > offset)
+        step_back(cursor, start, end);
     while (cursor->at < end && cursor->covered <= offset) {
         struct entry entry = entry_at(cursor->at, end);
         cursor->covered += entry.covers;
@@ -99,7 +117,7 @@ static struct cursor *remembered(const py_object *code, struct cursor first, siz
 }
 
 // PyCode_Addr2Line would do, but some builds take a lock in it that needs the GIL.
-int code_line_at(const py_object *code, int offset)
+struct expression code_expression_at(const py_object *code, int offset)
 {
     enum { LONG_TABLE = 2048 };
     const struct py_layout *layout = python.layout;
@@ -109,5 +127,14 @@ int code_line_at(const py_object *code, int offset)
     struct cursor first = {start, 0, FIELD(int, code, layout->code_first_line)};
     struct cursor *cursor = size < LONG_TABLE ? &first : remembered(code, first, size);
     seek(cursor, start, start + size, offset);
-    return cursor->line;
+    struct expression expression = {cursor->line, offset > 0 ? offset : 0};
+    struct cursor back = *cursor;
+    for (struct entry later = {0}; back.at > start && !later.line_change;) {
+        struct entry entry = step_back(&back, start, start + size);
+        if (!entry.columns || (later.columns && entry.columns != later.columns))
+            break;
+        expression.offset = back.covered;
+        later = entry;
+    }
+    return expression;
 }

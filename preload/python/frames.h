@@ -26,19 +26,32 @@ ALWAYS_INLINE const py_object *frame_code(const struct py_layout *layout, const 
     return (const py_object *)(FIELD(uintptr_t, frame, layout->frame_code) & ~(uintptr_t)3);
 }
 
-// A method's `self`. From 3.14 on its lowest bits are a tag.
-ALWAYS_INLINE uintptr_t frame_first_local(const struct py_layout *layout, const py_frame *frame)
+// The first is a method's `self`. From 3.14 on its lowest bits are a tag.
+ALWAYS_INLINE uintptr_t frame_local(const struct py_layout *layout, const py_frame *frame, int index)
 {
-    return FIELD(uintptr_t, frame, layout->frame_locals) & ~(uintptr_t)3;
+    return FIELD(uintptr_t, frame, layout->frame_locals + sizeof(uintptr_t) * index) & ~(uintptr_t)3;
 }
 
 // Changes when the frame's instruction does; code_offset says which it is.
 ALWAYS_INLINE uint32_t frame_position(const struct py_layout *layout, const py_frame *frame)
 {
-    return FIELD(uint32_t, frame, layout->frame_instruction);
+    enum { FIRST_COPY = 8 };
+    uint32_t position = FIELD(uint32_t, frame, layout->frame_instruction);
+    size_t copy = UNLIKELY(layout->frame_bytecode) ? FIELD(uint32_t, frame, layout->frame_bytecode) : 0;
+    if (LIKELY(!copy))
+        return position;
+    const uintptr_t *copies = &FIELD(
+        const uintptr_t, FIELD(uintptr_t, frame_code(layout, frame), layout->code_bytecodes), FIRST_COPY);
+    return position - (uint32_t)(copies[copy] - copies[0]);
 }
 
 // The instruction's offset in bytes, negative before the first.
 int code_offset(const py_object *code, uint32_t position);
 
-int code_line_at(const py_object *code, int offset);
+// The instructions in a row that come from one piece of source.
+struct expression {
+    int line;
+    int offset; // of the first
+};
+
+struct expression code_expression_at(const py_object *code, int offset);

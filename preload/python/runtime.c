@@ -4,6 +4,7 @@
 #include "preload/core/symbols.h"
 #include "preload/core/text.h"
 #include "preload/core/warn.h"
+#include "preload/python/layout_check.h"
 
 #include <string.h>
 
@@ -12,15 +13,16 @@ struct py_runtime python;
 // tests/recorder/test_python_layout.py checks these against the interpreter's own headers.
 // clang-format off
 static const struct py_layout layouts[] = {
-//   version    hdr  thread   frame                      generator  code                            string     tuple gc
-    {10, false, 16,  24, -1,  32, 24, 96,  0, 352, 48,    0,  1,  104, 112, 40, 120,   0,  72, 32,  2, 48, 72,  24,  616},
-    {11, false, 16,  56,  8,  32, 48, 56,  0,  72,  8,   80,  1,  112, 120, 72, 136, 184,  96, 68,  2, 48, 72,  24,  648},
-    {12, false, 16,  56,  0,   0,  8, 56, 70,  72, 24,   72,  1,  112, 120, 68, 136, 192,  96, 64,  2, 40, 56,  24,  112},
-    {13, false, 16,  72, -1,   0,  8, 56, 70,  72, 24,   72,  1,  112, 120, 68, 136, 200,  96, 64,  2, 40, 56,  24, 7400},
-    {14, false, 16,  72, -1,   0,  8, 56, 74,  80, 24,   72,  1,  112, 120, 68, 136, 208,  96, 64,  2, 40, 56,  32, 7408},
-    {15, false, 16,  72, -1,   0,  8, 56, 74,  80, 24,   72,  5,  112, 120, 68, 136, 208,  96, 64,  2, 40, 56,  32, 7400},
-    {13, true,  32,  72, -1,   0,  8, 56, 70,  72, 24,   88,  1,  128, 136, 84, 152, 216, 112, 80,  2, 56, 72,  40, 7400},
-    {14, true,  32,  72, -1,   0,  8, 56, 78,  80, 24,   88,  1,  128, 136, 84, 152, 232, 112, 80,  8, 56, 72,  48, 7408},
+//   version    hdr  thread   frame                      generator  code                            string     tuple gc   bytecode
+    {10, false, 16,  24, -1,  32, 24, 96,  0, 352, 48,    0,  1,  104, 112, 40, 120,   0,  72, 32,  2, 48, 72,  24,  616,  0,   0},
+    {11, false, 16,  56,  8,  32, 48, 56,  0,  72,  8,   80,  1,  112, 120, 72, 136, 184,  96, 68,  2, 48, 72,  24,  648,  0,   0},
+    {12, false, 16,  56,  0,   0,  8, 56, 70,  72, 24,   72,  1,  112, 120, 68, 136, 192,  96, 64,  2, 40, 56,  24,  112,  0,   0},
+    {13, false, 16,  72, -1,   0,  8, 56, 70,  72, 24,   72,  1,  112, 120, 68, 136, 200,  96, 64,  2, 40, 56,  24, 7400,  0,   0},
+    {14, false, 16,  72, -1,   0,  8, 56, 74,  80, 24,   72,  1,  112, 120, 68, 136, 208,  96, 64,  2, 40, 56,  32, 7408,  0,   0},
+    {15, false, 16,  72, -1,   0,  8, 56, 74,  80, 24,   72,  5,  112, 120, 68, 136, 208,  96, 64,  2, 40, 56,  32, 7400,  0,   0},
+    {13, true,  32,  72, -1,   0,  8, 56, 70,  72, 24,   88,  1,  128, 136, 84, 152, 216, 112, 80,  2, 56, 72,  40, 7400,  0,   0},
+    {14, true,  32,  72, -1,   0,  8, 56, 78,  80, 24,   88,  1,  128, 136, 84, 152, 232, 112, 80,  8, 56, 72,  48, 7408, 72, 224},
+    {15, true,  32,  72, -1,   0,  8, 56, 78,  80, 24,   88,  5,  128, 136, 84, 152, 232, 112, 80,  8, 56, 72,  48, 7400, 72, 224},
 };
 // clang-format on
 
@@ -33,7 +35,8 @@ static const struct py_layout *find_layout(const struct link_map *object)
     if (symbol_in(object, "_Py_NegativeRefcount")) // a debug build
         return NULL;
     for (size_t i = 0; i < COUNT_OF(layouts); i++)
-        if (layouts[i].minor == minor && layouts[i].free_threaded == free_threaded)
+        if (layouts[i].minor == minor && layouts[i].free_threaded == free_threaded &&
+            layout_fits(&layouts[i], object))
             return &layouts[i];
     return NULL;
 }
@@ -51,23 +54,20 @@ void python_find(void)
         return;
     python.object = object;
     python.is_program = settings.argc && strstr(text_file_name(settings.argv[0]), "python");
+    python.traceback_type = symbol_in(object, "PyTraceBack_Type");
     python.is_initialized = symbol_in(object, "Py_IsInitialized");
     python.thread_state = symbol_in(object, "PyGILState_GetThisThreadState");
     python.holds_gil = symbol_in(object, "PyGILState_Check");
     python.get_allocator = symbol_in(object, "PyMem_GetAllocator");
     python.set_allocator = symbol_in(object, "PyMem_SetAllocator");
     const struct py_layout *layout = find_layout(object);
+    python.shift = layout ? layout->header - PY_HEADER : 0;
     RELEASE(python.layout, layout);
     if (!layout)
         warn_blind(
             BLIND_TO_PYTHON,
             "Python's frames and objects cannot be read, as this is not a release build of CPython 3.10 to "
             "3.15: growth and native sites are reported, but no Python lines and no holders");
-    else if (layout->free_threaded)
-        warn_blind(
-            BLIND_TO_HOLDERS,
-            "the objects of free-threaded Python cannot be walked: growth and sites are reported, but no "
-            "holders, and small Python objects are counted only by the mappings that hold them");
 }
 
 static size_t encode_utf8(uint32_t code, char *out)

@@ -22,6 +22,7 @@ struct py_layout {
     uint16_t code_local_names, code_stack_size;
     uint16_t string_kind_bit, ascii_data, compact_data;
     uint16_t tuple_items, interpreter_gc;
+    uint16_t frame_bytecode, code_bytecodes; // a free-threaded build has a copy of the code for each thread
 };
 
 enum { DEQUE_BLOCK = 528 }; // bytes
@@ -37,7 +38,9 @@ struct py_allocator {
 struct py_runtime {
     const struct link_map *object;  // null in a process without Python
     const struct py_layout *layout; // null if the version is unknown
+    size_t shift;                   // see PY_FIELD
     bool is_program;                // the executable is the interpreter, not a program that embeds one
+    const void *traceback_type;
     int (*is_initialized)(void);
     void *(*thread_state)(void);
     int (*holds_gil)(void);
@@ -49,11 +52,10 @@ extern struct py_runtime python;
 // Looks for an interpreter among the objects loaded now.
 void python_find(void);
 
-// Whether its objects can be walked and its allocators wrapped.
-static inline bool python_is_readable(void)
-{
-    return python.layout && !python.layout->free_threaded;
-}
+// Offsets in objects are written as they are with the GIL. Without it, the header is longer by `shift`.
+#define PY_FIELD(type, object, offset) FIELD(type, object, python.shift + (offset))
+
+enum { PY_TYPE = 8, PY_HEADER = 16 };
 
 // Copies a str as UTF-8, cut to fit. Needs no GIL.
 void python_string(const py_object *string, char *text, size_t capacity);

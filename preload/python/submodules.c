@@ -1,40 +1,26 @@
 #include "preload/python/submodules.h"
 
-#include <string.h>
+#include "preload/core/peek.h"
 
-// The same in 3.10 to 3.14, with the GIL.
-enum { OBJECT_TYPE = 8, TYPE_NAME = 24, TYPE_FLAGS = 168, TYPE_DICT_OFFSET = 288, MANAGED_DICT = -24 };
+// The same in 3.10 to 3.15.
+enum { TYPE_NAME = 24, TYPE_FLAGS = 168, TYPE_DICT_OFFSET = 288 };
+enum { MANAGED_DICT = -24, FREE_THREADED_MANAGED_DICT = -8 };
 enum { HAS_MANAGED_DICT = 1 << 4, IS_DICT = 1 << 29 };
 enum { DICT_KEYS = 32, DICT_VALUES = 40, MOST_ENTRIES = 1 << 16 };
 
-int submodules_open(void)
+static uintptr_t field_of(int memory, uintptr_t object, size_t offset)
 {
-    return sys_open("/proc/self/mem", O_RDONLY);
-}
-
-// What cannot be read is zero.
-static void peek(int memory, uintptr_t address, void *bytes, size_t size)
-{
-    memset(bytes, 0, size);
-    if (address >= PAGE)
-        SYS(SYS_pread64, memory, bytes, size, address);
-}
-
-static uintptr_t word_at(int memory, uintptr_t address)
-{
-    uintptr_t word = 0;
-    peek(memory, address, &word, sizeof word);
-    return word;
+    return word_at(memory, object + python.shift + offset);
 }
 
 static uintptr_t flags_of(int memory, uintptr_t object)
 {
-    return word_at(memory, word_at(memory, object + OBJECT_TYPE) + TYPE_FLAGS);
+    return field_of(memory, field_of(memory, object, PY_TYPE), TYPE_FLAGS);
 }
 
 void submodules_class(int memory, uintptr_t module, char name[LONGEST_LABEL])
 {
-    peek(memory, word_at(memory, word_at(memory, module + OBJECT_TYPE) + TYPE_NAME), name, LONGEST_LABEL);
+    peek(memory, field_of(memory, field_of(memory, module, PY_TYPE), TYPE_NAME), name, LONGEST_LABEL);
     name[LONGEST_LABEL - 1] = 0;
 }
 
@@ -53,13 +39,10 @@ static void read_string(int memory, uintptr_t string, char name[LONGEST_LABEL])
     python_string((const py_object *)copy, name, LONGEST_LABEL);
 }
 
-static struct submodules items_of(int memory, uintptr_t dict)
+static struct submodules items_by_keys(int memory, uintptr_t keys, uintptr_t values)
 {
     struct submodules walk = {.memory = memory};
-    if (!(flags_of(memory, dict) & IS_DICT))
-        return walk;
     int minor = python.layout->minor;
-    uintptr_t keys = word_at(memory, dict + DICT_KEYS);
     uint64_t head[5];
     peek(memory, keys, head, sizeof head);
     if (minor == 10) {
@@ -72,10 +55,16 @@ static struct submodules items_of(int memory, uintptr_t dict)
         walk.count = head[3];
         walk.entry_size = head[1] >> 16 & 0xff ? 16 : 24; // string keys need no hash
     }
-    walk.values = word_at(memory, dict + DICT_VALUES);
-    walk.values += walk.values && minor >= 13 ? 8 : 0;
+    walk.values = values + (values && minor >= 13 ? 8 : 0);
     walk.count = walk.count <= MOST_ENTRIES ? walk.count : 0;
     return walk;
+}
+
+struct submodules submodules_items(int memory, uintptr_t dict)
+{
+    return flags_of(memory, dict) & IS_DICT
+               ? items_by_keys(memory, field_of(memory, dict, DICT_KEYS), field_of(memory, dict, DICT_VALUES))
+               : (struct submodules){0};
 }
 
 uintptr_t submodules_next(struct submodules *walk, char name[LONGEST_LABEL])
@@ -97,19 +86,62 @@ uintptr_t submodules_next(struct submodules *walk, char name[LONGEST_LABEL])
 // nn.Module uses `self.__dict__` to add a submodule, so one that has any has a real dict.
 static uintptr_t dict_of(int memory, uintptr_t object)
 {
-    uintptr_t type = word_at(memory, object + OBJECT_TYPE);
-    bool is_managed = python.layout->minor > 10 && word_at(memory, type + TYPE_FLAGS) & HAS_MANAGED_DICT;
-    intptr_t offset = is_managed ? MANAGED_DICT : (intptr_t)word_at(memory, type + TYPE_DICT_OFFSET);
+    uintptr_t type = field_of(memory, object, PY_TYPE);
+    bool is_managed = python.layout->minor > 10 && field_of(memory, type, TYPE_FLAGS) & HAS_MANAGED_DICT;
+    intptr_t offset = !is_managed                    ? (intptr_t)field_of(memory, type, TYPE_DICT_OFFSET)
+                      : python.layout->free_threaded ? FREE_THREADED_MANAGED_DICT
+                                                     : MANAGED_DICT;
     uintptr_t dict = is_managed || offset > 0 ? word_at(memory, object + offset) : 0;
     return dict & 1 ? 0 : dict;
 }
 
-struct submodules submodules_of(int memory, uintptr_t module)
+// A class has the keys that its instances share three words after its name, whose place varies.
+static uintptr_t shared_keys(int memory, uintptr_t type)
+{
+    enum { SEARCH_FROM = 800, KEYS_AFTER_NAME = 3 };
+    uintptr_t words[24], name = field_of(memory, type, TYPE_NAME) - python.layout->ascii_data;
+    peek(memory, type + python.shift + SEARCH_FROM, words, sizeof words);
+    for (size_t i = 0; i + KEYS_AFTER_NAME < COUNT_OF(words); i++)
+        if (words[i] == name)
+            return words[i + KEYS_AFTER_NAME];
+    return 0;
+}
+
+// From 3.11 on an instance has only an array of values, until its dict is asked for.
+struct submodules submodules_attributes(int memory, uintptr_t object)
+{
+    enum { VALUES_IN_3_11 = -32, INLINE_VALUES = 16, HAS_INLINE_VALUES = 1 << 2 };
+    uintptr_t dict = dict_of(memory, object), flags = flags_of(memory, object);
+    int minor = python.layout->minor;
+    if (dict || minor == 10 || !(flags & HAS_MANAGED_DICT))
+        return submodules_items(memory, dict);
+    uintptr_t values = minor == 11   ? word_at(memory, object + VALUES_IN_3_11)
+                       : minor == 12 ? (word_at(memory, object + MANAGED_DICT) + 1) & ~(uintptr_t)1
+                       : flags & HAS_INLINE_VALUES ? object + python.shift + INLINE_VALUES
+                                                   : 0;
+    return values ? items_by_keys(memory, shared_keys(memory, field_of(memory, object, PY_TYPE)), values)
+                  : (struct submodules){0};
+}
+
+struct submodules submodules_table(int memory, uintptr_t module, const char *table)
 {
     char name[LONGEST_LABEL];
-    struct submodules attributes = items_of(memory, dict_of(memory, module));
+    struct submodules attributes = submodules_attributes(memory, module);
     for (uintptr_t value = 0; (value = submodules_next(&attributes, name));)
-        if (!strcmp(name, "_modules"))
-            return items_of(memory, value);
+        if (!strcmp(name, table))
+            return submodules_items(memory, value);
     return (struct submodules){0};
+}
+
+// From the object to its TensorImpl, its StorageImpl and its data. Each is the first word after a header that
+// is neither a flag nor a count.
+uintptr_t submodules_tensor_data(int memory, uintptr_t tensor)
+{
+    tensor += python.shift;
+    for (int hop = 0; hop < 3; hop++) {
+        uintptr_t words[4];
+        peek(memory, tensor, words, sizeof words);
+        tensor = words[2] % 8 || words[2] < SMALL_PAGE ? words[3] : words[2];
+    }
+    return tensor;
 }

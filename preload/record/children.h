@@ -6,6 +6,14 @@
 
 void children_start(void);
 
+// A zombie is not.
+bool child_is_running(long pid);
+
+// Whether it is still the program `name`, and has started no other. False if that cannot be seen.
+bool child_ran_only(long pid, const char *name);
+
+void child_warn_untraced(const char *name);
+
 // Looks at the children of the main thread and of this one. One caller at a time.
 void children_check(const struct thread *thread, int64_t now);
 

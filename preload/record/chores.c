@@ -7,11 +7,15 @@
 #include "preload/record/children.h"
 #include "preload/record/counts.h"
 #include "preload/record/detail.h"
+#include "preload/record/event.h"
 #include "preload/record/failures.h"
+#include "preload/record/handles.h"
+#include "preload/record/launches.h"
 #include "preload/record/origin.h"
 #include "preload/record/resident.h"
 #include "preload/record/samples.h"
 #include "preload/record/snapshots.h"
+#include "preload/record/windows.h"
 #include "preload/record/workers.h"
 #include "preload/snapshot/cost.h"
 #include "preload/snapshot/retreat.h"
@@ -31,22 +35,27 @@ void chores_start(bool forked)
                                   .request_stamp = clock_read(CLOCK_REALTIME_COARSE)};
     origin_of_backward = NULL;
     samples_start(forked);
-    rises_start(forked);
+    piles_start(forked);
     detail_begin_spell();
     snapshots_start(forked);
+    windows_start();
     failures_start();
     children_start();
+    launches_start();
     workers_start(forked);
     counts_start();
+    handles_start();
     pressure_reset();
 }
 
 void chores_new_section(void)
 {
+    event_place_young();
     lock_take(&log_lock);
     samples_take_locked();
     samples_new_section();
-    rises_restart();
+    peak_restart();
+    piles_restart();
     lock_drop(&log_lock);
     detail_begin_spell();
     snapshots_new_section();
@@ -74,12 +83,14 @@ void chores_answer_request(struct thread *thread, bool holds_gil)
 
 static void do_chores(struct thread *thread, int64_t now)
 {
+    if (resident_slice_is_due(thread, now))
+        resident_take_census(false);
     if (samples_are_due(now)) {
         samples_take();
         if (!thread->in_set_up && resident_census_is_due())
-            resident_take_census();
+            resident_take_census(false);
     }
-    if (__atomic_exchange_n(&rises.want_stacks, false, __ATOMIC_RELAXED))
+    if (__atomic_exchange_n(&piles.want_stacks, false, __ATOMIC_RELAXED))
         detail_begin_spell();
     detail_update();
     snapshots_consider(thread);
@@ -100,7 +111,9 @@ static void do_chores(struct thread *thread, int64_t now)
         snapshots_demand(thread, REASON_REQUEST);
     snapshots_take_overdue(thread, now);
     children_check(thread, now);
+    launches_check(false);
     counts_check();
+    handles_check(thread);
 }
 
 void chores_finish(bool script_ended)
@@ -110,15 +123,21 @@ void chores_finish(bool script_ended)
     if (resident_prepare_last(script_ended)) {
         samples_take();
         if (resident_last_is_due())
-            resident_take_census();
+            resident_take_census(true);
     }
+    resident_abandon_census();
     lock_drop(&chores.lock);
 }
 
 void chores_poll(struct thread *thread, int64_t now)
 {
-    bool due = samples_are_due(now) || now >= LOAD(chores.next) || LOAD(rises.want_snapshot) ||
-               LOAD(rises.want_stacks) || thread->big_request || pressure_has_risen();
+    if (LOAD(ledger.samples) > thread->young_placed_at + 1) // other threads are taking the samples
+        event_place_young();
+    if (thread->unchecked)
+        piles_check(thread, thread->unchecked);
+    bool due = samples_are_due(now) || now >= LOAD(chores.next) || LOAD(piles.want_snapshot) ||
+               LOAD(piles.want_stacks) || thread->big_request || pressure_has_risen() ||
+               resident_slice_is_due(thread, now);
     if (due && lock_try(&chores.lock)) {
         do_chores(thread, now);
         lock_drop(&chores.lock);

@@ -17,10 +17,16 @@ ALWAYS_INLINE uint64_t event_tag(uint32_t site, enum block_kind kind, bool old)
     return site | birth << TAG_BIRTH | (uint64_t)kind << TAG_KIND | (uint64_t)old << TAG_OLD;
 }
 
+// For a block that has outlived a sample.
+void event_push_death(struct thread *thread, struct block block);
+
 // A child is not charged for what it inherited, nor credited when it frees it.
 ALWAYS_INLINE void event_push_free(struct thread *thread, struct block block)
 {
-    if (LIKELY(tag_birth(block.tag) >= shadow_first_birth))
+    uint32_t birth = tag_birth(block.tag) - shadow_first_birth;
+    if (UNLIKELY(birth < LOAD(ledger.samples)) && !tag_is_old(block.tag))
+        event_push_death(thread, block);
+    else if (LIKELY(tag_birth(block.tag) >= shadow_first_birth))
         thread_push(thread, tag_site(block.tag), block.size, true);
 }
 
@@ -32,33 +38,21 @@ ALWAYS_INLINE void event_push_block(struct thread *thread, void *start, struct b
         event_push_free(thread, replaced);
 }
 
-// Finds the site of an allocation, counts it as a visit, and returns the block's tag; 0 if it cannot be
+// Finds the site of an allocation, counts its run, and returns the block's tag; 0 if it cannot be
 // recorded.
 uint64_t event_tag_here(struct thread *thread, enum site_kind kind, int device, size_t size,
                         uintptr_t caller);
 
+// Counts the thread's young blocks. Call before a sample, with no lock held.
+void event_place_young(void);
+
 enum freshness { FRESH, FILLED }; // only a fresh block may be cleared
+void event_alloc_with_torch(struct thread *thread, void *start, size_t size, uintptr_t caller,
+                            enum freshness freshness);
 void event_alloc_slowly(struct thread *thread, void *start, size_t size, uintptr_t caller,
                         enum freshness freshness);
 void event_alloc_interrupting(void *start, size_t size);
 void event_free_interrupting(struct block block);
-
-ALWAYS_INLINE void event_alloc(void *start, size_t size, uintptr_t caller, enum freshness freshness)
-{
-    if (UNLIKELY(self.forwarding))
-        return;
-    struct thread *thread = thread_enter();
-    if (UNLIKELY(!thread)) {
-        event_alloc_interrupting(start, size);
-        return;
-    }
-    uint32_t site = LOAD(event_with_torch) ? 0 : origin_hot_site(thread, caller, size);
-    if (site)
-        event_push_block(thread, start, (struct block){event_tag(site, BLOCK_NATIVE, false), size});
-    else
-        event_alloc_slowly(thread, start, size, caller, freshness);
-    thread_leave(thread);
-}
 
 enum {
     NOTED_BLOCK = 16 << 10,
@@ -77,14 +71,45 @@ static inline void event_note_change(struct thread *thread, int64_t bytes)
     }
 }
 
+// As origin_hot_site. A block that gets such a site counts towards a drain like any other.
+ALWAYS_INLINE uint32_t event_hot_site(struct thread *thread, uintptr_t caller, size_t size)
+{
+    uint32_t site = origin_hot_site(thread, caller, size);
+    if (UNLIKELY(size >= NOTED_BLOCK) && site)
+        event_note_change(thread, (int64_t)size);
+    return site;
+}
+
+ALWAYS_INLINE void event_alloc(void *start, size_t size, uintptr_t caller, enum freshness freshness)
+{
+    if (UNLIKELY(self.forwarding))
+        return;
+    struct thread *thread = thread_enter();
+    if (UNLIKELY(!thread)) {
+        event_alloc_interrupting(start, size);
+        return;
+    }
+    uint32_t site = 0;
+    if (LOAD(event_with_torch))
+        event_alloc_with_torch(thread, start, size, caller, freshness);
+    else if ((site = event_hot_site(thread, caller, size)))
+        event_push_block(thread, start, (struct block){event_tag(site, BLOCK_NATIVE, false), size});
+    else
+        event_alloc_slowly(thread, start, size, caller, freshness);
+    thread_leave(thread);
+}
+
 // Call before its event is pushed.
-void event_note_free(struct thread *thread, uint64_t size);
+void event_note_free(struct thread *thread, void *start, struct block block);
 
 // Call before the memory is given back. Returns the block, for event_restore.
 ALWAYS_INLINE struct block event_free(void *start)
 {
-    struct block block = shadow_take((uintptr_t)start);
-    if (!block.tag)
+    struct block block = young_take(self.young, (uintptr_t)start);
+    if (block.tag)
+        return block;
+    block = shadow_take((uintptr_t)start);
+    if (UNLIKELY(!block.tag) && !(block = young_take_from_others(self.young, (uintptr_t)start)).tag)
         return block;
     struct thread *thread = thread_enter();
     if (UNLIKELY(!thread)) {
@@ -92,7 +117,7 @@ ALWAYS_INLINE struct block event_free(void *start)
         return block;
     }
     if (UNLIKELY(block.size >= NOTED_BLOCK))
-        event_note_free(thread, block.size);
+        event_note_free(thread, start, block);
     event_push_free(thread, block);
     thread_leave(thread);
     return block;
@@ -100,6 +125,9 @@ ALWAYS_INLINE struct block event_free(void *start)
 
 // Undoes event_free, when a realloc has failed.
 void event_restore(void *start, struct block block);
+
+// Charges a block that `new` made a moment ago to its whole stack, now that its type is known.
+void event_retag(struct thread *thread, void *start, enum site_kind kind);
 
 void event_alloc_data(void *start, size_t size, uintptr_t caller);
 

@@ -44,19 +44,22 @@ static struct origin python_origin(struct thread *thread, enum origin_need need,
     const struct python_level *top = &walker->levels[depth - 1];
     if (UNLIKELY(top->import >= 0))
         return old_origin(thread, python_stack(walker, top->user), FRAME_IMPORT);
+    // What our own package keeps is not the program's growth, and its loops are not the program's steps.
+    if (UNLIKELY(top->caller >= 0 && walker->levels[top->caller].function->ours))
+        return (struct origin){.stack = stack_old(&stack_root, FRAME_STARTUP)};
     end_set_up(thread);
     thread->had_frames = true;
+    if (UNLIKELY(thread->is_exiting) && walker->levels[0].function)
+        thread->is_exiting = !walker->levels[0].function->starts_script;
     thread->skip_walks = thread->old_streak = 0;
     int level = need == NEED_TENSOR ? depth - 1 : top->caller;
-    struct stack *statement = level >= 0 ? python_stack(walker, level) : NULL;
-    struct stack *stack = statement ? statement : python_leaf(walker);
+    struct stack *stack = level >= 0 ? python_stack(walker, level) : python_leaf(walker);
     if (UNLIKELY(need == NEED_LARGE_BLOCK))
         stack = native_stack(&thread->native, stack);
-    return (struct origin){stack, thread->runs_backward ? NULL : statement, level == depth - 1};
+    return (struct origin){stack, !thread->runs_backward && !thread->is_exiting};
 }
 
-// Returns whether the caller is hot, in which case its stacks are only a sample, and are not counted as
-// visits.
+// Returns whether the caller is hot, in which case its stacks are only a sample, and show no runs.
 static bool count_call(struct thread *thread, uintptr_t caller)
 {
     struct address *address = address_of(caller);
@@ -118,8 +121,7 @@ static struct origin native_origin(struct thread *thread, enum origin_need need,
         return (struct origin){.stack = &stack_root};
     bool hot = need != NEED_TENSOR && count_call(thread, caller);
     struct stack *stack = native_stack(&thread->native, &stack_root);
-    // The threads that serve a Python program repeat its work in as many pieces as there are threads.
-    return (struct origin){stack, hot || python.is_program || stack == &stack_root ? NULL : stack, true};
+    return (struct origin){stack, !hot && !python.is_program};
 }
 
 struct origin origin_find(struct thread *thread, enum origin_need need, uintptr_t caller)

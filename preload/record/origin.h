@@ -13,8 +13,7 @@ enum { LARGE_BLOCK = 32 * 1024 };
 
 struct origin {
     struct stack *stack;
-    struct stack *statement; // where the thread stands, for counting visits; null if that is not known
-    bool innermost;          // nothing was left out between `statement` and the allocation
+    bool shows_run; // the thread itself stands there, and each of its allocations is seen
 };
 
 // The stack that called backward, for threads that run it on that one's behalf.

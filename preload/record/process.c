@@ -4,20 +4,24 @@
 #include "preload/blocks/regions.h"
 #include "preload/core/clock.h"
 #include "preload/core/files.h"
+#include "preload/core/forks.h"
 #include "preload/core/loaded.h"
 #include "preload/core/log.h"
 #include "preload/core/memory.h"
 #include "preload/core/settings.h"
 #include "preload/core/warn.h"
 #include "preload/record/chores.h"
+#include "preload/record/event.h"
+#include "preload/record/handles.h"
+#include "preload/record/launches.h"
 #include "preload/record/snapshots.h"
+#include "preload/record/windows.h"
 #include "preload/record/workers.h"
 #include "preload/snapshot/maps.h"
 #include "preload/stacks/layers.h"
 #include "preload/stacks/unwind_rules.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -42,6 +46,7 @@ static void forget_recording(void)
 {
     shadow_first_birth += ledger.samples + 1;
     memory_after_fork();
+    young_inherit(shadow_first_birth - 1);
     warn_after_fork();
     regions_after_fork();
     tree_after_fork();
@@ -131,8 +136,10 @@ void process_may_end(enum ending ending, int exit_code)
     if (!owns_log())
         return;
     log_set_ending(ending, exit_code);
-    // Left running, a copy would outlive its container, or send SIGCHLD to the program that exec starts.
-    snapshots_finish();
+    // Left running, a copy would outlive its container, or send SIGCHLD to the program that exec starts. A
+    // detach waits for it once nothing is recorded any more.
+    if (ending != ENDING_DETACHED)
+        snapshots_finish();
 }
 
 void process_end(enum ending ending, int exit_code)
@@ -141,10 +148,15 @@ void process_end(enum ending ending, int exit_code)
     // If busy, this is a signal handler, perhaps with the lock held; the ring file has the rest.
     if (!process_is_traced() || self.busy)
         return;
+    if (ending == ENDING_EXIT)
+        handles_note_exit();
     self.busy = true;
+    event_place_young();
     chores_finish(false);
+    launches_check(true);
     lock_take(&log_lock);
     warn_flush();
+    windows_finish();
     if (ledger_sample(0)) {
         peak_log(true);
         log_set_ending(ending | ENDING_COMPACTED, exit_code);
@@ -190,6 +202,7 @@ void process_detach(void)
     __atomic_store_n(process_ticket, TICKET_STOPPED, __ATOMIC_SEQ_CST);
     if (stranded_pid == SYS(SYS_getpid) || !threads_release()) {
         stranded_pid = SYS(SYS_getpid);
+        snapshot_wait_for_copies();
         return;
     }
     snapshot_wait_for_copies();
@@ -216,8 +229,10 @@ static void before_fork(void)
 
 static void in_child(void)
 {
-    if (loaded_late())
+    if (loaded_late()) { // an attach to the child uses these before it begins a trace
+        regions_after_fork();
         snapshot_after_fork();
+    }
     // Another handler may have allocated, and so begun the child's trace, before this one.
     if (SYS(SYS_getpid) != traced_pid)
         *process_ticket = TICKET_NONE;
@@ -242,7 +257,7 @@ __attribute__((constructor)) static void start(void)
     unwind_rules_load();
     // Registered before libc's own, so it runs after every destructor.
     on_exit(at_exit, NULL);
-    pthread_atfork(before_fork, snapshot_after_fork_in_parent, in_child);
+    forks_watch(before_fork, snapshot_after_fork_in_parent, in_child);
     self.forwarding = false;
     STORE(process_started, true);
     errno = saved_errno;

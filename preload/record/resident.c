@@ -2,10 +2,13 @@
 
 #include "preload/blocks/regions.h"
 #include "preload/census/census.h"
+#include "preload/census/mapped_tensors.h"
 #include "preload/core/clock.h"
 #include "preload/core/files.h"
 #include "preload/core/log.h"
+#include "preload/core/memory.h"
 #include "preload/core/pressure.h"
+#include "preload/record/samples.h"
 #include "preload/record/workers.h"
 
 #include <unistd.h>
@@ -17,7 +20,8 @@ enum {
     CENSUS_SHARE = 100, // with those that follow a drift
     BURST_SHARE = 20,   // of the time since the last, or the first small drifts would use up the allowance
     ALLOWANCE = 30 * MILLISECOND,
-    LAST_FACTOR = 4, // the last census may overdraw, as it tells the most and delays no work
+    LAST_FACTOR = 4,          // the last census may overdraw, as it tells the most and delays no work
+    SLICE = 20 * MILLISECOND, // of a census; the program then runs for as long
     LEAST_INTERVAL = 100 * MILLISECOND,
     STEP = 32, // a new high or a drift is one part in so many of resident memory
     LEAST_STEP = 4 << 20,
@@ -41,7 +45,8 @@ static struct {
     } drifts[DRIFTS];
     bool has_census, script_ended;
     int64_t last_census, spent;
-    int64_t cost, size; // of the last, and the resident bytes that it went through
+    int64_t next_slice, sliced; // 0 unless one is under way; and what that has cost
+    int64_t cost, size;         // of the last, and the resident bytes that it went through
 } plan;
 
 static const char *first_break;
@@ -50,6 +55,8 @@ static const char *first_break;
 void resident_start(bool forked)
 {
     first_break = sbrk(0);
+    census_abandon();
+    mapped_tensors_after_fork();
     int64_t first_pause = BURST_SHARE * plan.cost < SECOND ? BURST_SHARE * plan.cost : SECOND;
     plan = (__typeof__(plan)){.forked = forked,
                               .first_birth = shadow_first_birth,
@@ -97,6 +104,7 @@ struct reading resident_read(void)
     reading.anonymous = pressure_resident_bytes(&reading.total);
     STORE(plan.next_reading, after_pause(start));
     reading.own = read_own(reading.anonymous);
+    reading.limit = reading.total >= LEAST_STEP ? pressure_limit() : 0; // a small tool is spared the look
     return reading;
 }
 
@@ -109,6 +117,8 @@ void resident_log(struct reading reading)
     encode_number(&log_record, reading.anonymous);
     encode_number(&log_record, untouched);
     encode_signed(&log_record, (char *)sbrk(0) - first_break);
+    encode_number(&log_record, memory_in_use());
+    encode_number(&log_record, reading.limit);
     log_append(RECORD_RESIDENT);
     plan.latest = reading;
     int64_t mapped = LOAD(mappings_total.bytes);
@@ -177,7 +187,7 @@ bool resident_census_is_due(void)
     bool is_routine =
         wait >= ROUTINE_SHARE * cost && wait >= LEAST_INTERVAL && wait >= (now - log_start_time()) / 8;
     bool is_wanted = !plan.has_census || is_routine || (has_drifted() && wait >= BURST_SHARE * cost);
-    return is_wanted && !is_tearing_down() && can_afford(cost, 1);
+    return is_wanted && !plan.next_slice && !is_tearing_down() && can_afford(cost, 1);
 }
 
 bool resident_prepare_last(bool script_ended)
@@ -194,7 +204,8 @@ bool resident_prepare_last(bool script_ended)
 
 bool resident_last_is_due(void)
 {
-    return (has_drifted() || (!plan.has_census && !plan.forked)) && can_afford(expected_cost(), LAST_FACTOR);
+    return plan.next_slice || ((has_drifted() || (!plan.has_census && !plan.forked)) &&
+                               can_afford(expected_cost(), LAST_FACTOR));
 }
 
 static void encode_item(enum census_item kind, const char *name, uint32_t site, int64_t bytes, int64_t of)
@@ -238,19 +249,55 @@ static int64_t copied_objects(const struct census *census)
     return bytes;
 }
 
-void resident_take_census(void)
+static void begin_census(void)
 {
-    int64_t spent = clock_read(CLOCK_THREAD_CPUTIME_ID);
     // Once the parent has gone, every page is the child's alone, copied or not.
     bool shares = plan.forked && SYS(SYS_getppid) == identity.parent_pid;
-    struct census *census = census_take(
+    census_begin(
         (struct census_request){shares, plan.parents_first_birth,
                                 shares && plan.latest.own ? plan.latest.own : plan.latest.anonymous});
-    if (census)
-        census->figures[CENSUS_LIMIT] = pressure_limit();
+}
+
+// Big blocks come and go with their mappings, so the list of those must not get stale. Most censuses have two
+// slices at most.
+bool resident_slice_is_due(const struct thread *thread, int64_t now)
+{
+    return LOAD(plan.next_slice) &&
+           (now >= LOAD(plan.next_slice) || (thread->big_request && LOAD(plan.sliced) < 2L * SLICE));
+}
+
+// While a copy runs, a worker would seem to share every page.
+static bool is_spoiled(void)
+{
+    return is_tearing_down() || (plan.forked && snapshot_is_running());
+}
+
+void resident_take_census(bool is_last)
+{
+    int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    bool is_resumed = plan.next_slice;
+    if (is_resumed && is_spoiled()) {
+        resident_abandon_census();
+        return;
+    }
+    if (!is_resumed)
+        begin_census();
+    struct census *census = NULL;
+    bool is_done = census_go_on(is_last ? INT64_MAX : began + SLICE, &census);
+    int64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
+    STORE(plan.sliced, (is_resumed ? plan.sliced : 0) + cost);
+    plan.spent += cost;
+    STORE(plan.next_slice, is_done ? 0 : clock_now() + SLICE);
+    if (!is_done)
+        return;
+    if (is_resumed) { // a census goes with the reading before it
+        STORE(plan.next_reading, 0);
+        samples_take();
+    }
     if (census && copied_objects(census) >= LEAST_STEP)
         workers_tell_parent();
     lock_take(&regions_lock);
+    mapped_tensors_note_all();
     lock_take(&log_lock);
     if (census && log_has_spare_room())
         log_census(census);
@@ -262,6 +309,11 @@ void resident_take_census(void)
     plan.size = LOAD(plan.latest.total);
     plan.has_census = true;
     plan.last_census = clock_now();
-    plan.cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - spent;
-    plan.spent += plan.cost;
+    plan.cost = plan.sliced;
+}
+
+void resident_abandon_census(void)
+{
+    census_abandon();
+    STORE(plan.next_slice, 0);
 }

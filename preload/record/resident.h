@@ -9,6 +9,7 @@ void resident_start(bool forked);
 struct reading {
     int64_t total, anonymous; // 0 if none was taken
     int64_t own;              // what no other process shares; 0 if unknown
+    int64_t limit;            // likewise
 };
 
 // These two come before and after a sample is logged, and need the log's lock.
@@ -27,5 +28,8 @@ bool resident_census_is_due(void);
 bool resident_prepare_last(bool script_ended);
 bool resident_last_is_due(void);
 
-// One caller at a time, with no lock held.
-void resident_take_census(void);
+// Takes the first slice of a census, or the next; or else all that is left. One caller at a time, with no
+// lock held.
+void resident_take_census(bool is_last);
+bool resident_slice_is_due(const struct thread *thread, int64_t now);
+void resident_abandon_census(void);

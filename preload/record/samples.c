@@ -4,8 +4,10 @@
 #include "preload/core/log.h"
 #include "preload/core/warn.h"
 #include "preload/record/activity.h"
+#include "preload/record/event.h"
+#include "preload/record/piles.h"
 #include "preload/record/resident.h"
-#include "preload/record/rises.h"
+#include "preload/snapshot/containers.h"
 
 enum { RESOLUTION = 32 }; // a sample is due when any clock has advanced by one part in so many
 
@@ -36,7 +38,6 @@ static void plan_next(void)
         uint64_t interval = (clocks[clock] - plan.start[clock]) / RESOLUTION;
         STORE(plan.next[clock], clocks[clock] + (interval ? interval : 1));
     }
-    STORE(rises.want_sample, false);
 }
 
 void samples_new_section(void)
@@ -60,13 +61,17 @@ bool samples_take_locked(void)
     bool logged = ledger_sample(reading.own);
     if (logged)
         resident_log(reading);
+    if (logged && containers_log())
+        piles_note_emptied_holder();
     peak_log(false);
+    piles_review_reads();
     plan_next();
     return logged;
 }
 
 void samples_take(void)
 {
+    event_place_young();
     lock_take(&log_lock);
     samples_take_locked();
     lock_drop(&log_lock);
@@ -83,7 +88,7 @@ bool samples_are_due(int64_t now)
 {
     uint64_t clocks[CLOCKS];
     read_clocks(clocks, now);
-    bool due = LOAD(rises.want_sample);
+    bool due = false;
     for (enum clock clock = 0; clock < CLOCKS; clock++)
         due |= clocks[clock] >= LOAD(plan.next[clock]);
     return due;

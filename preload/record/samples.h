@@ -17,8 +17,8 @@ bool samples_take_locked(void);
 uint64_t samples_allocations_left(void);
 bool samples_are_due(int64_t now);
 
-// Counts a step that the program marked itself.
 // Call for each tensor. Their clock may run far ahead of the thread's next poll.
 void samples_note_tensor(struct thread *thread);
 
+// Counts a step that the program marked itself.
 void samples_mark_step(struct thread *thread);

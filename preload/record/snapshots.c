@@ -8,6 +8,8 @@
 #include "preload/record/activity.h"
 #include "preload/record/chores.h"
 #include "preload/record/detail.h"
+#include "preload/record/event.h"
+#include "preload/record/handles.h"
 #include "preload/record/origin.h"
 #include "preload/record/samples.h"
 #include "preload/record/workers.h"
@@ -18,6 +20,7 @@ enum {
     ALLOWANCE = 400 * MILLISECOND, // on top of that; a first look may take twice as much
     MOST_OVERSPENT = 2,
     ROUTINE_BACKWARDS = 10, // a pinned graph does not rise, and shows only after some steps
+    EARLY_BACKWARDS = 4,    // a job with large steps may not get that far
     SURGE = 64 << 20,       // a job that gains this during one copy may not outlive the next
     TORN_DOWN = 1 << 17,    // blocks
     LONGEST_PENDING = 2000 * MILLISECOND
@@ -30,13 +33,16 @@ static struct {
     uint32_t count;
     int64_t last_blocks, most_blocks; // likewise at the latest, and at any time
     int64_t last_bytes, most_bytes;   // live at the latest, and at the largest
+    int64_t step_bytes;               // at the optimizer's step before the latest
+    int64_t highest_bytes;            // that were seen, with or without a snapshot
+    int64_t built_bytes;              // live, as the model was last being built
     bool last_may_yield;              // to a later one
     bool last_adds_little;
     enum worth postponed; // while another copy has the turn
 
     int64_t cpu_at_start, spent_at_start; // of the section
     uint64_t routine_at;                  // backward passes; 0 once it has been asked for
-    bool is_set_up, in_section, has_seen_the_copied;
+    bool is_set_up, in_section, has_seen_the_work, has_seen_the_copied;
     int overspent; // snapshots beyond the budget
 
     enum snapshot_reason reason; // of the pending one
@@ -51,7 +57,7 @@ void snapshots_new_section(void)
     plan.cpu_at_start = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     plan.spent_at_start = snapshot_time_spent();
     plan.routine_at = LOAD(activity.backwards) + ROUTINE_BACKWARDS;
-    plan.last_may_yield = plan.is_set_up = false;
+    plan.last_may_yield = plan.is_set_up = plan.has_seen_the_work = false;
     plan.in_section = true;
 }
 
@@ -85,6 +91,7 @@ static bool supersedes_running(enum snapshot_reason reason)
 
 static uint32_t log_snapshot(enum snapshot_reason reason, const char *label, enum collector collector)
 {
+    event_place_young();
     lock_take(&log_lock);
     uint32_t number = 0;
     if (samples_take_locked()) {
@@ -96,8 +103,9 @@ static uint32_t log_snapshot(enum snapshot_reason reason, const char *label, enu
         STORE(plan.count, plan.count + 1);
         STORE(plan.last_bytes, ledger.bytes);
         STORE(plan.last_blocks, ledger.blocks);
+        STORE(plan.step_bytes, LOAD(activity.live_at_step));
         STORE(plan.most_bytes, ledger.bytes > plan.most_bytes ? ledger.bytes : plan.most_bytes);
-        rises_note_snapshot();
+        piles_note_snapshot();
     }
     lock_drop(&log_lock);
     return number;
@@ -107,15 +115,15 @@ static void take(struct thread *thread, enum snapshot_reason reason, enum worth 
                  bool holds_gil)
 {
     // Without Python's side, everything that it holds would seem to have no holder.
-    if (python.object && (!python_is_readable() || (python.is_program && !python.is_initialized())))
+    if (python.object && (!python.layout || (python.is_program && !python.is_initialized())))
         return;
     bool supersedes = supersedes_running(reason);
     if (supersedes)
         snapshot_abandon();
     // A test or a cell may be over before the turn comes by itself.
-    bool has_turn = snapshot_get_turn(worth == WORTH_WAITING_FOR ||
+    bool has_turn = snapshot_get_turn(worth >= WORTH_FIRST_LOOK ||
                                       ((supersedes || LOAD(plan.in_section)) && worth >= WORTH_ROUTINE));
-    STORE(plan.postponed, has_turn || worth == WORTH_WAITING_FOR ? WORTH_NOTHING : worth);
+    STORE(plan.postponed, has_turn || worth >= WORTH_FIRST_LOOK ? WORTH_NOTHING : worth);
     if (!has_turn)
         return;
     if (pressure_headroom() < snapshot_memory_needed()) {
@@ -181,7 +189,7 @@ static bool is_affordable(enum worth worth)
     int64_t earned = (cpu - plan.cpu_at_start) / TIME_SHARE;
     int64_t spent = snapshot_time_spent() - plan.spent_at_start;
     // After a fork, the program's first write to each page faults, which costs about as much as the walk.
-    int64_t needed = allowance && worth >= WORTH_ANY_COST ? 0 : 2 * snapshot_time_needed();
+    int64_t needed = allowance && worth >= WORTH_FIRST_LOOK ? 0 : 2 * snapshot_time_needed();
     // A large heap must earn its routine snapshot.
     return spent + needed <= allowance + earned &&
            (worth != WORTH_ROUTINE || 2 * snapshot_time_for_large_heap() <= cpu / TIME_SHARE);
@@ -190,48 +198,56 @@ static bool is_affordable(enum worth worth)
 // Memory has doubled, and by so much that the copy is cheap beside it: a MiB for each millisecond.
 static bool has_surged(void)
 {
-    return snapshots_outgrown(1, SURGE) && snapshots_outgrown(1, snapshot_time_needed() / MILLISECOND * MIB);
+    return LOAD(ledger.bytes) >= 2 * plan.built_bytes && snapshots_outgrown(1, SURGE) &&
+           snapshots_outgrown(1, snapshot_time_needed() / MILLISECOND * MIB);
 }
 
 static bool has_unseen_copies(void)
 {
     return !LOAD(plan.has_seen_the_copied) && workers_have_copied() &&
-           (!LOAD(rises.has_seen_the_work) || snapshots_outgrown(16, 4 * MIB));
+           (!LOAD(plan.has_seen_the_work) || snapshots_outgrown(16, 4 * MIB));
 }
 
 void snapshots_consider(struct thread *thread)
 {
-    enum worth worth = __atomic_exchange_n(&rises.want_snapshot, WORTH_NOTHING, __ATOMIC_RELAXED);
+    enum worth worth = __atomic_exchange_n(&piles.want_snapshot, WORTH_NOTHING, __ATOMIC_RELAXED);
     uint64_t backwards = LOAD(activity.backwards);
     if (LOAD(ledger.blocks) > plan.most_blocks)
         STORE(plan.most_blocks, LOAD(ledger.blocks));
+    plan.highest_bytes = LOAD(ledger.bytes) > plan.highest_bytes ? LOAD(ledger.bytes) : plan.highest_bytes;
     // Building a model or a data set must not use up the allowance of the work that follows.
     if (!plan.is_set_up && (backwards + ROUTINE_BACKWARDS > plan.routine_at || LOAD(detail_is_low))) {
         plan.is_set_up = true;
         plan.spent_at_start = snapshot_time_spent();
     }
     bool trained = plan.routine_at && backwards + 1 >= plan.routine_at;
-    bool inferred = !LOAD(rises.has_seen_the_work) && !plan.forked && !backwards && LOAD(detail_is_low);
+    bool inferred = !LOAD(plan.has_seen_the_work) && !plan.forked && !backwards &&
+                    (LOAD(detail_is_low) || LOAD(piles.keeps_output));
+    if (backwards + 1 == EARLY_BACKWARDS && !LOAD(plan.count) && !plan.forked && !LOAD(snapshots_pending) &&
+        plan.highest_bytes >= SURGE && is_affordable(WORTH_ROUTINE))
+        ask(thread, REASON_LOOP, WORTH_ROUTINE, thread->backward_caller ? backwards + 1 : 0);
     // In training, the routine one waits for the next backward pass, when the activations are there to see.
     if ((trained || inferred) && is_affordable(WORTH_ROUTINE)) {
-        STORE(rises.has_seen_the_work, true);
+        STORE(plan.has_seen_the_work, true);
         plan.routine_at = trained ? 0 : plan.routine_at;
         ask(thread, REASON_LOOP, WORTH_ROUTINE, trained && thread->backward_caller ? backwards + 1 : 0);
     }
-    if (has_unseen_copies() && worth < WORTH_ANY_COST && is_affordable(WORTH_ANY_COST)) {
+    if (has_unseen_copies() && worth < WORTH_FIRST_LOOK && is_affordable(WORTH_FIRST_LOOK)) {
         STORE(plan.has_seen_the_copied, true);
-        worth = WORTH_ANY_COST;
+        worth = WORTH_FIRST_LOOK;
     }
+    if (!LOAD(activity.has_computed) && thread->running && thread->running->statement->makes_layers)
+        plan.built_bytes = LOAD(ledger.bytes);
     if (!LOAD(snapshots_pending) && has_surged())
         worth = WORTH_WAITING_FOR;
     if (!LOAD(snapshots_pending) && worth < LOAD(plan.postponed))
         worth = LOAD(plan.postponed);
     bool affordable = worth && is_affordable(worth);
     // On a slow machine the budget may be gone before the second fold.
-    if (!affordable && worth == WORTH_OVERSPENDING && !plan.forked && !origin_is_system_program())
+    if (!affordable && worth >= WORTH_FIRST_LOOK && !plan.forked && !origin_is_system_program())
         affordable = plan.overspent++ < MOST_OVERSPENT;
     // After an attach a copy reads the whole heap, which takes seconds, and there will be a last one anyway.
-    enum worth most = loaded_late() ? WORTH_ANY_COST : WORTH_WAITING_FOR;
+    enum worth most = loaded_late() ? WORTH_ROUTINE : WORTH_WAITING_FOR;
     if (affordable)
         ask(thread, REASON_LOOP, worth < most ? worth : most, 0);
 }
@@ -255,14 +271,19 @@ void snapshots_python_returned(struct thread *thread)
 {
     if (!python.is_program || thread->identity.id != SYS(SYS_getpid) || !python.is_initialized())
         return;
+    if (!thread->is_exiting)
+        handles_note_script_end(thread);
+    thread->is_exiting = true;
     chores_finish(true);
     samples_take();
-    bool unseen = LOAD(rises.unseen) || LOAD(plan.postponed) >= WORTH_ROUTINE ||
+    bool unseen = LOAD(piles.unseen) || LOAD(plan.postponed) >= WORTH_ROUTINE ||
                   (!LOAD(plan.count) && LOAD(activity.tensors));
-    bool adds = unseen ? LOAD(ledger.bytes) > LOAD(plan.most_bytes) / 2 : snapshots_outgrown(16, 4 * MIB);
+    // Training ends with its gradients, which a snapshot before a backward pass lacks.
+    bool is_larger = snapshots_outgrown(16, 4 * MIB) && LOAD(ledger.bytes) >= LOAD(plan.step_bytes) + 4 * MIB;
+    bool adds = unseen ? LOAD(ledger.bytes) > LOAD(plan.most_bytes) / 2 : is_larger;
     adds &= !LOAD(plan.count) || LOAD(ledger.blocks) > LOAD(plan.most_blocks) - TORN_DOWN;
-    bool is_owed = !LOAD(plan.count) || LOAD(plan.postponed) >= WORTH_ANY_COST || has_unseen_copies();
-    if (adds && (is_owed || snapshot_time_needed() <= ALLOWANCE || is_affordable(WORTH_FIRST_LOOK)))
+    bool is_owed = !LOAD(plan.count) || has_unseen_copies();
+    if (adds && (is_owed || snapshot_time_needed() <= ALLOWANCE || is_affordable(WORTH_ROUTINE)))
         snapshots_demand(thread, REASON_EXIT);
 }
 

@@ -2,7 +2,7 @@
 // thread_leave, with no lock held.
 #pragma once
 
-#include "preload/record/rises.h"
+#include "preload/record/piles.h"
 #include "preload/record/thread.h"
 
 // One is wanted. Where there is Python, it waits for an allocation of Python's, as that holds the GIL.
@@ -12,7 +12,7 @@ extern bool snapshots_pending;
 void snapshots_start(bool forked);
 void snapshots_new_section(void);
 
-// Asks for one if the work and the rises so far call for it, and the budget allows.
+// Asks for one if the work and the piles call for it, and the budget allows.
 void snapshots_consider(struct thread *thread);
 
 // Asks for one whatever it costs in time.

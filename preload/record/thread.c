@@ -8,6 +8,7 @@
 #include "preload/record/samples.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <sys/uio.h>
 
 __thread struct thread_local self;
@@ -69,6 +70,7 @@ static struct thread *join(void)
         thread->identity.id = (int)SYS(SYS_gettid);
         thread->identity.stack_address = (uintptr_t)__builtin_frame_address(0);
         thread->identity.locals_address = (uintptr_t)&self;
+        thread->identity.descriptor = pthread_self();
         thread->since_tensor = INT32_MAX;
     }
     lock_drop(&log_lock);
@@ -84,6 +86,7 @@ struct thread *thread_enter_slowly(void)
     __atomic_add_fetch(&joining, 1, __ATOMIC_SEQ_CST);
     uint32_t ticket = process_begin();
     self.state = ticket == TICKET_STOPPED ? NULL : join();
+    self.young = self.state ? self.state->young : NULL;
     __atomic_sub_fetch(&joining, 1, __ATOMIC_RELEASE);
     if (self.state)
         self.ticket = ticket + 1;

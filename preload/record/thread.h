@@ -1,16 +1,31 @@
 // Each thread's state, and the way in and out of the recorder.
 #pragma once
 
+#include "preload/blocks/young.h"
 #include "preload/core/ledger.h"
+#include "preload/record/errors.h"
 #include "preload/snapshot/snapshot.h"
 #include "preload/stacks/native.h"
 #include "preload/stacks/python.h"
 
 enum { POLL_PERIOD = 512, DEFERRED_EVENTS = 256 };
 
+// The outermost operator that a thread is running, and the node of a backward pass round it; see windows.h.
+struct operation {
+    const void *record, *node_record; // null outside any
+    const char *name, *node_name;
+    const struct stack *stack; // null until its first event
+    uint32_t layer, read_count;
+    uint64_t number; // as it was logged
+    uintptr_t reads[4];
+};
+
 struct thread {
     struct ring *ring;
-    int until_poll; // events
+    struct young_table *young; // null until it makes small blocks between tensors
+    uint64_t young_births;     // since they were last all placed
+    uint32_t young_placed_at;  // the number of samples then
+    int until_poll;            // events
     int poll_period;
     int64_t until_unwind; // bytes from hot callers
     int64_t poll_time, drain_time;
@@ -18,6 +33,7 @@ struct thread {
     bool big_block;      // one was allocated or freed just now, on any device, or they come to as much
     int64_t big_request; // the bytes of one that was allocated on the host, perhaps not touched yet
     uint64_t unsure_key, unsure_size; // see heap/device.h
+    int unsure_device;
 
     struct stack *old_stack; // while an import runs, the next `skip_walks` events reuse this
     uint32_t old_site;       // and those of malloc reuse this, whoever calls
@@ -26,13 +42,22 @@ struct thread {
     int since_tensor;            // events since this thread last made a tensor
     int64_t blocks_since_tensor; // counted only while detail is low
     bool had_frames;
+    bool is_exiting;                    // the script has returned, and what runs now is no part of its work
     bool within_operation;              // no Python object has been made since the last tensor
     bool calls_backward, runs_backward; // the second: on behalf of another thread
     struct stack *backward_caller;
+    struct operation operation;
 
-    struct stack *visited;                                // where this thread was last seen
-    uint32_t first_site;                                  // of that visit
-    uint32_t count_sites[SITE_VISITS - SITE_FIRST_COUNT]; // autograd's; 0 until first used
+    struct stack *running; // the statement that this thread was last seen in; see runs.h
+    uint64_t first_place;  // stands for that run's first allocation; 0 if it is to be learned again
+    uint32_t repeats;      // of that statement in a row, with no sign that the thread had left it
+    bool has_left;
+    bool has_result; // a Python object has been made in that run
+    bool had_low_detail;
+    bool is_resizing;            // so the old block is gone, and the new one not yet recorded
+    struct statement *unchecked; // its run began during a resize
+    uint32_t count_sites[SITE_RUNS - SITE_FIRST_COUNT]; // autograd's; 0 until first used
+    struct error_watch errors;
 
     volatile uint32_t deferred_count; // events of a signal handler that interrupted the recorder
     uint64_t deferred[DEFERRED_EVENTS];
@@ -48,7 +73,9 @@ struct thread_local
     volatile bool busy; // inside the recorder
     bool forwarding;    // inside an allocator whose own allocations would be counted twice
     bool next_is_data;  // the next aligned allocation is a tensor's
+    bool checks_frees;  // see runs_note_free
     struct thread *state;
+    struct young_table *young; // that state's, which `free` looks at without entering
 };
 extern __thread struct thread_local self;
 

@@ -35,7 +35,7 @@ static uint64_t inner_bytes;
 
 ALWAYS_INLINE void add_to_filter(uintptr_t start, struct block block)
 {
-    enum { HEAD = 2 * PAGE, MOST_INNER_BYTES = (1U << FILTER_SHIFT) / 4 * FILTER_BITS };
+    enum { HEAD = 2 * SMALL_PAGE, MOST_INNER_BYTES = (1U << FILTER_SHIFT) / 4 * FILTER_BITS };
     uint64_t size = block.size;
     if (UNLIKELY(size > HEAD)) {
         bool whole = tag_kind(block.tag) == BLOCK_NATIVE && inner_bytes + size <= MOST_INNER_BYTES;
@@ -266,7 +266,7 @@ static struct found search(object_id first, object_id end, uintptr_t address)
 
 ALWAYS_INLINE const struct stretch *stretch_at(uintptr_t address)
 {
-    const uint32_t *numbers = address >> 47 ? NULL : stretch_numbers[address >> TOP_SHIFT];
+    const uint32_t *numbers = address >> ARCH_ADDRESS_BITS ? NULL : stretch_numbers[address >> TOP_SHIFT];
     return &addresses.stretches.items[numbers ? numbers[(address >> LEAF_SHIFT) % MIDDLE_COUNT] : 0];
 }
 

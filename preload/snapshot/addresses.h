@@ -114,7 +114,7 @@ void prefetch_object_at(uintptr_t address);
 ALWAYS_INLINE bool may_be_young(uintptr_t word)
 {
     // No branch, since pointers and numbers come in no order that could be predicted.
-    uintptr_t is_address = word - 0x10000 < (uintptr_t)1 << 47;
+    uintptr_t is_address = word - 0x10000 < (uintptr_t)1 << ARCH_ADDRESS_BITS;
     uintptr_t bit = (word >> FILTER_SHIFT) % FILTER_BITS & -is_address;
     return addresses.filter[bit / 64] >> bit % 64 & is_address;
 }

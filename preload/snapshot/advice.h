@@ -12,6 +12,10 @@ bool advice_overlaps(struct range range);
 void advice_note_loss(void);
 bool advice_is_complete(void);
 
+// Starts afresh from the advice that the kernel has, before an attach begins to record. It takes the lock
+// itself.
+void advice_read_from_kernel(void);
+
 // Calls madvise on those parts of the range that the program has left alone.
 void advice_give_around(struct range range, int advice);
 

@@ -8,6 +8,7 @@
 #include "preload/core/pressure.h"
 #include "preload/core/warn.h"
 #include "preload/snapshot/advice.h"
+#include "preload/snapshot/containers.h"
 #include "preload/snapshot/cost.h"
 #include "preload/snapshot/detach.h"
 #include "preload/snapshot/pinned.h"
@@ -62,7 +63,7 @@ bool snapshot_is_running(void)
     int pid = ACQUIRE(copy.pid);
     struct rusage usage = {0};
     int status = 0;
-    if (!pid || !SYS(SYS_wait4, pid, &status, __WCLONE | WNOHANG, &usage))
+    if (!pid || !SYS(SYS_wait4, pid, &status, __WALL | WNOHANG, &usage))
         return pid;
     if (WIFEXITED(status) && WEXITSTATUS(status) == WATCHDOG_STATUS)
         warn_note("a snapshot was given up, since memory was about to run out");
@@ -105,6 +106,12 @@ void snapshot_abandon(void)
 void snapshot_wait_for_copies(void)
 {
     if (!ends_by(LOAD(copy.deadline)))
+        snapshot_abandon();
+}
+
+void snapshot_wait_at_most(int seconds)
+{
+    if (!ends_by(seconds_from_now(seconds)))
         snapshot_abandon();
 }
 
@@ -160,6 +167,7 @@ static void run_copy(void *context)
     SYS(SYS_close, score);
     watchdog_start(request->number);
     walk_and_write(request);
+    containers_publish(request->number);
     SYS(SYS_exit_group, 0);
 }
 
@@ -233,10 +241,11 @@ __attribute__((noinline)) bool snapshot_take(uint32_t number, const struct snaps
     request.frame_count = python.is_program ? 0 : native_walk(walker, false);
     request.caller_sp = (uintptr_t)&request;
 
+    containers_prepare();
     snapshot_path(copy.partial, number, PARTIAL_SUFFIX);
     uint64_t mask = sys_set_signal_mask(UINT64_MAX);
     // A copy would keep the program's limit on the size of files, and take it for a full disk.
-    struct spared *spared = files_size_allowed(PAGE) ? spared_find(may_allocate) : NULL;
+    struct spared *spared = files_size_allowed(SMALL_PAGE) ? spared_find(may_allocate) : NULL;
     bool started = spared && start_copy(&request, spared);
     int64_t left_out = spared ? spared_data_bytes(spared) : 0;
     if (spared)
@@ -279,6 +288,7 @@ void snapshot_after_fork(void)
     copy.time_spent = 0;
     turn_after_fork();
     cost_after_fork();
+    containers_after_fork();
     advice_after_fork();
     pinned_after_fork();
 }

@@ -7,35 +7,53 @@ struct cpython cpython;
 
 enum { FREE_NAMES_3_10 = 80, CELL_NAMES_3_10 = 88 };
 
+static const struct py_type *type_named(const char *symbol)
+{
+    return py_as_type((uintptr_t)symbol_in(python.object, symbol));
+}
+
 void cpython_find(void)
 {
     const struct link_map *object = python.object;
-    cpython = (struct cpython){.type = symbol_in(object, "PyType_Type"),
-                               .module = symbol_in(object, "PyModule_Type"),
-                               .code = symbol_in(object, "PyCode_Type"),
-                               .floating = symbol_in(object, "PyFloat_Type"),
-                               .function = symbol_in(object, "PyFunction_Type"),
-                               .method = symbol_in(object, "PyMethod_Type"),
-                               .frame = symbol_in(object, "PyFrame_Type"),
-                               .cell = symbol_in(object, "PyCell_Type"),
-                               .set = symbol_in(object, "PySet_Type"),
-                               .dict = symbol_in(object, "PyDict_Type"),
-                               .integer = symbol_in(object, "PyLong_Type"),
-                               .string = symbol_in(object, "PyUnicode_Type"),
-                               .list = symbol_in(object, "PyList_Type"),
-                               .tuple = symbol_in(object, "PyTuple_Type"),
-                               .generator = symbol_in(object, "PyGen_Type"),
-                               .coroutine = symbol_in(object, "PyCoro_Type"),
-                               .async_generator = symbol_in(object, "PyAsyncGen_Type"),
+    cpython = (struct cpython){.type = type_named("PyType_Type"),
+                               .module = type_named("PyModule_Type"),
+                               .code = type_named("PyCode_Type"),
+                               .floating = type_named("PyFloat_Type"),
+                               .function = type_named("PyFunction_Type"),
+                               .method = type_named("PyMethod_Type"),
+                               .frame = type_named("PyFrame_Type"),
+                               .cell = type_named("PyCell_Type"),
+                               .set = type_named("PySet_Type"),
+                               .dict = type_named("PyDict_Type"),
+                               .integer = type_named("PyLong_Type"),
+                               .string = type_named("PyUnicode_Type"),
+                               .list = type_named("PyList_Type"),
+                               .tuple = type_named("PyTuple_Type"),
+                               .generator = type_named("PyGen_Type"),
+                               .coroutine = type_named("PyCoro_Type"),
+                               .async_generator = type_named("PyAsyncGen_Type"),
                                .dict_place = symbol_in(object, "_PyObject_GetDictPtr"),
                                .dict_next = symbol_in(object, "PyDict_Next"),
                                .as_long = symbol_in(object, "PyLong_AsLongAndOverflow")};
 }
 
+void py_break_lock(uintptr_t object)
+{
+    struct py_free_header *header = (void *)object;
+    if (python.layout->free_threaded && header->mutex)
+        header->mutex = 0;
+}
+
+const uintptr_t *py_dict_of(uintptr_t object)
+{
+    py_break_lock(object);
+    return cpython.dict_place(object);
+}
+
 bool py_type_is(const struct py_type *type, const char *name)
 {
     while (type && strcmp(type->name, name) != 0)
-        type = type->base;
+        type = py_base_of(type);
     return type;
 }
 
@@ -87,7 +105,7 @@ const py_frame *py_frame_in(uintptr_t object)
     const struct py_type *type = py_type_of(object);
     bool old = python.layout->minor == 10;
     if (type == cpython.frame)
-        return old ? (const py_frame *)object : FIELD(const py_frame *, object, FRAME_DATA);
+        return old ? (const py_frame *)object : PY_FIELD(const py_frame *, object, FRAME_DATA);
     if (old || !is_generator(type))
         return NULL;
     bool finished = FIELD(int8_t, object, python.layout->generator_frame - STATE_BEFORE_FRAME) >=

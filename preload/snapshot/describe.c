@@ -35,13 +35,15 @@ static void describe_frame(const py_frame *frame)
     const py_object *code = frame_code(python.layout, frame);
     label(describe_string(FIELD(uintptr_t, code, python.layout->code_name)));
     place_in_python(FIELD(uintptr_t, code, python.layout->code_file),
-                    code_line_at(code, code_offset(code, frame_position(python.layout, frame))));
+                    code_expression_at(code, code_offset(code, frame_position(python.layout, frame))).line);
 }
 
 static void describe_function(uintptr_t function)
 {
-    uintptr_t code = FIELD(uintptr_t, function, FUNCTION_CODE);
-    label(describe_string(FIELD(uintptr_t, function, FUNCTION_QUALIFIED_NAME)));
+    uintptr_t code = PY_FIELD(uintptr_t, function, FUNCTION_CODE);
+    char name[256]; // its last part matters most
+    python_string(PY_FIELD(const py_object *, function, FUNCTION_QUALIFIED_NAME), name, sizeof name);
+    label(output_string(name));
     place_in_python(FIELD(uintptr_t, code, python.layout->code_file),
                     FIELD(int, code, python.layout->code_first_line));
 }
@@ -78,9 +80,15 @@ static void sized(uint64_t length, int64_t most)
     current->flags |= OBJECT_SIZED;
 }
 
+static void describe_container(uintptr_t object, uint32_t length_at, int64_t most)
+{
+    sized(PY_FIELD(size_t, object, length_at), most);
+    current->length_at = length_at + python.shift;
+}
+
 static void describe_queue(uintptr_t queue)
 {
-    const uintptr_t *dict = cpython.dict_place(queue);
+    const uintptr_t *dict = py_dict_of(queue);
     uintptr_t most = dict_value(dict ? *dict : 0, "maxsize", TYPE_INT);
     if (most)
         sized(0, cpython.as_long(most, &(int){0}));
@@ -89,24 +97,26 @@ static void describe_queue(uintptr_t queue)
 static void describe_python(uintptr_t object)
 {
     const struct py_type *type = py_type_of(object);
-    if (type->flags & (TYPE_LIST | TYPE_TUPLE | TYPE_DICT))
+    if (type->flags & (TYPE_LIST | TYPE_DICT))
+        describe_container(object, PY_HEADER, 0);
+    else if (type->flags & TYPE_TUPLE)
         sized(py_length(object), 0);
     else if (type->flags & TYPE_TYPE)
-        label(output_string(((const struct py_type *)object)->name));
+        label(output_string(py_as_type(object)->name));
     else if (!(type->flags & TYPE_HAS_GC))
         describe_array(object, current);
     else if (type == cpython.set)
-        sized(FIELD(size_t, object, SET_USED), 0);
+        describe_container(object, SET_USED, 0);
     else if (type == cpython.function)
         describe_function(object);
-    else if (type == cpython.method && py_type_of(FIELD(uintptr_t, object, PY_HEADER)) == cpython.function)
-        describe_function(FIELD(uintptr_t, object, PY_HEADER));
+    else if (type == cpython.method && py_type_of(PY_FIELD(uintptr_t, object, PY_HEADER)) == cpython.function)
+        describe_function(PY_FIELD(uintptr_t, object, PY_HEADER));
     else if (py_frame_in(object))
         describe_frame(py_frame_in(object));
     else if (py_type_is(type, "collections.deque"))
-        sized(py_length(object), FIELD(int64_t, object, DEQUE_MOST));
+        describe_container(object, PY_HEADER, PY_FIELD(int64_t, object, DEQUE_MOST));
     else if (py_type_is(type, "functools._lru_cache_wrapper"))
-        sized(0, FIELD(int64_t, object, CACHE_MOST));
+        sized(0, PY_FIELD(int64_t, object, CACHE_MOST));
     else if (py_type_is(type, "Queue"))
         describe_queue(object);
 }
@@ -146,7 +156,7 @@ static void describe_unguarded(uintptr_t id)
 
 void describe(object_id id, struct description *description)
 {
-    description->flags = 0;
+    description->flags = description->length_at = 0;
     current = description;
     guarded(describe_unguarded, id);
 }

@@ -14,6 +14,7 @@ struct description {
     uint64_t place;
     bool user;
     uint64_t length, most;
+    uint32_t length_at; // in a container whose length may change; or 0
     uint64_t dtype, viewed, dimensions, sizes[MOST_DIMENSIONS];
 };
 

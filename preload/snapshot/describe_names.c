@@ -116,7 +116,8 @@ static bool has_plain_getters(const struct py_type *type)
 static void name_fields(uintptr_t object)
 {
     enum { MEMBER_OBJECT = 6, MEMBER_SLOT = 16 };
-    for (const struct py_type *type = py_type_of(object); type; type = type->base) {
+    py_break_lock(object);
+    for (const struct py_type *type = py_type_of(object); type; type = py_base_of(type)) {
         for (const struct py_member *member = type->members; member && member->name; member++)
             if (member->type == MEMBER_OBJECT || member->type == MEMBER_SLOT)
                 name_attribute(FIELD(uintptr_t, object, member->offset), member->name);
@@ -130,7 +131,7 @@ static void name_fields(uintptr_t object)
 // Attributes are stored in a dict, or from 3.11 on in the object itself, until a dict is asked for.
 static void name_instance_attributes(uintptr_t object)
 {
-    const uintptr_t *dict = cpython.dict_place(object);
+    const uintptr_t *dict = py_dict_of(object);
     if (!dict || !*dict)
         return;
     name_attribute(*dict, "__dict__");
@@ -186,8 +187,8 @@ struct wording describe_edge(const struct edge *edge)
 static void name_cells(uintptr_t function)
 {
     uintptr_t cells =
-        py_type_of(function) == cpython.function ? FIELD(uintptr_t, function, FUNCTION_CLOSURE) : 0;
-    const py_object *code = cells ? FIELD(const py_object *, function, FUNCTION_CODE) : NULL;
+        py_type_of(function) == cpython.function ? PY_FIELD(uintptr_t, function, FUNCTION_CLOSURE) : 0;
+    const py_object *code = cells ? PY_FIELD(const py_object *, function, FUNCTION_CODE) : NULL;
     for (size_t i = 0; cells && i < py_length(cells); i++) {
         struct naming *cell = naming_at(py_tuple_item(cells, i));
         if (cell)

@@ -83,10 +83,10 @@ void describe_array(uintptr_t array, struct description *description)
                                        {29, 4}, {5, 8},  {30, 8}, {5, 8},   {30, 8},      {7, 4},
                                        {8, 8},  {0, 16}, {10, 8}, {11, 16}, [23] = {6, 2}};
     if (!py_type_is(py_type_of(array), "numpy.ndarray") ||
-        FIELD(unsigned, array, DIMENSIONS) > MOST_DIMENSIONS)
+        PY_FIELD(unsigned, array, DIMENSIONS) > MOST_DIMENSIONS)
         return;
-    unsigned number = FIELD(unsigned, FIELD(uintptr_t, array, DESCRIPTOR), TYPE_NUMBER);
-    set_shape(description, FIELD(const uint64_t *, array, SIZES), FIELD(unsigned, array, DIMENSIONS));
+    unsigned number = PY_FIELD(unsigned, PY_FIELD(uintptr_t, array, DESCRIPTOR), TYPE_NUMBER);
+    set_shape(description, PY_FIELD(const uint64_t *, array, SIZES), PY_FIELD(unsigned, array, DIMENSIONS));
     description->dtype = number < COUNT_OF(types) ? types[number][0] : 0;
     description->viewed = number < COUNT_OF(types) ? types[number][1] : 0;
     for (size_t i = 0; i < description->dimensions; i++)

@@ -4,6 +4,7 @@
 #include "preload/core/descriptors.h"
 #include "preload/core/files.h"
 #include "preload/core/symbols.h"
+#include "preload/snapshot/containers.h"
 #include "preload/snapshot/maps.h"
 #include "schemas/trace_format.h"
 
@@ -34,6 +35,11 @@ static void close_one_by_one(void)
         SYS(SYS_close, fd);
 }
 
+// With none, the program's wait() and signal handlers see nothing of a copy. qemu-user insists on SIGCHLD.
+#ifndef COPY_EXIT_SIGNAL
+#define COPY_EXIT_SIGNAL 0
+#endif
+
 // The program's other threads run on during the clone. While the table of descriptors is shared and not
 // copied, what they close is closed.
 long detach_clone(void)
@@ -44,9 +50,9 @@ long detach_clone(void)
     done = (int *)page;
     bool shares = !SYS(CLOSE_RANGE, UINT_MAX, UINT_MAX, 0);
     long pid = SYS(SYS_clone, shares ? CLONE_FILES : 0);
-    if (pid == -EINVAL && shares) { // an emulator may know only the usual sets of flags
+    if (pid == -EINVAL) { // an emulator may know only the usual sets of flags
         shares = false;
-        pid = SYS(SYS_clone, 0);
+        pid = SYS(SYS_clone, COPY_EXIT_SIGNAL);
     }
     if (pid < 0)
         SYS(SYS_munmap, done, PAGE);
@@ -76,8 +82,9 @@ static bool is_plain_memory(const struct mapped *mapped, const char *path)
 
 static bool is_needed(const struct mapped *mapped, const char *path)
 {
-    return mapped->start == (uintptr_t)done || is_plain_memory(mapped, path) || is_code(mapped) ||
-           files_is_own(path) || text_ends_with(path, TURN_SUFFIX);
+    return mapped->start == (uintptr_t)done || containers_are_at(mapped->start) ||
+           is_plain_memory(mapped, path) || is_code(mapped) || files_is_own(path) ||
+           text_ends_with(path, TURN_SUFFIX);
 }
 
 // The addresses stay taken, so that the walk cannot mistake its own memory for the program's.
@@ -103,7 +110,7 @@ void detach_done(void)
 static bool has_ended(long pid)
 {
     siginfo_t ended = {0};
-    return SYS(SYS_waitid, P_PID, pid, &ended, WEXITED | WNOHANG | WNOWAIT | __WCLONE) || ended.si_pid;
+    return SYS(SYS_waitid, P_PID, pid, &ended, WEXITED | WNOHANG | WNOWAIT | __WALL) || ended.si_pid;
 }
 
 bool detach_wait(long pid)

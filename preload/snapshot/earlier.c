@@ -1,6 +1,7 @@
 #include "preload/snapshot/earlier.h"
 
 #include "preload/blocks/next.h"
+#include "preload/core/log.h"
 #include "preload/snapshot/glibc_heap.h"
 #include "preload/snapshot/walk.h"
 
@@ -20,9 +21,9 @@ static struct block block_of(uint32_t site, enum block_kind kind, uint64_t size)
 static bool is_known(uintptr_t address)
 {
     bool known = shadow_find(address).tag;
-    for (uintptr_t aligned = 2 * (uintptr_t)CHUNK_HEADER; address % PAGE == CHUNK_HEADER && aligned <= PAGE;
-         aligned *= 2)
-        known |= shadow_find(address - CHUNK_HEADER + aligned).size > PAGE;
+    for (uintptr_t aligned = 2 * (uintptr_t)CHUNK_HEADER;
+         address % PAGE == CHUNK_HEADER && aligned <= SMALL_PAGE; aligned *= 2)
+        known |= shadow_find(address - CHUNK_HEADER + aligned).size > SMALL_PAGE;
     return known;
 }
 
@@ -59,7 +60,8 @@ void earlier_blocks_add(void)
 {
     if (!earlier_sites.blocks || !earlier_sites.tensor_data || !next_allocator.is_glibc)
         return;
-    glibc_heap_each(add_block);
+    if (!glibc_heap_each(add_block))
+        log_note_loss(LOSS_EARLIER_BLOCKS);
     for (size_t i = 0; i < storages.count; i++)
         guarded(mark_data, storages.items[i]);
     ARRAY_RELEASE(storages);

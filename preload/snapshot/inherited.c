@@ -7,7 +7,7 @@ struct inherited inherited;
 
 bool inherited_object_was_passed(uintptr_t address)
 {
-    for (uintptr_t header = GC_HEADER; header <= 2 * (uintptr_t)GC_HEADER; header += GC_HEADER) {
+    for (uintptr_t header = py_gc_links(); header <= py_gc_links() + PRE_HEADER; header += PRE_HEADER) {
         struct block block = shadow_find(address - header);
         if (block.size > header)
             return tag_is_inherited(block.tag) && !tag_is_old(block.tag);
@@ -24,8 +24,8 @@ static bool lacks_holder(object_id id)
         return false;
     // Most that are unclaimed wait on free lists. One that explains a reference has been made a root.
     if (SORT(id)->class == CLASS_PYTHON_BUFFER)
-        return object->unexplained &&
-               (object->marks & MARK_ROOT || object_block(id).size >= PAGE || python_buffer_is_object(id));
+        return object->unexplained && (object->marks & MARK_ROOT || object_block(id).size >= SMALL_PAGE ||
+                                       python_buffer_is_object(id));
     if (object_unexplained(id))
         return true;
     // Whatever holds its holder may be missing instead.

@@ -76,8 +76,8 @@ static bool was_written(uint64_t entry)
 
 static bool is_blank(uintptr_t page)
 {
-    static const char zeros[PAGE];
-    return !memcmp((const void *)page, zeros, PAGE);
+    const char *bytes = (const char *)page;
+    return !*bytes && !memcmp(bytes, bytes + 1, PAGE - 1);
 }
 
 // With no page map, as under gVisor, the pages have to be read, which there allocates them. Blank ones are

@@ -2,6 +2,7 @@
 
 #include "preload/core/descriptors.h"
 #include "preload/core/lines.h"
+#include "preload/core/loaded.h"
 #include "preload/core/memory.h"
 #include "preload/core/pressure.h"
 #include "preload/core/sys.h"
@@ -11,9 +12,11 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { MOST_EDGES = 1024, STACK_IN_USE = 4 * PAGE };
+enum { MOST_EDGES = 1024, STACK_IN_USE = 4 * SMALL_PAGE };
 
 static struct ranges by_driver;
+static bool is_unwatched, was_searched;
+static int64_t in_machine_at_search;
 
 void pinned_add(struct range range)
 {
@@ -30,6 +33,46 @@ void pinned_remove_starting_at(uintptr_t start)
     const struct range *range = ranges_find(&by_driver, (struct range){start, start + 1});
     if (range && range->start == start)
         ranges_remove(&by_driver, *range);
+}
+
+void pinned_note_unwatched(void)
+{
+    is_unwatched = true;
+}
+
+void pinned_set(struct ranges found, bool is_complete, int64_t in_machine_before)
+{
+    ranges_clear(&by_driver);
+    by_driver = found;
+    was_searched = is_complete;
+    in_machine_at_search = in_machine_before;
+}
+
+static void read_counter(const char *line, void *counters)
+{
+    if (text_starts_with(line, "nr_foll_pin_"))
+        ((int64_t *)counters)[text_starts_with(line, "nr_foll_pin_released")] = text_number_after(line, " ");
+}
+
+int64_t pinned_in_machine(void)
+{
+    int64_t pages[2] = {-1, 0}; // acquired, released
+    lines_each("/proc/vmstat", read_counter, pages);
+    return pages[0] < 0 ? -1 : pages[0] > pages[1] ? (pages[0] - pages[1]) * PAGE : 0;
+}
+
+// The most that the driver can have pinned without our knowing where. It counts none of that in VmPin.
+static int64_t bytes_in_doubt(int64_t placed)
+{
+    if (!is_unwatched || !object_named("libcuda.so"))
+        return 0;
+    int64_t in_machine = pinned_in_machine();
+    int64_t own = pressure_anonymous_bytes() - placed;
+    int64_t most = was_searched     ? in_machine - in_machine_at_search
+                   : in_machine < 0 ? own
+                                    : in_machine - placed;
+    most = most < own ? most : own;
+    return most > 0 ? most : 0;
 }
 
 static struct range pages_of(uintptr_t start, uintptr_t end)
@@ -105,6 +148,14 @@ static void save_edges(struct pinned *pinned)
     SYS(SYS_close, memory);
 }
 
+int64_t pinned_placed_bytes(const struct pinned *pinned)
+{
+    int64_t bytes = 0;
+    for (size_t i = 0; i < pinned->pages.count; i++)
+        bytes += (int64_t)(pinned->pages.items[i].end - pinned->pages.items[i].start);
+    return bytes;
+}
+
 void pinned_find(struct pinned *pinned)
 {
     *pinned = (struct pinned){.unplaced_bytes = pressure_status_bytes("VmPin:")};
@@ -113,6 +164,7 @@ void pinned_find(struct pinned *pinned)
         pinned->unplaced_bytes = 0;
     for (size_t i = 0; i < by_driver.count; i++)
         add(pinned, by_driver.items[i]);
+    pinned->unplaced_bytes += bytes_in_doubt(pinned_placed_bytes(pinned));
     // The copy could not even start without these.
     uintptr_t here = (uintptr_t)__builtin_frame_address(0);
     struct range stack = pages_of(here - STACK_IN_USE, here + STACK_IN_USE);
@@ -148,4 +200,5 @@ void pinned_replace(const struct pinned *pinned)
 void pinned_after_fork(void)
 {
     by_driver = (struct ranges){0};
+    was_searched = false;
 }

@@ -17,13 +17,13 @@ ALWAYS_INLINE struct found target_of(uintptr_t word, bool thorough)
 {
     static const struct found none;
     bool young = may_be_young(word);
-    if (!young && (!thorough || word % 8 || word < 0x10000 || word >> 47))
+    if (!young && (!thorough || word % 8 || word < 0x10000 || word >> ARCH_ADDRESS_BITS))
         return none;
     struct found block = young ? block_at(word) : none;
     const struct sort *sort = SORT(block.id);
     // A stand-in or unified device may keep its memory inside a host mapping.
     object_id exact =
-        young && (!block.id || object_block(block.id).size >= PAGE) ? young_exactly_at(word) : 0;
+        young && (!block.id || object_block(block.id).size >= SMALL_PAGE) ? young_exactly_at(word) : 0;
     if (!exact && !block.id && thorough)
         exact = old_exactly_at(word);
     if (exact || !block.id)
@@ -152,7 +152,8 @@ static void scan_native(uintptr_t id)
     for (size_t offset = sort.type && !sort.offset ? 8 : 0;
          offset + 8 <= length && offset - last_found < 8 * (size_t)BARREN_WORDS; offset += 8) {
         uintptr_t word = FIELD(uintptr_t, self, offset);
-        if (word - 0x10000 >= (uintptr_t)1 << 47 || (word & ~(uintptr_t)1) == twin || word == linked)
+        if (word - 0x10000 >= (uintptr_t)1 << ARCH_ADDRESS_BITS || (word & ~(uintptr_t)1) == twin ||
+            word == linked)
             continue;
         size_t edges = graph.edges.count;
         struct found target = target_of(word, true);
@@ -228,6 +229,22 @@ static void consider_from_python(object_id id, uintptr_t word, bool traversed)
     }
 }
 
+// A large structure in C may hide a list from the collector, as StringIO does. No pointer to a list is a weak
+// one, and its count says whether this one was seen.
+static void find_hidden_lists(object_id id, uintptr_t self, const struct py_type *type)
+{
+    enum { LEAST_SIZE = 96 };
+    if (type->basic_size - python.shift < LEAST_SIZE || type == cpython.function || type == cpython.set ||
+        type->flags & TYPE_TYPE || py_frame_in(self))
+        return;
+    for (uintptr_t at = self + python.layout->header; at + 8 <= self + type->basic_size; at += 8) {
+        uintptr_t word = FIELD(uintptr_t, at, 0);
+        object_id list = target_of(word, true).id;
+        if (SORT(list)->class == CLASS_PYTHON && object_unexplained(list) && py_type_of(word) == cpython.list)
+            graph_suggest(id, list, LINK_REFERENCE, RANK_UNTYPED, 0);
+    }
+}
+
 static void scan_python(uintptr_t id)
 {
     uintptr_t address = object_address(id);
@@ -238,22 +255,22 @@ static void scan_python(uintptr_t id)
     bool is_torch = OBJECT(id)->marks & MARK_TORCH;
     bool traversed = type->flags & TYPE_HAS_GC && !is_torch;
     // Before the collector's header there may be a pointer to the attributes' values.
-    for (uintptr_t at = address; at + GC_HEADER < self; at += 8)
+    for (uintptr_t at = address; at + py_gc_links() < self; at += 8)
         if (may_be_young(FIELD(uintptr_t, at, 0)))
             consider_from_python(id, FIELD(uintptr_t, at, 0) & ~(uintptr_t)3, true);
     // A static type is shorter than its metatype says.
-    size_t size = type->flags & TYPE_TYPE && !(((const struct py_type *)self)->flags & TYPE_HEAP)
-                      ? 0
-                      : type->basic_size;
-    const uintptr_t *dict = is_torch ? cpython.dict_place(self) : NULL;
+    size_t size = type->flags & TYPE_TYPE && !(py_as_type(self)->flags & TYPE_HEAP) ? 0 : type->basic_size;
+    const uintptr_t *dict = is_torch ? py_dict_of(self) : NULL;
     // A subclass shows the collector only what it adds to a base that shows nothing, such as NumPy's array.
     const struct py_type *base = type;
     while (base && base->flags & TYPE_HAS_GC)
-        base = base->base;
+        base = py_base_of(base);
     uintptr_t unseen_end = self + (!traversed ? size : base ? base->basic_size : 0);
-    for (uintptr_t at = self + PY_HEADER; at + 8 <= self + size; at += 8)
+    for (uintptr_t at = self + python.layout->header; at + 8 <= self + size; at += 8)
         if ((const uintptr_t *)at != dict && (at < unseen_end || may_be_young(FIELD(uintptr_t, at, 0))))
             consider_from_python(id, FIELD(uintptr_t, at, 0), at >= unseen_end);
+    if (traversed)
+        find_hidden_lists(id, self, type);
 }
 
 void pointer_to_storage(object_id container, uintptr_t word)

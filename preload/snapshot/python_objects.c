@@ -17,8 +17,8 @@ static bool is_torch_wrapper(uintptr_t object)
 {
     const struct py_type *type = py_type_of(object);
     if (!(type->flags & TYPE_HEAP)) {
-        uintptr_t first =
-            type->basic_size == 24 || type->basic_size == 32 ? FIELD(uintptr_t, object, PY_HEADER) : 0;
+        size_t fields = type->basic_size - python.layout->header;
+        uintptr_t first = fields == 8 || fields == 16 ? PY_FIELD(uintptr_t, object, PY_HEADER) : 0;
         return may_be_young(first) && SORT(block_at(first).id)->class == CLASS_NODE;
     }
     uintptr_t answer = (uintptr_t)table_find(&wrapper_types, (uintptr_t)type, 0);
@@ -64,7 +64,7 @@ ALWAYS_INLINE object_id enlist(struct found block, uintptr_t address)
     struct object *object = OBJECT(block.id);
     object->sort = python_sort(object->sort, type, address - block.address);
     object->marks |= reached;
-    object_set_references(block.id, FIELD(uint32_t, address, 0));
+    object_set_references(block.id, py_count(address));
     if (!is_leaf)
         ARRAY_ADD(queue, block.id);
     return block.id;
@@ -75,7 +75,7 @@ static object_id discover(uintptr_t address, object_id met_in)
 {
     struct found block = may_be_young(address) ? block_at(address) : (struct found){0};
     const struct sort *sort = SORT(block.id);
-    if (sort->class == CLASS_PYTHON_BUFFER && address - block.address <= 2 * (uintptr_t)GC_HEADER)
+    if (sort->class == CLASS_PYTHON_BUFFER && address - block.address <= MOST_BEFORE_OBJECT)
         return enlist(block, address);
     if (block.address + sort->offset == address && class_is_python_object(sort->class))
         return block.id;
@@ -106,7 +106,7 @@ static void link_to(object_id holder, uintptr_t address, enum link link, bool ow
     if ((OBJECT(id)->marks & (MARK_YOUNG | MARK_REACHED)) == MARK_REACHED &&
         !(OBJECT(holder)->marks & (MARK_YOUNG | MARK_DETAILED)))
         return;
-    if (FIELD(uint32_t, address, 0) < CROWD || !graph_has_edge_like(holder, id))
+    if (py_count(address) < CROWD || !graph_has_edge_like(holder, id))
         graph_link(holder, id, link);
 }
 
@@ -215,10 +215,10 @@ static int count_visit(uintptr_t address, void *count)
 static void visit_string_keys(uintptr_t dict, uintptr_t id)
 {
     enum { SMALL_DICT = 16 };
-    size_t length = FIELD(size_t, dict, PY_HEADER);
+    size_t length = PY_FIELD(size_t, dict, PY_HEADER);
     size_t visits = 0;
     if (length <= SMALL_DICT ||
-        !(OBJECT(id)->marks & MARK_YOUNG || may_be_young(FIELD(uintptr_t, dict, PY_HEADER + 16))))
+        !(OBJECT(id)->marks & MARK_YOUNG || may_be_young(PY_FIELD(uintptr_t, dict, PY_HEADER + 16))))
         return;
     cpython.dict->traverse(dict, count_visit, &visits);
     uintptr_t key = 0;
@@ -235,14 +235,14 @@ static void expand(uintptr_t id)
     // A plain container points only at its own storage, which can be claimed now, while it is in the cache.
     const struct py_type *type = py_type_of(address);
     if (type == cpython.dict) {
-        add_storage(id, FIELD(uintptr_t, address, DICT_KEYS));
-        add_storage(id, FIELD(uintptr_t, address, DICT_VALUES));
+        add_storage(id, PY_FIELD(uintptr_t, address, DICT_KEYS));
+        add_storage(id, PY_FIELD(uintptr_t, address, DICT_VALUES));
     } else if (type == cpython.list) {
-        add_storage(id, FIELD(uintptr_t, address, LIST_ITEMS));
+        add_storage(id, PY_FIELD(uintptr_t, address, LIST_ITEMS));
     } else if (type != cpython.tuple) {
         ARRAY_ADD(to_scan, id);
     }
-    if (!FIELD(uint32_t, address, 0) || !can_traverse(address)) // the first: it is being freed
+    if (!py_raw_count(address) || !can_traverse(address)) // the first: it is being freed
         return;
     if (type == cpython.frame) {
         if (table_find(&added_frames, address, 0)) // in 3.10 a running frame is an object too
@@ -251,17 +251,17 @@ static void expand(uintptr_t id)
     }
     if (is_torch_wrapper(address)) {
         OBJECT(id)->marks |= MARK_TORCH;
-        const uintptr_t *dict = cpython.dict_place(address);
+        const uintptr_t *dict = py_dict_of(address);
         visit(dict ? *dict : 0, (void *)id);
-        if (type->flags & TYPE_HEAP && may_be_young((uintptr_t)type))
-            visit((uintptr_t)type, (void *)id);
+        if (type->flags & TYPE_HEAP && may_be_young(py_type_object(type)))
+            visit(py_type_object(type), (void *)id);
         return;
     }
     py_type_of(address)->traverse(address, visit, (void *)id);
     if (type->flags & TYPE_DICT)
         visit_string_keys(address, id);
     if (py_type_of(address) == cpython.module && reached)
-        make_globals(FIELD(uintptr_t, address, PY_HEADER), MARK_ROOT);
+        make_globals(PY_FIELD(uintptr_t, address, PY_HEADER), MARK_ROOT);
 }
 
 // The object's own memory must have arrived before it can say where its storage is.
@@ -274,7 +274,7 @@ ALWAYS_INLINE void prefetch_queue(void)
     uintptr_t near = object_self(queue.items[next_in_queue + NEAR]);
     if (py_type_of(near) == cpython.dict || py_type_of(near) == cpython.list)
         __builtin_prefetch(
-            FIELD(const void *, near, py_type_of(near) == cpython.dict ? DICT_KEYS : LIST_ITEMS));
+            PY_FIELD(const void *, near, py_type_of(near) == cpython.dict ? DICT_KEYS : LIST_ITEMS));
 }
 
 static void expand_rest_of_queue(uintptr_t unused)
@@ -360,9 +360,9 @@ static void add_if_suspended(uintptr_t frame_object)
 bool python_buffer_is_frame(object_id block)
 {
     struct found found = {block, object_address(block)};
-    return object_block(block).size >= GC_HEADER + PY_HEADER &&
-           py_type_of(found.address + GC_HEADER) == cpython.frame &&
-           python_object_in(found, found.address + GC_HEADER);
+    uintptr_t object = found.address + py_gc_links();
+    return object_block(block).size >= py_gc_links() + python.layout->header &&
+           py_type_of(object) == cpython.frame && python_object_in(found, object);
 }
 
 // Fails if the thread that made the copy did not hold the GIL; modules are then found through the frames.
@@ -398,24 +398,32 @@ void python_objects_find(void)
     collector_imitate();
 }
 
-static const struct py_type *type_if_readable(uintptr_t address)
+static bool is_readable(uintptr_t address)
 {
-    return address % 8 == 0 && maps_find(address) ? py_type_of(address) : NULL;
+    return address % 8 == 0 && maps_find(address);
 }
 
 // Only something whose own type is `type` can be trusted to have a type's flags.
-static bool is_type(uintptr_t address)
+bool python_has_type(uintptr_t address)
 {
-    const struct py_type *metatype = type_if_readable(address);
-    return type_if_readable((uintptr_t)metatype) == cpython.type && metatype && metatype->flags & TYPE_TYPE;
+    uintptr_t type = PY_FIELD(uintptr_t, address, PY_TYPE);
+    uintptr_t metatype = is_readable(type) ? PY_FIELD(uintptr_t, type, PY_TYPE) : 0;
+    return is_readable(metatype) && py_type_of(metatype) == cpython.type &&
+           py_as_type(metatype)->flags & TYPE_TYPE;
+}
+
+static bool is_live_object(uintptr_t address)
+{
+    uint64_t count = python.layout->free_threaded ? py_count(address) : py_raw_count(address);
+    return count - 1 < 1U << 24 && python_has_type(address);
 }
 
 object_id python_object_in(struct found block, uintptr_t address)
 {
     uintptr_t offset = address - block.address;
     uint64_t size = object_block(block.id).size;
-    if (offset % GC_HEADER || offset > 2 * (uintptr_t)GC_HEADER || offset + PY_HEADER > size ||
-        FIELD(uint64_t, address, 0) - 1 >= 1U << 24 || !is_type(FIELD(uintptr_t, address, 8)))
+    if (offset % PRE_HEADER || offset > MOST_BEFORE_OBJECT || offset + python.layout->header > size ||
+        !is_live_object(address))
         return 0;
     const struct py_type *type = py_type_of(address);
     bool fits = type->flags & TYPE_STR || offset + type->basic_size <= size;
@@ -426,17 +434,19 @@ static bool looks_alive;
 
 static void read_count_and_type(uintptr_t address)
 {
-    looks_alive = FIELD(uint64_t, address, 0) - 1 < 1U << 24 && is_type(FIELD(uintptr_t, address, 8));
+    looks_alive = is_live_object(address);
 }
 
 bool python_buffer_is_object(object_id block)
 {
-    return object_block(block).size >= PY_HEADER && guarded(read_count_and_type, object_address(block)) &&
-           looks_alive;
+    return object_block(block).size >= python.layout->header &&
+           guarded(read_count_and_type, object_address(block)) && looks_alive;
 }
 
 bool python_buffer_is_spare(object_id block)
 {
-    return object_block(block).size >= GC_HEADER + PY_HEADER && maps_find(object_address(block)) &&
-           is_type(FIELD(uintptr_t, object_address(block), GC_HEADER + 8));
+    uintptr_t object = object_address(block) + py_gc_links();
+    return object_block(block).size >= py_gc_links() + python.layout->header &&
+           maps_find(object_address(block)) && python_has_type(object) &&
+           (py_gc_links() || !py_raw_count(object));
 }

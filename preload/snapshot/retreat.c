@@ -22,7 +22,7 @@ static bool table_is_shared, has_retreated; // children inherit both
 
 static int64_t resident_bytes(uintptr_t start, size_t size)
 {
-    unsigned char pages[(sizeof(struct sparse_words) + PAGE - 1) / PAGE] = {0};
+    unsigned char pages[(sizeof(struct sparse_words) + SMALL_PAGE - 1) / SMALL_PAGE] = {0};
     SYS(SYS_mincore, start, size, pages);
     int64_t bytes = 0;
     for (size_t i = 0; i < COUNT_OF(pages); i++)

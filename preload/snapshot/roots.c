@@ -1,11 +1,12 @@
 // Pointers from memory that is alive by definition. A holder becomes an object only if it points at something
 // young.
 #include "preload/blocks/regions.h"
+#include "preload/core/ranges.h"
 #include "preload/core/symbols.h"
 #include "preload/snapshot/maps.h"
 #include "preload/snapshot/walk.h"
 
-enum { ROW = 32, THREAD_LOCALS = 32 * 1024, LARGEST_STACK = 16 << 20, LARGEST_OLD_BLOCK = 4 << 20 };
+enum { ROW = 32, LARGEST_STACK = 16 << 20, LARGEST_OLD_BLOCK = 4 << 20 };
 
 // It is added at its first pointer.
 struct holder {
@@ -74,7 +75,7 @@ static void read_row(uintptr_t unused)
     (void)unused;
     bool found = false;
     for (uintptr_t at = row.blocks[0].address, end = row.end; at + 8 <= end; at += 8) {
-        __builtin_prefetch((const void *)(at + PAGE));
+        __builtin_prefetch((const void *)(at + SMALL_PAGE));
         found |= may_be_young(FIELD(uintptr_t, at, 0));
     }
     row.may_hold_young = found;
@@ -146,20 +147,53 @@ static void scan_library_data(uintptr_t address)
     }
 }
 
+static struct range found_stack;
+
+// From glibc 2.42 on no guard mapping parts one thread's stack from the next. But a thread's descriptor lies
+// in its stack's memory, and has that memory's start and size somewhere in it.
+static void find_stack(uintptr_t descriptor)
+{
+    enum {
+        DESCRIPTOR_BYTES = 1792,
+        LEAST_STACK = 8 << 10,
+        LARGEST_GUARD = 1 << 20,
+        MOST_ABOVE_DESCRIPTOR = 1 << 20
+    };
+    const struct mapped *mapped = maps_find(descriptor);
+    for (size_t offset = 0; mapped && offset < DESCRIPTOR_BYTES && !found_stack.end; offset += 8) {
+        uintptr_t start = FIELD(uintptr_t, descriptor, offset);
+        uintptr_t end = start + FIELD(size_t, descriptor, offset + 8);
+        if (start + LARGEST_GUARD >= mapped->start && start < descriptor - LEAST_STACK && end > descriptor &&
+            end - descriptor < MOST_ABOVE_DESCRIPTOR && end <= mapped->end)
+            found_stack = (struct range){start > mapped->start ? start : mapped->start, end};
+    }
+}
+
+// The stack that has `address`, or an empty range.
+static struct range stack_of(const struct snapshot_thread *thread, uintptr_t address)
+{
+    found_stack = (struct range){0};
+    guarded(find_stack, thread->descriptor);
+    if (address >= found_stack.start && address < found_stack.end)
+        return found_stack;
+    // It is the first thread's, or a fiber's, which may be a small part of some huge mapping.
+    const struct mapped *mapped = maps_find(address);
+    if (!mapped || mapped->end - address >= LARGEST_STACK)
+        return (struct range){0};
+    return (struct range){mapped->end - mapped->start < LARGEST_STACK ? mapped->start
+                                                                      : mapped->end - LARGEST_STACK,
+                          mapped->end};
+}
+
 static void scan_thread(const struct snapshot_thread *thread, uintptr_t lowest)
 {
     begin((struct holder){.class = CLASS_NATIVE_FRAME}, RANK_STACK, 0);
-    const struct mapped *stack = maps_find(lowest ? lowest : thread->stack_address);
-    // A fiber's stack may be a small part of some huge mapping.
-    if (stack && stack->end - thread->stack_address < LARGEST_STACK)
-        maps_each_written(lowest                                      ? lowest
-                          : stack->end - stack->start < LARGEST_STACK ? stack->start
-                                                                      : stack->end - LARGEST_STACK,
-                          stack->end, scan_range);
+    struct range stack = stack_of(thread, lowest ? lowest : thread->stack_address);
+    maps_each_written(lowest ? lowest : stack.start, stack.end, scan_range);
     const struct mapped *locals = maps_find(thread->locals_address);
-    if (locals && locals != stack) {
-        uintptr_t start = thread->locals_address - THREAD_LOCALS;
-        uintptr_t end = thread->locals_address + PAGE;
+    if (locals && (thread->locals_address < stack.start || thread->locals_address >= stack.end)) {
+        uintptr_t start = thread->locals_address - ARCH_LOCALS_BELOW;
+        uintptr_t end = thread->locals_address + ARCH_LOCALS_ABOVE;
         scan_range(start > locals->start ? start : locals->start, end < locals->end ? end : locals->end);
     }
 }

@@ -8,6 +8,7 @@
 struct snapshot_thread {
     int id;
     uintptr_t stack_address, locals_address;
+    uintptr_t descriptor; // pthread_self()
     struct snapshot_thread *next;
 };
 
@@ -34,6 +35,9 @@ void snapshot_abandon(void);
 
 // Safe in a signal handler.
 void snapshot_wait_for_copies(void);
+
+// Abandons the running copy unless it ends within so many seconds.
+void snapshot_wait_at_most(int seconds);
 
 // Nanoseconds of CPU time that this process's copies have cost so far: making them, and their own, whether
 // they were finished, abandoned or are still running.

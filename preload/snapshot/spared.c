@@ -2,6 +2,7 @@
 
 #include "preload/blocks/next.h"
 #include "preload/blocks/shadow.h"
+#include "preload/core/loaded.h"
 #include "preload/core/memory.h"
 #include "preload/snapshot/advice.h"
 #include "preload/snapshot/pinned.h"
@@ -77,7 +78,8 @@ struct spared *spared_find(bool may_allocate)
     struct spared *spared = memory_map(sizeof *spared);
     if (!spared)
         return NULL;
-    shadow_each(false, add_data, spared);
+    if (!loaded_late()) // or the copy could not follow the heap's chunks to the older blocks
+        shadow_each(false, add_data, spared);
     if (spared->data_bytes < SPARED_TOTAL) {
         spared->count = spared->data_bytes = 0;
     } else if (may_allocate && next_allocator.is_glibc && !next_allocator.displaced) {
@@ -114,9 +116,7 @@ void spared_leave_out(struct spared *spared)
 {
     pinned_find(&spared->pinned);
     if (!advice_is_complete()) {
-        int64_t missed = spared->pinned.unplaced_bytes;
-        for (size_t i = 0; i < spared->pinned.pages.count; i++)
-            missed += (int64_t)(spared->pinned.pages.items[i].end - spared->pinned.pages.items[i].start);
+        int64_t missed = spared->pinned.unplaced_bytes + pinned_placed_bytes(&spared->pinned);
         pinned_release(&spared->pinned);
         spared->pinned = (struct pinned){.unplaced_bytes = missed};
         spared->count = spared->data_bytes = 0;

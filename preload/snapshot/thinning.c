@@ -25,7 +25,7 @@ static void read_type(uintptr_t address)
     prefetch_next_page((const void *)address, 1);
     const struct py_type *type = py_type_of(address);
     bool is_plain = type == cpython.integer || type == cpython.floating || type == cpython.string;
-    type_read = is_plain && FIELD(uint64_t, address, 0) - 1 < CROWD ? type : NULL;
+    type_read = is_plain && py_raw_count(address) - 1 < CROWD ? type : NULL;
 }
 
 static void end_run(struct run *run)
@@ -43,7 +43,7 @@ static void end_run(struct run *run)
 
 bool thinning_absorbs(uintptr_t address, uint32_t sort)
 {
-    if (graph.sorts.items[sort].block.size - PY_HEADER > LARGEST)
+    if (graph.sorts.items[sort].block.size - python.layout->header > LARGEST)
         return false;
     ARRAY_RESERVE(runs, sort + (size_t)1);
     struct run *run = &runs.items[sort];

@@ -1,6 +1,8 @@
 #include "preload/snapshot/walk.h"
 
+#include "preload/blocks/young.h"
 #include "preload/core/files.h"
+#include "preload/core/ledger.h"
 #include "preload/core/log.h"
 #include "preload/core/space.h"
 #include "preload/snapshot/cpython.h"
@@ -34,6 +36,7 @@ static void walk(const struct walk_request *request)
 
 void walk_and_write(const struct walk_request *request)
 {
+    young_inherit(shadow_first_birth + ledger.samples);
     maps_read();
     if (python.object)
         cpython_find();

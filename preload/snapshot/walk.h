@@ -33,12 +33,16 @@ object_id python_object_at(uintptr_t address);
 // Marks the objects that Python's collector tracks, and then those of them that it would keep.
 void collector_find_tracked(uintptr_t interpreter, bool only_youngest);
 void collector_imitate(void);
+bool collector_has_frozen(object_id id); // false for one that is plainly alive
 
 // Gives each Python object once, including those that are met through pointers meanwhile; then 0.
 object_id python_objects_next(void);
 
 // The Python object at exactly that address, which lies in `block`, if it looks like one.
 object_id python_object_in(struct found block, uintptr_t address);
+
+// Whether what would be the type of an object at that address is a type.
+bool python_has_type(uintptr_t address);
 
 // Whether an unclaimed block is a live object that nothing was seen to refer to.
 bool python_buffer_is_object(object_id block);

@@ -1,4 +1,5 @@
 // Chooses the objects worth keeping, and writes them and their edges.
+#include "preload/snapshot/containers.h"
 #include "preload/snapshot/describe.h"
 #include "preload/snapshot/output.h"
 #include "preload/snapshot/summary.h"
@@ -58,6 +59,7 @@ static unsigned flags_of(object_id id)
     return (OBJECT(id)->marks & MARK_ROOT ? OBJECT_ROOT : 0) |
            (SORT(id)->traits & TRAIT_COUNTED ? OBJECT_COUNTED : 0) |
            (object_is_collectable(id) ? OBJECT_COLLECTABLE : 0) |
+           (SORT(id)->class == CLASS_PYTHON && collector_has_frozen(id) ? OBJECT_FROZEN : 0) |
            (OBJECT(id)->marks & MARK_YOUNG ? 0 : OBJECT_OLD);
 }
 
@@ -155,6 +157,25 @@ static uint32_t source_of(const struct edge *edge)
     return OBJECT(is_kept(edge->from) ? edge->from : summary_stands_for(edge->from))->number;
 }
 
+// `edges` begin with those of one object.
+static void offer_if_container(const struct edge *edges, const struct edge *end)
+{
+    uint32_t fillings = 0;
+    uint32_t last_birth = 0;
+    for (const struct edge *edge = edges; edge < end && edge->from == edges->from; edge++) {
+        uint32_t birth =
+            OBJECT(edge->to)->marks & MARK_YOUNG ? tag_birth(object_block(edge->to).tag) : last_birth;
+        fillings += birth != last_birth;
+        last_birth = birth;
+    }
+    struct description description = {0};
+    if (fillings > 2 && is_kept(edges->from) && SORT(edges->from)->class == CLASS_PYTHON)
+        describe(edges->from, &description);
+    if (description.length_at)
+        containers_offer(OBJECT(edges->from)->number, object_self(edges->from), description.length_at,
+                         fillings);
+}
+
 static size_t write_edges(uint32_t objects)
 {
     ARRAY(size_t) next = {0};
@@ -174,8 +195,10 @@ static size_t write_edges(uint32_t objects)
     int64_t last = 0;
     for (size_t i = 0; i < sorted.count; i++) {
         struct edge *edge = &sorted.items[i];
-        if (!i || edge->from != edge[-1].from)
+        if (!i || edge->from != edge[-1].from) {
+            offer_if_container(edge, sorted.items + sorted.count);
             describe_edges_from(edge->from);
+        }
         struct wording wording = describe_edge(edge);
         int64_t source = source_of(edge);
         encode_signed(&record, source - last);
@@ -195,6 +218,7 @@ bool graph_write(int fd)
     output_start(fd);
     uint32_t objects = write_objects();
     size_t edges = write_edges(objects);
+    containers_write();
     encode_number(&record, objects);
     encode_number(&record, edges);
     output_record(&record, RECORD_END);

@@ -29,7 +29,7 @@ static char file_text[PATH_MAX], name_text[512]; // under the log's lock
 
 bool code_tables_full(bool user)
 {
-    return (int64_t)memory_kept() > (user ? 96 : 32) * MIB;
+    return (int64_t)memory_kept() > (user ? 96 : 80) * MIB;
 }
 
 static const char *keep_string(const char *string)
@@ -59,6 +59,14 @@ bool code_file_is_users(const char *file)
     return strcmp(file, "<string>") ? !path_is_library(file) : program_is_an_argument();
 }
 
+// The modules that do its work all have private names.
+static bool is_in_our_package(const char *file)
+{
+    const char *name = text_file_name(file);
+    size_t folder = strlen("/leaktrace/");
+    return (size_t)(name - file) >= folder && text_starts_with(name - folder, "/leaktrace/_");
+}
+
 static struct function *function_named(const py_object *code)
 {
     python_string(FIELD(const py_object *, code, python.layout->code_file), file_text, sizeof file_text);
@@ -76,11 +84,17 @@ static struct function *function_named(const py_object *code)
     enum code_origin origin = *file == '/'               ? package_origin(file)
                               : code_file_is_users(file) ? CODE_LOOSE
                                                          : CODE_PLATFORM;
-    function->user = origin == CODE_LOOSE;
-    function->platform = origin == CODE_PLATFORM;
+    function->ours = is_in_our_package(file);
+    function->user = origin == CODE_LOOSE && !function->ours;
+    // A DataLoader's worker has no other statement that runs once for each batch.
+    function->platform = origin == CODE_PLATFORM && !text_ends_with(file, "torch/utils/data/_utils/fetch.py");
+    function->starts_script = !strcmp(name, "<module>") || !strcmp(name, "_run_module_as_main");
+    function->steps_optimizer = !strcmp(name, "wrapper") && text_ends_with(file, "torch/optim/optimizer.py");
     function->importlib = text_starts_with(file, "<frozen importlib");
     function->calls_module =
         !strcmp(name, "_wrapped_call_impl") && text_ends_with(file, "torch/nn/modules/module.py");
+    function->makes_layer = !strcmp(name, "__init__") && strstr(file, "torch/nn/modules/");
+    function->is_comprehension = *name == '<' && text_ends_with(name, "comp>");
     function->runs_backward =
         strstr(file, "torch/autograd/") && (!strcmp(name, "backward") || !strcmp(name, "grad"));
     table_put(&known.by_name, (uintptr_t)file, name_and_line, function);

@@ -6,20 +6,22 @@
 #include "preload/python/runtime.h"
 
 struct function {
-    uint32_t id; // 0 until it is in the log
-    bool user;   // loose: see packages.h
-    bool platform;
+    uint32_t id;    // 0 until it is in the log
+    bool user;      // loose: see packages.h
+    bool platform;  // of PyTorch, NumPy or the standard library, and so no statement
     bool unnamed;   // from `python -c`, or from a library's exec(); only its callers tell which
     bool importlib; // part of the import machinery
-    bool calls_module, runs_backward;
+    bool ours;      // part of leaktrace's Python package
+    bool calls_module, runs_backward, steps_optimizer, starts_script;
+    bool makes_layer, is_comprehension;
     const char *file, *name;
 };
 
-// How to get from a frame to its caller: CFA = (bp or sp) + cfa_offset, with the return address just below
-// it.
+// How to get from a frame to its caller: CFA = (bp or sp) + cfa_offset.
 struct unwind_rule {
-    enum { RULE_UNKNOWN, RULE_FROM_SP, RULE_FROM_BP, RULE_OUTERMOST } base;
+    enum { RULE_UNKNOWN, RULE_FROM_SP, RULE_FROM_BP, RULE_FRAME_RECORD, RULE_OUTERMOST } base;
     int32_t cfa_offset;
+    int32_t saved_pc; // from the CFA
     int32_t saved_bp; // from the CFA; 0 if bp is unchanged
 };
 

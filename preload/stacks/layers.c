@@ -4,6 +4,7 @@
 #include "preload/core/clock.h"
 #include "preload/core/log.h"
 #include "preload/core/memory.h"
+#include "preload/core/peek.h"
 #include "preload/python/submodules.h"
 
 enum {
@@ -24,11 +25,10 @@ struct instance {
     uint64_t tag;
     struct layer *layer;
     uint32_t reading, strangers; // the last that came across it; how often it has called an unknown module
-    struct call_count count;
 };
 
 static struct {
-    struct table instances, layers;
+    struct table instances, layers, owners;
     uint32_t logged, readings;
     int64_t time_spent;
 } known;
@@ -80,6 +80,17 @@ static struct layer *name_instance(int memory, uintptr_t module, struct layer *p
     return layer;
 }
 
+static void note_parameters(int memory, uintptr_t module, struct layer *layer)
+{
+    static char name[LONGEST_LABEL];
+    struct submodules parameters = submodules_table(memory, module, "_parameters");
+    for (uintptr_t parameter = 0; (parameter = submodules_next(&parameters, name));) {
+        uintptr_t data = submodules_tensor_data(memory, parameter);
+        if (data && known.owners.used < MOST_INSTANCES)
+            table_put(&known.owners, data, 0, layer);
+    }
+}
+
 // In the order of named_modules(). Needs the log's lock.
 static void read_model(uintptr_t model)
 {
@@ -89,15 +100,19 @@ static void read_model(uintptr_t model)
     } path[DEEPEST];
     static char name[LONGEST_LABEL];
     int64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    int memory = submodules_open();
+    int memory = peek_open();
     int depth = 0;
+    bool is_compiled = false;
     known.readings++;
     name[0] = 0;
     for (uintptr_t module = model; module || depth;) {
         struct layer *layer =
             module ? name_instance(memory, module, depth ? path[depth - 1].layer : NULL, name) : NULL;
+        is_compiled |= layer && !strcmp(layer->class, "OptimizedModule");
+        if (layer && is_compiled)
+            note_parameters(memory, module, layer);
         if (layer && depth < DEEPEST)
-            path[depth++] = (__typeof__(*path)){submodules_of(memory, module), layer};
+            path[depth++] = (__typeof__(*path)){submodules_table(memory, module, "_modules"), layer};
         depth -= !module;
         module = depth ? submodules_next(&path[depth - 1].walk, name) : 0;
     }
@@ -149,32 +164,57 @@ static void enter_model(struct python_walker *walker, bool in_backward)
     walker->left_modules = false;
     for (int level = 0; level < walker->depth; level++)
         in_backward |= walker->levels[level].function && walker->levels[level].function->runs_backward;
-    struct instance *model = in_backward ? NULL : instance_of(walker->outer_module);
-    if (model)
-        peak_begin_call(&model->count);
+    walker->began_call |= !in_backward;
 }
 
-uint32_t layer_site(struct python_walker *walker, struct stack *stack, enum site_kind kind, int device,
-                    uintptr_t caller, bool in_backward)
+static struct layer *find_layer(struct python_walker *walker, bool in_backward)
 {
     struct instance *instance = instance_of(walker->module);
     if (UNLIKELY(!instance || (walker->left_modules && !instance_of(walker->outer_module)))) {
         read_running_models(walker);
         if (!(instance = instance_of(walker->module)))
-            return 0;
+            return NULL;
     }
     if (walker->left_modules)
         enter_model(walker, in_backward);
-    struct layer *layer = ACQUIRE(instance->layer);
+    return ACQUIRE(instance->layer);
+}
+
+uint32_t layer_running(struct python_walker *walker, bool in_backward)
+{
+    struct layer *layer = find_layer(walker, in_backward);
+    if (layer && !ACQUIRE(layer->id)) {
+        lock_take(&log_lock);
+        log_layer(layer);
+        lock_drop(&log_lock);
+    }
+    return layer ? ACQUIRE(layer->id) : 0;
+}
+
+uint32_t layer_site(struct python_walker *walker, struct stack *stack, enum site_kind kind, int device,
+                    uintptr_t caller, bool in_backward)
+{
+    struct layer *layer = find_layer(walker, in_backward);
+    if (!layer)
+        return 0;
     uintptr_t site = (uintptr_t)table_find(&tree_sites, site_key(stack, kind, device), (uintptr_t)layer);
     if (LIKELY(site))
         return (uint32_t)site;
     lock_take(&log_lock);
     bool is_logged = log_layer(layer);
     lock_drop(&log_lock);
-    struct instance *model = instance_of(walker->outer_module);
-    struct site_layer within = {layer, layer->id, model ? &model->count : NULL};
+    struct site_layer within = {layer, layer->id};
     return is_logged ? site_make(stack, kind, device, caller, &within) : 0;
+}
+
+uint32_t layers_take_owner(uintptr_t data)
+{
+    static struct layer taken;
+    struct layer *layer = table_find(&known.owners, data, 0);
+    if (!layer || layer == &taken || !log_layer(layer))
+        return 0;
+    table_put(&known.owners, data, 0, &taken);
+    return layer->id;
 }
 
 void layers_after_fork(void)

@@ -9,4 +9,11 @@
 uint32_t layer_site(struct python_walker *walker, struct stack *stack, enum site_kind kind, int device,
                     uintptr_t caller, bool in_backward);
 
+// The number of that module's layer in the log, or 0.
+uint32_t layer_running(struct python_walker *walker, bool in_backward);
+
+// The layer whose parameter has its data there, if the model is compiled and so its layers never run. It is
+// given once, and is 0 after that. Needs the log's lock.
+uint32_t layers_take_owner(uintptr_t data);
+
 void layers_after_fork(void);

@@ -19,18 +19,18 @@ static bool readable_up_to(struct native_walker *walker, uintptr_t end)
     while (UNLIKELY(walker->readable_end < end)) {
         if (end - walker->readable_end > LARGEST_FRAME || !page_is_readable(walker->readable_end))
             return false;
-        walker->readable_end += PAGE;
+        walker->readable_end += SMALL_PAGE;
     }
     return true;
 }
 
 static void start_at(struct native_walker *walker, uintptr_t sp)
 {
-    uintptr_t page = sp & -(uintptr_t)PAGE;
+    uintptr_t page = sp & -(uintptr_t)SMALL_PAGE;
     if (sp >= walker->readable_start && sp < walker->readable_end)
         return;
-    if (page + PAGE != walker->readable_start)
-        walker->readable_end = page + PAGE;
+    if (page + SMALL_PAGE != walker->readable_start)
+        walker->readable_end = page + SMALL_PAGE;
     walker->readable_start = page;
 }
 
@@ -46,22 +46,26 @@ __attribute__((noinline)) int native_walk(struct native_walker *walker, bool ins
     start_at(walker, sp);
 
     int count = 0;
-    while (count < NATIVE_DEPTH && pc > PAGE && (pc < interpreter.start || pc >= interpreter.end)) {
+    bool has_lost_sp = false;
+    while (count < NATIVE_DEPTH && pc > SMALL_PAGE && (pc < interpreter.start || pc >= interpreter.end)) {
         struct address *address = address_of(pc);
         if (!address)
             break;
         if (UNLIKELY(ACQUIRE(address->rule.base) == RULE_UNKNOWN))
             unwind_rule_learn(address, pc);
         const struct unwind_rule *rule = &address->rule;
-        uintptr_t cfa = (rule->base == RULE_FROM_BP ? bp : sp) + rule->cfa_offset;
-        bool last = rule->base == RULE_OUTERMOST || cfa < sp + ARCH_RETURN_BELOW_CFA ||
+        if (has_lost_sp && rule->base == RULE_FROM_SP)
+            rule = &FRAME_RECORD;
+        has_lost_sp = ARCH_HAS_FRAME_RECORDS && rule->base == RULE_FRAME_RECORD;
+        uintptr_t cfa = (rule->base == RULE_FROM_SP ? sp : bp) + rule->cfa_offset;
+        bool last = rule->base == RULE_OUTERMOST || cfa < sp || cfa + rule->saved_pc < sp ||
                     cfa + rule->saved_bp < sp || !readable_up_to(walker, cfa);
         if (!address->ours && address->module)
             walker->frames[count++] = (struct native_frame){address, pc, sp, last ? 0 : cfa};
         if (last)
             break;
         bp = rule->saved_bp ? FIELD(uintptr_t, cfa, rule->saved_bp) : bp;
-        pc = FIELD(uintptr_t, cfa, -ARCH_RETURN_BELOW_CFA);
+        pc = arch_return_address(FIELD(uintptr_t, cfa, rule->saved_pc));
         sp = cfa;
     }
     return count;

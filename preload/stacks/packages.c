@@ -9,7 +9,7 @@
 #include <dirent.h>
 #include <limits.h>
 
-enum { MOST_LISTED = 64 * PAGE }; // a script may lie beside a million images
+enum { MOST_LISTED = 64 * SMALL_PAGE }; // a script may lie beside a million images
 
 static struct table origins, listed; // by folder; each value is its answer + 1
 static char path[PATH_MAX + NAME_MAX];
@@ -38,7 +38,7 @@ static size_t outer_length(const char *file, size_t length)
 // In a project's own folder, an .egg-info is only what building it left behind.
 static bool list_packages(const char *file, size_t length, bool is_site)
 {
-    static _Alignas(struct dirent64) char listing[PAGE];
+    static _Alignas(struct dirent64) char listing[SMALL_PAGE];
     int folder = sys_open(path_in(file, length, ""), O_RDONLY | O_DIRECTORY);
     bool any = false;
     for (long size = 0, all = 0;

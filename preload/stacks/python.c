@@ -80,7 +80,7 @@ int python_running_modules(struct python_walker *walker, uintptr_t *modules, int
     for (const py_frame *frame = begin_walk(walker, layout); frame && count < most;
          frame = frame_previous(layout, frame))
         if (!frame_is_shim(layout, frame) && frame_code(layout, frame) == LOAD(module_call))
-            count += (modules[count] = frame_first_local(layout, frame)) != 0;
+            count += (modules[count] = frame_local(layout, frame, 0)) != 0;
     RELEASE(walker->walking, false);
     return count;
 }
@@ -99,7 +99,7 @@ ALWAYS_INLINE int read_frames(struct python_walker *walker)
         const py_object *code = walker->fresh[depth].code = frame_code(&layout, frame);
         walker->fresh[depth++].position = frame_position(&layout, frame);
         if (code == call) {
-            outer = frame_first_local(&layout, frame);
+            outer = frame_local(&layout, frame, 0);
             inner = inner ? inner : outer;
         }
     }
@@ -112,8 +112,6 @@ ALWAYS_INLINE int read_frames(struct python_walker *walker)
 
 __attribute__((noinline)) static void find_modules_by(struct python_walker *walker, const py_object *code)
 {
-    if (!python_is_readable())
-        return;
     STORE(module_call, code);
     read_frames(walker);
 }
@@ -142,6 +140,47 @@ int python_walk(struct python_walker *walker)
         classify(levels, index);
     }
     return walker->depth = depth;
+}
+
+static const py_frame *frame_at(struct python_walker *walker, int level)
+{
+    const struct py_layout *layout = python.layout;
+    const py_frame *frame = begin_walk(walker, layout);
+    for (int at = walker->depth; frame && (frame_is_shim(layout, frame) || --at > level);)
+        frame = frame_previous(layout, frame);
+    return frame;
+}
+
+const py_frame *python_frame(struct python_walker *walker, int level)
+{
+    const py_frame *frame = frame_at(walker, level);
+    RELEASE(walker->walking, false);
+    return frame;
+}
+
+uintptr_t python_local(struct python_walker *walker, int level, int index)
+{
+    const py_frame *frame = frame_at(walker, level);
+    uintptr_t local = frame ? frame_local(python.layout, frame, index) : 0;
+    RELEASE(walker->walking, false);
+    return local;
+}
+
+// Only the statement's own function and its caller are looked into, which spares a walk within libraries.
+bool python_has_left(struct python_walker *walker, const struct stack *statement)
+{
+    int level = statement->depth - 1;
+    if (level >= walker->depth || walker->levels[level].stack != statement)
+        return false;
+    const py_frame *frame = begin_walk(walker, python.layout);
+    const py_object *code = frame ? frame_code(python.layout, frame) : NULL;
+    RELEASE(walker->walking, false);
+    if ((code != walker->levels[level].code && !(level && code == walker->levels[level - 1].code)) ||
+        python_stands_still(walker))
+        return false;
+    bool was_in_call = walker->depth > level + 1;
+    int depth = python_walk(walker);
+    return depth <= level || python_stack(walker, level) != statement || (was_in_call && depth == level + 1);
 }
 
 int python_walk_lazily(struct python_walker *walker)

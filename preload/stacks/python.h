@@ -22,6 +22,7 @@ struct python_walker {
     uint32_t streak;                // of walks that found only the innermost frame's position changed
     uintptr_t module, outer_module; // the innermost and the outermost nn.Module that are running, or 0
     bool left_modules;              // set when the outermost changes
+    bool began_call;                // set when a model's call is seen to begin
     bool walking;        // tells a thread that shuts the interpreter down not to unmap these frames yet
     uintptr_t files[64]; // names of libraries' files seen lately, each with its kind in the lowest bits
     struct python_level levels[PYTHON_DEPTH];
@@ -37,6 +38,13 @@ int python_walk(struct python_walker *walker);
 // The same, but once one call has made many objects in a row, its callers are checked only now and then. So
 // the first few that the same function makes in its next call may be charged to the earlier one.
 int python_walk_lazily(struct python_walker *walker);
+
+// A frame that the last walk found, or null; and one of its variables.
+const py_frame *python_frame(struct python_walker *walker, int level);
+uintptr_t python_local(struct python_walker *walker, int level, int index);
+
+// Whether the thread is seen to have finished the statement at which the last walk found it.
+bool python_has_left(struct python_walker *walker, const struct stack *statement);
 
 // The nn.Modules that are running, from the innermost on. Returns how many.
 int python_running_modules(struct python_walker *walker, uintptr_t *modules, int most);

@@ -5,35 +5,71 @@
 #include "preload/core/peak.h"
 #include "preload/stacks/code.h"
 
-// A place in the code, whoever called it: a stack's innermost frame of the user's, or else just its
-// innermost. All but the flags are record/'s to keep.
+// What record/piles.c knows of a statement's survivors: its live bytes as one of its runs begins.
+struct growth {
+    uint32_t section;
+    uint32_t rises;                 // of the survivors to a new high
+    uint32_t first_rise, last_rise; // runs
+    uint32_t birth_at_check, pile_runs_at_check;
+    bool rose_at_check;
+    uint32_t snapshots,
+        rises_seen;          // how many there had been at the last rise; and the rises before the latest
+    uint32_t first_read;     // run
+    bool is_watched;         // for reads
+    int64_t survivors, seen; // their high; and what it was at the latest snapshot
+    int64_t first_survivors, node_survivors;
+    uint32_t node_rises;
+    int64_t highest; // of its live bytes, in or between runs
+    int64_t bytes_read, watched_until;
+    uintptr_t last_read; // a block
+    uint64_t tensors_at_rise;
+};
+
+// A place in the code, whoever called it: a stack's innermost frame whose runs are counted, or else just its
+// innermost.
 struct statement {
-    bool user;
-    bool stackless; // it stands for one site that has no stack
-    bool counted;   // the current rise
-    uint32_t runs, section;
-    uint32_t count, next_look;  // of rises like the one before
-    bool is_owed_look;          // it has called for a first snapshot...
-    uint32_t snapshots_at_look; // ...when so many had been taken; until then, at its first rises
-    uint32_t snapshots_at_gain; // when `unseen` was last added to
-    uint64_t runs_at_rise, work_at_first, work_at_rise, gap;
-    int64_t previous, current, total, unsampled, unseen; // bytes
+    bool stackless; // it stands for the sites that have no stack
+    bool makes_tensor_data, makes_layers, calls_model;
+    const struct statement *comprehension_of; // the statement that first called it, if it is in one
+    bool repeats_alone;                       // it was seen to, in full detail
+    uint8_t entries; // runs that began elsewhere, in full detail; counted up to a few dozen
+    uint32_t runs, next_check;
+    uint32_t runs_at_sample;              // before the one that its latest run began after
+    uint32_t birth_at_run, birth_at_read; // as its latest run began; and + 1, when its tensors were last read
+    int64_t bytes, node_bytes;            // live, as of the last drain
+    struct growth growth;
 };
 
 struct stack {
     struct stack *parent;
-    uint32_t id;
+    struct stack *counted; // itself or the nearest caller whose runs are counted, or null; see record/runs.h
+    struct statement *statement;
+    uint32_t id, line; // the second, of a Python frame
     uint16_t depth;
-    bool user;
+    bool in_users_code;       // this frame or a caller
+    bool in_model;            // an nn.Module's call is under way
+    bool is_users;            // this frame
     bool old;                 // start-up or an import
     uint32_t tensor_sites[3]; // on the host, from SITE_TENSOR_DATA on; 0 until first used
-    uint32_t python_site;     // likewise
-    uint32_t visits_site, repeats_site;
-    struct statement *statement;
+    uint32_t python_site, runs_site, repeats_site; // likewise
+    uint8_t inner_loops;   // times that it repeated alone, and was then seen to be left
+    uint64_t first_place;  // stands for the first allocation of its latest run
+    uint64_t bytes_at_run; // allocated by the process before its latest run
 };
 
 extern struct stack stack_root; // no frames
-extern struct table tree_stacks, tree_sites;
+extern struct table tree_stacks, tree_sites, tree_makers;
+
+// Null unless the site may be of tensor data, of arrays or of nodes.
+static inline struct statement *statement_of_site(uint32_t site)
+{
+    return table_find(&tree_makers, site, 0);
+}
+
+static inline bool site_is_of_nodes(uint32_t site)
+{
+    return table_find(&tree_makers, site, SITE_NODE);
+}
 
 struct stack *stack_make_python(struct stack *parent, struct function *function, const py_object *code,
                                 int offset);
@@ -43,20 +79,23 @@ struct stack *stack_make_native(struct stack *parent, const struct address *addr
 struct site_layer {
     const void *key;
     uint32_t id;
-    const struct call_count *count;
 };
 
 // `layer` may be null.
 uint32_t site_make(struct stack *stack, enum site_kind kind, int device, uintptr_t caller,
                    const struct site_layer *layer);
 
+static inline uint64_t python_frame_key(const struct function *function, int offset)
+{
+    return (uintptr_t)function ^ (uint64_t)offset << 44;
+}
+
 // Each of these three gives `parent` itself if there is no room for another stack.
 
 static inline struct stack *stack_python(struct stack *parent, struct function *function,
                                          const py_object *code, int offset)
 {
-    uint64_t frame = (uintptr_t)function ^ (uint64_t)offset << 44;
-    struct stack *stack = table_find(&tree_stacks, (uintptr_t)parent, frame);
+    struct stack *stack = table_find(&tree_stacks, (uintptr_t)parent, python_frame_key(function, offset));
     return LIKELY(stack) ? stack : stack_make_python(parent, function, code, offset);
 }
 

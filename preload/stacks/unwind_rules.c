@@ -104,18 +104,22 @@ static void answer(void *context)
     unw_word_t cfa = 0;
     unw_word_t bp = 0;
     unw_word_t pc = 0;
-    if (unwinder.init(&cursor, unwinder.space, question) || unwinder.step(&cursor) <= 0 ||
-        !question->has_table || unwinder.get(&cursor, ARCH_UNWIND_SP, &cfa) ||
-        unwinder.get(&cursor, ARCH_UNWIND_BP, &bp) || unwinder.get(&cursor, ARCH_UNWIND_PC, &pc))
+    if (unwinder.init(&cursor, unwinder.space, question))
         return;
+    int stepped = unwinder.step(&cursor);
+    if (ARCH_HAS_FRAME_RECORDS && question->has_table) // the outermost frame's record is null
+        question->rule = FRAME_RECORD;
+    if (stepped <= 0 || !question->has_table || unwinder.get(&cursor, ARCH_UNWIND_SP, &cfa) ||
+        unwinder.get(&cursor, ARCH_UNWIND_BP, &bp) || unwinder.get(&cursor, UNW_REG_IP, &pc))
+        return;
+    uint64_t pc_below_cfa = cfa - (pc - LOADED);
     bool from_sp = cfa - FAKE_SP < INT32_MAX;
     uint64_t below_cfa = bp == FAKE_BP ? 0 : cfa - (bp - LOADED);
     // Anything else, such as a signal frame, ends the stack.
-    if ((from_sp || cfa - FAKE_BP < INT32_MAX) && pc == cfa - ARCH_RETURN_BELOW_CFA + LOADED &&
-        below_cfa < INT32_MAX)
-        question->rule =
-            (struct unwind_rule){from_sp ? RULE_FROM_SP : RULE_FROM_BP,
-                                 (int32_t)(cfa - (from_sp ? FAKE_SP : FAKE_BP)), -(int32_t)below_cfa};
+    if ((from_sp || cfa - FAKE_BP < INT32_MAX) && pc_below_cfa - 1 < INT32_MAX && below_cfa < INT32_MAX)
+        question->rule = (struct unwind_rule){from_sp ? RULE_FROM_SP : RULE_FROM_BP,
+                                              (int32_t)(cfa - (from_sp ? FAKE_SP : FAKE_BP)),
+                                              -(int32_t)pc_below_cfa, -(int32_t)below_cfa};
 }
 
 void unwind_rule_learn(struct address *address, uintptr_t pc)
@@ -129,6 +133,7 @@ void unwind_rule_learn(struct address *address, uintptr_t pc)
         sys_set_signal_mask(mask);
     }
     STORE(address->rule.cfa_offset, question.rule.cfa_offset);
+    STORE(address->rule.saved_pc, question.rule.saved_pc);
     STORE(address->rule.saved_bp, question.rule.saved_bp);
     RELEASE(address->rule.base, question.rule.base);
 }
@@ -181,13 +186,16 @@ void unwind_rules_load(void)
         unwinder.search = symbol_in(library, "_U" ARCH_NAME "_dwarf_search_unwind_table");
         unwinder.stack = memory_map(SCRATCH_STACK);
     }
-    unw_accessors_t accessors = {.find_proc_info = find_procedure,
-                                 .put_unwind_info = release_procedure,
-                                 .get_dyn_info_list_addr = no_dynamic_code,
-                                 .access_mem = read_memory,
-                                 .access_reg = read_register};
+    static struct {
+        unw_accessors_t known;
+        void *later[4]; // the library may be newer than the header
+    } accessors = {.known = {.find_proc_info = find_procedure,
+                             .put_unwind_info = release_procedure,
+                             .get_dyn_info_list_addr = no_dynamic_code,
+                             .access_mem = read_memory,
+                             .access_reg = read_register}};
     if (create && unwinder.init && unwinder.step && unwinder.get && unwinder.search && unwinder.stack &&
-        (unwinder.space = create(&accessors, 0)))
+        (unwinder.space = create(&accessors.known, 0)))
         first_use();
     else
         warn_note(LIBRARY " could not be loaded, so native allocations have their caller but no stack");

@@ -5,6 +5,10 @@
 
 #include "preload/stacks/code.h"
 
+// For a function whose table cannot be read, as before libunwind 1.7 if it signs its return address. The CFA
+// that this gives is too low, so the frames beyond must be followed in the same way.
+static const struct unwind_rule FRAME_RECORD = {RULE_FRAME_RECORD, 16, -8, -16};
+
 // Loads libunwind. It calls the loader, so it must not run inside a hook.
 void unwind_rules_load(void);
 

@@ -1,10 +1,16 @@
-// What the hooks in hooks.def record, and the one hook that needs its function's result.
+// What the hooks in hooks.def record, and the hooks on tensors' data.
+#include "preload/blocks/next.h"
 #include "preload/core/settings.h"
 #include "preload/core/symbols.h"
 #include "preload/heap/device.h"
 #include "preload/record/activity.h"
 #include "preload/record/event.h"
+#include "preload/record/runs.h"
 #include "preload/record/samples.h"
+#include "preload/record/windows.h"
+#include "preload/torch/check.h"
+#include "preload/torch/names.h"
+#include "preload/torch/reads.h"
 
 #include <stdlib.h>
 
@@ -52,27 +58,24 @@ static void count(struct thread *thread, enum site_kind kind)
         thread_push(thread, *site, 0, false);
 }
 
-// Charges a block that `new` made a moment ago to its whole stack, now that its type is known.
-static void retag(struct thread *thread, void *start, enum site_kind kind)
-{
-    struct block block = shadow_take((uintptr_t)start);
-    uint64_t tag = event_tag_here(thread, kind, -1, block.size, 0);
-    if (block.tag) {
-        event_push_free(thread, block);
-        event_push_block(thread, start, (struct block){tag, block.size});
-    }
-}
-
-void torch_on_tensor(struct thread *thread, void *const *arguments)
+void torch_on_view(struct thread *thread, void *const *arguments)
 {
     samples_note_tensor(thread);
     thread->blocks_since_tensor = thread->since_tensor = 0;
     if (UNLIKELY(thread->unsure_size))
         device_confirm_block(thread);
     count(thread, SITE_TENSORS_BORN);
-    retag(thread, arguments[0], SITE_TENSOR);
+    event_retag(thread, arguments[0], SITE_TENSOR);
+    reads_update();
     if (UNLIKELY(!LOAD(activity.has_computed)) && thread->python.module)
         STORE(activity.has_computed, true);
+}
+
+// The storage is passed by address, and starts with its StorageImpl.
+void torch_on_tensor(struct thread *thread, void *const *arguments)
+{
+    torch_on_view(thread, arguments);
+    torch_check_storage(*(void **)arguments[1]);
 }
 
 void torch_on_node(struct thread *thread, void *const *arguments)
@@ -85,15 +88,18 @@ void torch_on_node(struct thread *thread, void *const *arguments)
 // but then it is a new node too.
 void torch_on_gradient_edge(struct thread *thread, void *const *arguments)
 {
-    retag(thread, *(void **)arguments[1], SITE_NODE);
+    event_retag(thread, *(void **)arguments[1], SITE_NODE);
+    if (UNLIKELY(LOAD(windows_open)))
+        windows_note(thread, WINDOW_NODE_MADE, *(uintptr_t *)arguments[1]);
     if (UNLIKELY(!LOAD(activity.has_computed)))
         STORE(activity.has_computed, true);
 }
 
 void torch_on_save(struct thread *thread, void *const *arguments)
 {
-    (void)arguments;
     count(thread, SITE_SAVES);
+    if (UNLIKELY(LOAD(windows_open)))
+        reads_note_in_window(thread, WINDOW_SAVE, storage_of(*(void **)arguments[1]));
 }
 
 void torch_on_release(struct thread *thread, void *const *arguments)
@@ -105,7 +111,6 @@ void torch_on_release(struct thread *thread, void *const *arguments)
 void torch_on_hook(struct thread *thread, void *const *arguments)
 {
     (void)arguments;
-    STORE(activity.hooks, LOAD(activity.hooks) + 1);
     count(thread, SITE_HOOKS);
 }
 
@@ -120,16 +125,58 @@ void torch_on_backward(struct thread *thread, void *const *arguments)
     thread->until_poll = 0; // they are a clock of their own
     STORE(origin_of_backward, origin_find(thread, NEED_TENSOR, 0).stack);
     thread->backward_caller = thread->python.depth ? origin_find(thread, NEED_PYTHON_OBJECT, 0).stack : NULL;
+    if (LOAD(windows_open))
+        windows_note_backward(thread);
 }
 
 // A device's nodes run on a thread of the engine's own, which has no Python frames. After an attach, the
 // program's own thread may be in a pass whose start was not seen.
 void torch_on_evaluate(struct thread *thread, void *const *arguments)
 {
-    (void)arguments;
+    reads_note_node(thread, arguments[2]);
+    if (UNLIKELY(LOAD(windows_open)))
+        windows_note(thread, WINDOW_NODE_RUN, (uintptr_t)arguments[2]);
     if (!thread->calls_backward && !thread->runs_backward)
         thread->runs_backward = LOAD(origin_of_backward) && !(python.layout && python_walk(&thread->python));
 }
+
+// A c10::Storage is a pointer, and is passed by address.
+void torch_on_storage(struct thread *thread, void *const *arguments)
+{
+    reads_note_storage(thread, *(void **)arguments[0]);
+    reads_note_in_window(thread, WINDOW_STORAGE, *(void **)arguments[0]);
+}
+
+// So is an at::Tensor.
+void torch_on_export(struct thread *thread, void *const *arguments)
+{
+    reads_note_export(thread, *(void **)arguments[0]);
+}
+
+void torch_on_array(struct thread *thread, void *const *arguments)
+{
+    reads_note_in_window(thread, WINDOW_SHARE, storage_of(*(void **)arguments[0]));
+}
+
+// Every optimizer's step() opens a profiler scope of the user's kind. One that wraps another counts once.
+void torch_on_scope(struct thread *thread, void *const *arguments)
+{
+    enum { USER_SCOPE = 7, SELF = 2 }; // the second is a local variable, after args and kwargs
+    int depth =
+        (uint8_t)(uintptr_t)arguments[1] == USER_SCOPE && python.layout ? python_walk(&thread->python) : 0;
+    const struct python_level *levels = thread->python.levels;
+    int level = 0;
+    while (level < depth && !(levels[level].function && levels[level].function->steps_optimizer))
+        level++;
+    if (level + 1 < depth && levels[level + 1].function &&
+        !strcmp(levels[level + 1].function->name, "__enter__"))
+        runs_note_optimizer_step(thread, python_stack(&thread->python, level),
+                                 python_local(&thread->python, level, SELF));
+}
+
+// Some builds, such as those for aarch64, take tensors' data from a mimalloc of their own and not from
+// malloc.
+static bool has_own_allocator;
 
 // c10::alloc_cpu(size_t). It may throw, so nothing here may need undoing.
 void *_ZN3c109alloc_cpuEm(size_t size);
@@ -138,9 +185,27 @@ EXPORT void *_ZN3c109alloc_cpuEm(size_t size)
 {
     static void *(*original)(size_t);
     if (UNLIKELY(!LOAD(original)))
-        STORE(original, find_original("_ZN3c109alloc_cpuEm"));
+        STORE(original, find_original(ALLOC_CPU));
     self.next_is_data = size && size <= PTRDIFF_MAX;
     void *block = original(size);
+    bool was_missed = self.next_is_data;
     self.next_is_data = false;
+    if (UNLIKELY(was_missed) && block && !heap_next()->displaced) {
+        if (!LOAD(has_own_allocator))
+            STORE(has_own_allocator, true);
+        event_alloc_data(block, size, CALLER);
+    }
     return block;
+}
+
+EXPORT void free_cpu(void *block) __asm__(FREE_CPU);
+
+void free_cpu(void *block)
+{
+    static void (*original)(void *);
+    if (UNLIKELY(!LOAD(original)))
+        STORE(original, find_original(FREE_CPU));
+    if (LOAD(has_own_allocator))
+        event_free(block);
+    original(block);
 }

@@ -38,12 +38,14 @@ def restart_traced(arguments: list[str], purpose: str) -> NoReturn:
     if os.environ.get(_RESTARTED) == pid:
         raise TracingError(f"{sys.executable} did not load {library}; `leaktrace doctor` may say why")
 
-    preload = f"{library} {os.environ.get('LD_PRELOAD', '')}".strip()
+    preload = ":".join(filter(None, [library, os.environ.get("LD_PRELOAD")]))
     environment = {**os.environ, "LD_PRELOAD": preload, "LEAKTRACE_QUIET": "1", _RESTARTED: pid}
     if directory := os.environ.get("LEAKTRACE_OUTPUT"):
         environment["LEAKTRACE_OUTPUT"] = os.path.abspath(directory)
     else:
-        environment |= {"LEAKTRACE_OUTPUT": tempfile.mkdtemp(prefix=f"leaktrace-{purpose}-"), _OWNER: pid}
+        directory = tempfile.mkdtemp(prefix=f"leaktrace-{purpose}-")
+        Path(directory, ".gitignore").write_text("*\n", encoding="ascii")
+        environment |= {"LEAKTRACE_OUTPUT": directory, _OWNER: pid}
     sys.stdout.flush()
     sys.stderr.flush()
     os.execve(sys.executable, [sys.executable, *arguments], environment)

@@ -30,8 +30,8 @@ class Magic:
         atexit.register(self._cells.remove_sources)
         atexit.register(trace.remove_if_temporary)
 
-    def _report(self, window: Window | None, form: str) -> str:
-        done = self._trace.ask("report", window, "--format", form)
+    def _report(self, window: Window | None, form: str, *options: str) -> str:
+        done = self._trace.ask("report", window, "--format", form, *options)
         if done.returncode != 0:
             raise UsageError(done.stderr.strip())
         return self._cells.rename(done.stdout)
@@ -55,8 +55,9 @@ class Magic:
     def leaktrace(self, line: str) -> None:
         """Show the report on the latest cell that ran a loop.
 
-        --all   on the kernel's whole run instead
-        --text  as text only
+        --all          on the kernel's whole run instead
+        --text         as text only
+        --show-values  with dict keys and command-line values, which may be secrets
 
         `%leaktrace why [NAME]` shows who holds memory now. It takes the options of `leaktrace why`.
         """
@@ -68,13 +69,14 @@ class Magic:
             self._why(arguments)
             return
         options = set(line.split())
-        if unknown := options - {"--all", "--text"}:
-            raise UsageError(f"%leaktrace takes --all and --text, or why, not {min(unknown)}")
+        if unknown := options - {"--all", "--text", "--show-values"}:
+            raise UsageError(f"%leaktrace takes --all, --text and --show-values, or why, not {min(unknown)}")
         subject, window = ("The kernel's whole run", None) if "--all" in options else self._latest_loop()
         caption = f"{subject}; the trace is in {self._trace.directory}"
-        bundle = {"text/plain": f"{caption}\n\n{self._report(window, 'text')}"}
+        passed_on = options & {"--show-values"}
+        bundle = {"text/plain": f"{caption}\n\n{self._report(window, 'text', *passed_on)}"}
         if "--text" not in options:
-            page = self._report(window, "html")
+            page = self._report(window, "html", *passed_on)
             bundle["text/html"] = _FRAME.format(caption=html.escape(caption), page=html.escape(page))
         self._shell.display_pub.publish(bundle)
 

@@ -68,6 +68,12 @@ def _remains_of(holder: dict[str, Any]) -> Remains:
     )
 
 
+def _without_stack(fields: dict[str, Any]) -> dict[str, Any]:
+    """Stacks are most of the answer, and would add to the peak of the process that is being measured."""
+    fields.pop("stack", None)
+    return fields
+
+
 class Suite:
     """The tests that one process has run."""
 
@@ -98,7 +104,7 @@ class Suite:
         if why.returncode:
             raise TracingError(f"process {os.getpid()}: {why.stderr.strip()}")
         found = []
-        for holder in json.loads(why.stdout)["holders"]:
+        for holder in json.loads(why.stdout, object_hook=_without_stack)["holders"]:
             package = holder["sites"] and (holder["sites"][0].get("package") or "").split(" ")[0].replace("-", "_")
             if holder["bounded"] or (package and package in _RUNNER):
                 continue

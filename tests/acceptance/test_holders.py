@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tests.recorder.sources import line_of, names_on
-from tests.support import checked
+from tests.support import checked, compile_c
 
 PROGRAMS = {
     "a_number_is_added_first": """
@@ -48,6 +48,100 @@ for step in range(60):
     frame.before = recent[-1]  # culprit
     recent.append(frame)
 """,
+    "a_chain_whose_newest_links_fill_a_ring": """
+import collections
+class Node:
+    def __init__(self, before):
+        self.pixels = bytearray(100_000)
+        self.before = before  # culprit
+recent, last = collections.deque(maxlen=8), None
+for step in range(100):
+    last = Node(last)
+    recent.append(last)
+""",
+    "a_heavy_key_on_a_record": """
+class Record:
+    def __init__(self):
+        self.score, self.notes = 0, {}
+def objective(record):
+    data = bytearray(100_000)
+    record.notes["data"] = data  # culprit
+    return len(data)
+records = []
+for step in range(60):
+    records.append(Record())
+    records[-1].score = objective(records[-1])
+print(min(record.score for record in records))
+""",
+    "a_heavy_attribute_on_a_record": """
+class Result:
+    pass
+def run(results):
+    result = Result()
+    result.score = 1.5
+    result.image = bytearray(100_000)  # culprit
+    results.append(result)
+results = []
+for step in range(60):
+    run(results)
+print(sum(result.score for result in results))
+""",
+    "records_that_should_have_gone": """
+class Request:
+    pass
+active = {}
+for step in range(60):
+    request = Request()
+    active[step] = request  # culprit
+    request.output = bytearray(100_000)
+print(sorted(active))
+""",
+    "a_task_that_waits_for_ever": """
+import asyncio
+async def watch(payload, closed):
+    await closed.wait()
+async def main():
+    closed = asyncio.Event()
+    for step in range(300):
+        payload = bytearray(100_000)
+        asyncio.create_task(watch(payload, closed))  # culprit
+        await asyncio.sleep(0)
+asyncio.run(main())
+""",
+    "a_task_that_sleeps": """
+import asyncio
+async def heartbeat(session):
+    while True:
+        await asyncio.sleep(900)
+async def main():
+    for step in range(60):
+        session = bytearray(100_000)
+        asyncio.ensure_future(heartbeat(session))  # culprit
+        await asyncio.sleep(0.001)
+asyncio.run(main())
+""",
+    "a_thread_that_waits_for_ever": """
+import threading, time
+class Monitor(threading.Thread):
+    def __init__(self):
+        super().__init__(daemon=True)
+        self.samples = bytearray(100_000)
+    def start(self):
+        super().start()  # culprit
+    def run(self):
+        threading.Event().wait()
+for step in range(60):
+    Monitor().start()
+    time.sleep(0.002)
+""",
+    "a_timer_for_each_request": """
+import threading, time
+for step in range(60):
+    timer = threading.Timer(900, len, [bytearray(100_000)])
+    timer.daemon = True
+    timer.start()  # culprit
+    time.sleep(0.002)
+""",
     "a_cache_without_brackets": """
 import functools
 @functools.cache  # culprit
@@ -68,7 +162,111 @@ def leak_of(source, trace):
 
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_the_culprit_adds_what_leaks(name, trace):
-    assert leak_of(PROGRAMS[name], trace)["culprit"]["line"] == line_of(PROGRAMS[name], "# culprit")
+    leak = leak_of(PROGRAMS[name], trace)
+    assert leak["culprit"]["line"] == line_of(PROGRAMS[name], "# culprit")
+    assert not {"_active", "_ready"} & {name for held in [leak, *leak["also_held_by"]] for name in names_on(held)}
+
+
+def test_a_list_that_its_owner_hides_from_the_collector_has_a_holder(trace):
+    source = """
+import io
+log = io.StringIO()
+for step in range(60):
+    log.write(str(step) * 50_000)
+"""
+    assert "log" in names_on(leak_of(source, trace))
+
+
+ARENA = """
+#include <stdlib.h>
+#include <string.h>
+static struct chunk { struct chunk *before; size_t size, used; char data[]; } *last;
+char *result(size_t size) {
+    if (!last || last->used + size > last->size) {
+        size_t room = last ? 2 * last->size : size;
+        struct chunk *chunk = malloc(sizeof *chunk + room);
+        *chunk = (struct chunk){last, room, 0};
+        last = chunk;
+    }
+    return memset(last->data + (last->used += size) - size, 1, size);
+}
+"""
+
+
+def test_an_arena_that_doubles_is_held_by_the_list_of_its_results(trace):
+    compile_c(ARENA, trace.directory.parent, "-shared", "-fPIC", name="libarena.so")
+    source = """
+import ctypes
+arena = ctypes.CDLL("./libarena.so")
+arena.result.restype = ctypes.c_void_p
+results = []
+for step in range(250):
+    results.append((ctypes.c_char * 200_000).from_address(arena.result(200_000)))
+    sum(len(str(number)) for number in range(200))
+"""
+    assert "results" in names_on(leak_of(source, trace))
+
+
+FAILING = """
+pending = {}
+def decode(step):
+    if step % 3 == 0:
+        raise ValueError(step)  # raises
+def handle(step):
+    pending[step] = bytearray(100_000)
+    decode(step)
+    if FORGETS:
+        del pending[step]
+for step in range(90):
+    try:
+        handle(step)
+    except ValueError:
+        pass
+"""
+
+
+def test_what_failed_calls_leave_has_the_line_of_the_error(trace):
+    leak = leak_of(FAILING.replace("FORGETS", "True"), trace)
+    assert (leak["left_by_error"]["line"], leak["left_by_error"]["count"]) == (line_of(FAILING, "# raises"), 30)
+    assert "raised an exception at program.py:5" in checked(trace.tool("report")).stdout
+
+
+def test_errors_are_not_blamed_for_what_every_call_leaves(trace):
+    assert "left_by_error" not in leak_of(FAILING.replace("FORGETS", "False"), trace)
+
+
+def test_frozen_garbage_is_not_said_to_be_collectable(trace):
+    source = """
+import gc
+class Engine:
+    def __init__(self):
+        self.cache, self.step = bytearray(100_000), self.run
+        gc.freeze()  # here
+    def run(self):
+        pass
+for step in range(60):
+    Engine()
+    gc.collect()
+"""
+    leak = leak_of(source, trace)
+    assert leak["reach"] == "uncollectable_cycle"
+    assert leak["frozen"]["at"]["line"] == line_of(source, "# here")
+    text = " ".join(checked(trace.tool("report")).stdout.split())
+    assert "frozen by gc.freeze()" in text
+    assert "through C++" not in text
+
+
+def test_a_comprehension_is_named_after_its_function(trace):
+    source = """
+def load():
+    return {step: bytearray(1_000_000) for step in range(60) if step != 50 or not leaktrace_snapshot(b"") or True}
+import ctypes
+leaktrace_snapshot = ctypes.CDLL(None).leaktrace_snapshot
+load()
+"""
+    (trace.directory.parent / "program.py").write_text(source)
+    checked(trace.record([sys.executable, "program.py"]))
+    assert "<dictcomp>" not in checked(trace.tool("why")).stdout
 
 
 def test_statements_that_fit_equally_are_suspects(trace):

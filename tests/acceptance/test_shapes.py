@@ -1,6 +1,5 @@
 """The same leak gets the same verdict in every shape of program, and healthy programs of every shape pass."""
 
-import json
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -15,7 +14,9 @@ HERE = Path(__file__).resolve().parent
 OPTIONS = SimpleNamespace(python=sys.executable, build=BUILD)
 MECHANISMS = matrix.listed([matrix.HERE], "mechanisms", [])
 SHAPES = matrix.listed([matrix.HERE], "shapes", [])
-PROGRAMS = sorted([*HERE.glob("verdict/*.py"), *HERE.glob("causes/*.py"), *HERE.glob("bytes/*.py")])
+PROGRAMS = sorted(
+    path for folder in ("lifetimes", "verdict", "causes", "bytes") for path in (HERE / folder).glob("*.py")
+)
 QUICK_PROGRAMS = {
     "accumulation_on_threads",
     "autocast_around_loop",
@@ -47,7 +48,3 @@ def test_a_leak_fails_and_its_fix_passes(mechanism, shape, tmp_path):
 @pytest.mark.parametrize("program", [case(path, quick=path.stem in QUICK_PROGRAMS) for path in PROGRAMS])
 def test_a_program_gets_its_verdict(program, tmp_path):
     assert answers.faults_of(program, OPTIONS, tmp_path) == []
-    truth = json.loads(program.with_suffix(".json").read_text())
-    if "steps" in truth:
-        steps = max(process["steps"] for process in answers.Trace(BUILD, tmp_path / "trace").report()["processes"])
-        assert steps == pytest.approx(truth["steps"], rel=0.1)

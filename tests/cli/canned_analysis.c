@@ -28,6 +28,16 @@ json_t *analysis_holders(const char *directory, const struct analysis_options *o
     return answer;
 }
 
+json_t *analysis_fit(const struct fit_query *query, const struct analysis_options *options, char *error)
+{
+    return analysis_report(query->runs->directory, options, error);
+}
+
+json_t *analysis_pytorch_snapshot(const char *directory, const struct analysis_options *options, char *error)
+{
+    return analysis_report(directory, options, error);
+}
+
 int analysis_request_snapshot(const char *directory, double seconds, int *running, char *error)
 {
     (void)seconds;

@@ -9,7 +9,7 @@ from tests.support import ROOT, compile_c, run, validate
 @pytest.fixture(scope="session")
 def canned_tool(tmp_path_factory):
     """The real command on a stand-in analysis, under the sanitizers."""
-    layers = ("base", "live", "cli", "diff", "gate", "report", "html")
+    layers = ("base", "privacy", "live", "cli", "diff", "gate", "report", "html")
     sources = [file for layer in layers for file in (ROOT / "analyzer" / layer).glob("*.c")]
     sources.append(ROOT / "arch" / platform.machine() / "injection.c")
     flags = ["-O0", "-D_GNU_SOURCE", '-DLEAKTRACE_VERSION="test"', f"-I{ROOT}", f"-Wa,-I{ROOT}"]

@@ -179,10 +179,25 @@ SITES = [
         ("path Tensor [8, 3]", True),
         ("path Train*", True),
         ("path cach", False),
+        ("site forward()", True),
+        ("site other()", False),
+        ("site Net.forward", True),
+        ("site Net.forward()", True),
+        ("site Other.forward()", False),
+        ("site net.py:41 in forward()", True),
+        ("site train.py:90   history.append(loss)", True),
+        ("site *loss*", False),
+        ("path .cache", True),
+        ("path .trainer.cach", False),
+        ("path global `trainer`", True),
+        ("path local `trainer`", False),
+        ("path global `trainer` > .cache", True),
+        ("path global*", False),
     ],
 )
 def test_what_a_suppression_matches(judge, write, entry, matches):
-    result = judge(leaking(finding(path=PATH, sites=SITES)), "--suppress", write(f"version 1\n{entry}\t#see #12\n"))
+    leak = finding(path=PATH, sites=SITES, origin={"scope": "Net.forward", "folder": "vendor", "statement": None})
+    result = judge(leaking(leak), "--suppress", write(f"version 1\n{entry}\t#see #12\n"))
     assert verdicts(result) == [("suppressed", "see #12") if matches else ("failed", None)]
     assert [unused["line"] for unused in result["unused_suppressions"]] == ([] if matches else [2])
 

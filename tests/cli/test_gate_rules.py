@@ -137,7 +137,7 @@ def test_a_doubt_about_any_process_prevents_a_pass_but_not_a_failure(judge, doub
 
 
 @pytest.mark.parametrize("in_device", [0, MIB])
-@pytest.mark.parametrize(("why", "status"), [("bounded", "failed"), ("cache", "failed"), ("later_phase", "kept")])
+@pytest.mark.parametrize(("why", "status"), [("bounded", "failed"), ("cache", "failed"), ("used", "kept")])
 def test_a_limit_counts_what_is_kept_and_still_filling(judge, why, status, in_device):
     answer = healthy(steady(devices=[device(bytes_per_step=in_device)]), kept=[kept(why, bytes_per_step=MIB)])
     result = judge(answer, "--max-growth", "64k")

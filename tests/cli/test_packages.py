@@ -61,7 +61,7 @@ def test_the_text_names_the_package_and_what_the_advice_frees(installed):
     assert "in acme 1.2.0, called from train.py:5 meter.update(200_000)" in text
     (leak,) = installed.report()["leaks"]
     assert leak["frees_bytes"] > 0.8 * leak["snapshot_bytes"] > 0
-    assert "letting go there frees" in text
+    assert "Removing the marked reference would free" in " ".join(text.split())
 
 
 @pytest.mark.parametrize("name", ["acme", "Acme_Meters", "other, acme"])
@@ -91,14 +91,14 @@ import time
 """
 
 
-@pytest.mark.parametrize(("script", "section"), [("acme", "leaks"), ("run.py", "kept")])
-def test_an_installed_program_is_judged_and_one_call_into_a_library_is_not_silent(script, section, trace, tmp_path):
+@pytest.mark.parametrize("script", ["acme", "run.py"])
+def test_an_installed_program_is_judged_whoever_calls_it(script, trace, tmp_path):
     packages = tmp_path / "site-packages"
     (packages / "acme_app-1.0.dist-info").mkdir(parents=True)
     (packages / "acme_app.py").write_text(APPLICATION)
     (tmp_path / script).write_text("import sys\nfrom acme_app import main\nsys.exit(main())\n")
     checked(trace.record([sys.executable, script], env={"PYTHONPATH": packages}))
-    (finding,) = trace.report()[section]
+    (finding,) = trace.report()["leaks"]
     assert finding["culprit"]["source"] == "BLOCKS.append(bytearray(200_000))"
 
 

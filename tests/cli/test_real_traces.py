@@ -154,3 +154,13 @@ def test_doctor_says_how_to_get_torch(tmp_path):
 def test_doctor_on_something_that_is_no_python(tmp_path, python, words):
     status, said = doctor(python, tmp_path)
     assert status == 1 and words in said
+
+
+def test_every_leak_counts_however_many_there_are(trace, tmp_path):
+    names = [f"log_{chr(97 + n // 26)}{chr(97 + n % 26)}" for n in range(100)]
+    lists = "".join(f"{name} = []\n" for name in names)
+    appends = "".join(f"    {name}.append(bytearray(30_000))\n" for name in names)
+    (tmp_path / "app.py").write_text(f"{lists}def record():\n{appends}for _ in range(20):\n    record()\n")
+    checked(trace.record([sys.executable, "app.py"]))
+    assert len(trace.report()["leaks"]) == len(names)
+    assert trace.tool("gate", "--max-growth", "2.5MiB").returncode == 1  # 64 of them come to 1.8 MiB

@@ -74,9 +74,10 @@ def test_the_unit_comes_first(text, ask, members, unit, total):
         ({"why_kept": "bounded", "reach": "awaiting_gc"}, "collector frees from time to time"),
         ({"why_kept": "levelled_off"}, "stopped rising"),
         ({"why_kept": "levelled_off", "let_go": True}, "was freed later"),
-        ({"why_kept": "too_few_repeats"}, "too little of the work"),
         ({"why_kept": "too_few_repeats", "repeats": {**kept()["repeats"], "count": 2}}, "rose only twice"),
-        ({"why_kept": "later_phase"}, "phase after training"),
+        ({"why_kept": "used"}, "used once it is complete"),
+        ({"why_kept": "bounded", "turnover": "replaced"}, "replaces its old items"),
+        ({"why_kept": "bounded", "turnover": "emptied"}, "emptied again and again"),
         ({"why_kept": "cache"}, "library's cache"),
     ],
 )
@@ -117,7 +118,7 @@ def test_minor_growth_is_projected(text, log, members, projection):
 
 
 def test_slight_growth_is_not_projected(text):
-    assert "At this rate" not in text(healthy(minor=[finding(bytes_per_step=90)]), "--all")
+    assert "At this rate" not in text(healthy(minor=[finding(bytes=3600, bytes_per_step=90, path=[])]), "--all")
 
 
 @pytest.mark.parametrize("doubt", DOUBTS, ids=lambda doubt: doubt["kind"])

@@ -15,7 +15,7 @@ from tests.cli.cases import (
     stepless,
     unwrapped,
 )
-from tests.html.reports import MIB, cycle, device, failure, finding, hop, place, process, report
+from tests.html.reports import MIB, cycle, device, failure, finding, hop, place, process, report, saving
 from tests.support import checked
 
 
@@ -63,7 +63,10 @@ def test_files_below_the_working_directory_are_relative(text, tmp_path):
     ("answer", "opening"),
     [
         (healthy(), "NO LEAK Nothing grows over 40 steps."),
-        (healthy(minor=[finding(bytes_per_step=90)]), "NO LEAK Only minor growth (the fastest: +90 B a step)"),
+        (
+            healthy(minor=[finding(bytes_per_step=90)]),
+            "NO LEAK THAT FAILS THE GATE Memory grows slowly (the fastest: +90 B a step)",
+        ),
         (healthy(stepless(verdict="steady", seconds=600)), "NO LEAK Nothing grows over 10 min. TRACED"),
         (healthy(steady(verdict="undecided", steps=4)), "CANNOT TELL Too few repeats to judge (4 steps)"),
         (short_job_under_a_looping_shell(), "CANNOT TELL Too few repeats to judge (2 steps)"),
@@ -119,9 +122,11 @@ def test_many_findings_are_shortened_unless_all_are_wanted(text):
     assert text(many, "--all").count("what to do") == 30
 
 
-def test_slight_growth_is_only_counted(text):
-    shown = text(healthy(minor=[finding(bytes_per_step=5000), cycle(bytes_per_step=90)]))
-    assert "2 findings growing" in shown and "7f3a91c2" in shown and "0c1d2e3f" not in shown
+def test_small_growth_is_shown_only_with_something_to_act_on(text):
+    minor = [cycle(bytes=9000, bytes_per_step=900, path=[]), finding(bytes=900, bytes_per_step=90)]
+    shown = text(healthy(minor=minor))
+    assert "1 finding growing" in shown and "7f3a91c2" in shown and "0c1d2e3f" not in shown
+    assert "0c1d2e3f" in text(healthy(minor=minor), "--all")
 
 
 def test_the_post_mortem_comes_first_with_its_roles_largest_first(text):
@@ -141,9 +146,11 @@ def test_an_absurd_request_is_not_blamed_on_what_was_held(text):
 
 
 def test_a_failure_without_a_leak_gets_the_remedies_of_a_peak(text):
-    shown = unwrapped(text(healthy(steady(out_of_memory=failure(largest="saved_for_backward")))))
+    failed = failure(largest="saved_for_backward")
+    failed["held"]["savings"] = [saving()]
+    shown = unwrapped(text(healthy(steady(out_of_memory=failed))))
     assert "The largest share: saved for backward." in shown
-    assert "Checkpointing blocks.1 would save about 80 MiB." in shown
+    assert "80 MiB train.py:41 in forward() same results Checkpoint each Block" in shown
 
 
 def test_each_gpu_is_reconciled(text):

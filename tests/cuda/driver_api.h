@@ -75,6 +75,7 @@ struct ipc_handle {
     X(cuMemFreeHost, cuMemFreeHost, 2000, 0, void *memory) \
     X(cuMemHostRegister_v2, cuMemHostRegister, 6050, 0, void *memory, size_t size, unsigned flags) \
     X(cuMemHostUnregister, cuMemHostUnregister, 4000, 0, void *memory) \
+    X(cuPointerGetAttributes, cuPointerGetAttributes, 7000, 0, unsigned count, const int *attributes, void **answers, word address) \
     X(cuGraphCreate, cuGraphCreate, 10000, 0, word *graph, unsigned flags) \
     X(cuGraphAddMemAllocNode, cuGraphAddMemAllocNode, 11040, 0, word *node, word graph, const word *after, size_t count, struct alloc_node *request) \
     X(cuGraphAddMemFreeNode, cuGraphAddMemFreeNode, 11040, 0, word *node, word graph, const word *after, size_t count, word address) \

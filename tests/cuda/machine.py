@@ -69,7 +69,7 @@ def torch_environment(backend="driver"):
     if REAL:
         return {"LEAKTRACE_CUDA": backend}
     # Segments that can be shared between processes would need a stand-in for NVML.
-    preload = {"LD_PRELOAD": f"{LIBRARY} {RUNTIME} {CUPTI}", "TORCH_CUDA_EXPANDABLE_SEGMENTS_IPC": "0"}
+    preload = {"LD_PRELOAD": f"{LIBRARY}:{RUNTIME}:{CUPTI}", "TORCH_CUDA_EXPANDABLE_SEGMENTS_IPC": "0"}
     return {**environment(backend), **preload}
 
 
@@ -120,6 +120,7 @@ def assert_counted(process, expected):
 def assert_tensors_counted(process, steps):
     """At every step, the bytes in tensors are torch.cuda.memory_allocated()."""
     assert process["complete"], process["warnings"]
+    assert not process["doubts"], process["warnings"]
     assert process["steps"] == len(steps) > 0
     for device in steps[0]:
         # On a real GPU, libraries allocate outside PyTorch during the first step.

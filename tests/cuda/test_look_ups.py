@@ -1,8 +1,8 @@
-"""The dlsym wrapper and the exported names change nothing that a program can see."""
+"""The dlsym wrapper and the wrappers of linked calls change nothing that a program can see."""
 
 import pytest
 
-from tests.cuda.machine import SOURCES, environment, main_process, standins_only, wheel_library
+from tests.cuda.machine import DRIVER, SOURCES, environment, main_process, standins_only, wheel_library
 from tests.support import LIBRARY, ROOT, checked, compile_c, run
 
 
@@ -54,18 +54,79 @@ def test_each_caller_reaches_the_cupti_that_it_is_linked_against(trace, tmp_path
         }
     """
     command = [compile_c(source, tmp_path, "-ldl"), profiler(12), profiler(13)]
-    assert checked(trace.record(command)).stdout == checked(run(command)).stdout == "12 13 "
+    cupti = {"LEAKTRACE_CUDA": "cupti"}
+    assert checked(trace.record(command, env=cupti)).stdout == checked(run(command)).stdout == "12 13 "
     tool = compile_c("int cuptiSubscribe(void) { return 1; }", tmp_path, "-shared", "-fPIC", name="libtool.so")
-    assert checked(trace.record(command, env={"LD_PRELOAD": f"{LIBRARY} {tool}"})).stdout == "1 1 "
+    assert checked(trace.record(command, env={**cupti, "LD_PRELOAD": f"{LIBRARY}:{tool}"})).stdout == "1 1 "
 
 
-def test_without_a_driver_cuinit_is_absent_and_other_functions_fail(trace, tmp_path):
+def test_without_a_driver_weak_references_stay_null(trace, tmp_path):
     source = """
         #include <stdio.h>
-        __attribute__((weak)) int cuInit(unsigned), cuMemAlloc_v2(unsigned long *, unsigned long);
-        int main(void) { unsigned long address; printf("%d %d", cuInit != 0, cuMemAlloc_v2(&address, 1)); }
+        __attribute__((weak)) int cuMemAlloc_v2(unsigned long *, unsigned long);
+        int main(void) { printf("%d", cuMemAlloc_v2 != 0); }
     """
-    assert checked(trace.record([compile_c(source, tmp_path, "-fPIC")])).stdout == "0 3"
+    assert checked(trace.record([compile_c(source, tmp_path, "-fPIC")])).stdout == "0"
+
+
+OPENS_AND_RUNS = """
+    #include <dlfcn.h>
+    #include <stdio.h>
+    int main(int argc, char **argv) {
+        for (int i = 1; i < argc; i++) {
+            int (*start)(void) = dlsym(dlopen(argv[i], RTLD_LAZY), "start");
+            printf("%d ", start ? start() : 0);
+        }
+    }
+"""
+NAMESAKES = """
+    void *cuMemAlloc_v2, *cuptiSubscribe;
+    double cuMemMap(double first, double second) { return first * second; }
+    int free_sized(int number) { return number; }
+    int InitializeInjection(void) { return 100; }
+    __attribute__((constructor)) static void load(void) { cuMemAlloc_v2 = cuptiSubscribe = (void *)1000; }
+    int start(void) { return (long)cuMemAlloc_v2 + InitializeInjection() + cuMemMap(2, 5) + free_sized(1); }
+"""
+
+
+@pytest.mark.parametrize("backend", ["driver", "cupti", "off"])
+def test_a_library_keeps_its_own_variables_and_functions_whatever_their_names(trace, tmp_path, backend):
+    library = compile_c(NAMESAKES, tmp_path, "-shared", "-fPIC", name="libloader.so")
+    opens = compile_c(OPENS_AND_RUNS, tmp_path, "-ldl")
+    source = (
+        "extern void *cuMemAlloc_v2; int start(void); int main(void) { return (long)cuMemAlloc_v2 - start() + 111; }"
+    )
+    linked = compile_c(source, tmp_path, library, name="linked")
+
+    checked(trace.record([linked], env=environment(backend)))
+    assert checked(trace.record([opens, "libcuda.so.1", library], env=environment(backend))).stdout == "0 1111 "
+
+
+@standins_only
+@pytest.mark.parametrize("binding", ["-Wl,-z,lazy", "-Wl,-z,now", "-fno-plt"])
+def test_an_opened_library_that_is_linked_against_the_driver_is_watched(trace, tmp_path, binding):
+    source = """
+        #include <dlfcn.h>
+        #include "tests/cuda/driver_api.h"
+        int (*in_table)(word *, size_t, unsigned) = cuMemAllocManaged;
+        int start(void) {
+            int (*found)(word *, size_t) = dlsym(RTLD_DEFAULT, "cuMemAlloc_v2");
+            word address;
+            return found(&address, 2 << 20) + in_table(&address, 4 << 20, 1);
+        }
+        __attribute__((constructor)) static void load(void) {
+            word context, address;
+            cuInit(0), cuDevicePrimaryCtxRetain(&context, 0), cuCtxSetCurrent(context);
+            cuMemAlloc_v2(&address, 1 << 20);
+        }
+    """
+    loader = compile_c("void *cuMemAlloc_v2;", tmp_path, "-shared", "-fPIC", name="libloader.so")
+    flags = ["-D_GNU_SOURCE", f"-I{ROOT}", "-w", "-shared", "-fPIC", binding, DRIVER, "-ldl"]
+    library = compile_c(source, tmp_path, *flags, name="libuser.so")
+
+    done = trace.record([compile_c(OPENS_AND_RUNS, tmp_path, "-ldl"), loader, library], env=environment())
+    assert checked(done).stdout == "0 0 "
+    assert {peak["device"]: peak["bytes"] for peak in main_process(trace.report())["peaks"]}["cuda:0"] == 7 << 20
 
 
 @standins_only

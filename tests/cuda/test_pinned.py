@@ -1,6 +1,7 @@
 """Host memory that is pinned for the GPU: what of it is live, and that it is in no snapshot's copy."""
 
 import sys
+from subprocess import PIPE
 
 import pytest
 
@@ -8,6 +9,7 @@ from tests.cuda.machine import (
     BACKENDS,
     MIB,
     REAL,
+    SOURCES,
     devices,
     environment,
     lines_marked,
@@ -15,9 +17,11 @@ from tests.cuda.machine import (
     needs_cuda_torch,
     needs_torch,
     record,
+    standins_only,
 )
-from tests.robustness.helpers import PROGRAMS
-from tests.support import checked
+from tests.robustness.helpers import PROGRAMS, unshare
+from tests.support import LIBRARY, checked, leaktrace, run, started
+from tests.support.commands import TIMEOUT
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
@@ -25,6 +29,35 @@ def test_registered_and_allocated_memory_is_left_out(trace, backend):
     done = trace.record([sys.executable, PROGRAMS / "left_out.py", "cuda"], env=environment(backend))
     assert checked(done).stdout == "ok\n"
     assert "looked at" in [snapshot["label"] for snapshot in main_process(trace.report())["snapshots"]]
+
+
+@standins_only
+def test_memory_that_was_registered_before_an_attach_is_left_out(trace):
+    with started([sys.executable, SOURCES / "host_pool.py"], env=environment(), stdin=PIPE) as server:
+        assert server.stdout.readline() == "ready\n"
+        done = leaktrace("attach", server.pid, "-o", trace.directory, "--seconds", 0)
+        if "no permission" in done.stderr or "forbids ptrace" in done.stderr:
+            pytest.skip(done.stderr.strip())
+        largest_copy, errors = server.communicate(timeout=TIMEOUT)
+    assert (done.returncode, server.returncode, errors) == (0, 0, "")
+    assert trace.report()["processes"][0]["snapshots"]
+    assert 0 < int(largest_copy) < 100
+
+
+@standins_only
+@pytest.mark.parametrize(("pinned", "taken"), [(0, True), (256 * MIB, False)])
+def test_without_a_back_end_no_snapshot_is_taken_that_might_not_fit(trace, tmp_path, pinned, taken):
+    (tmp_path / "vmstat").write_text(f"nr_foll_pin_acquired {1000 + pinned // 4096}\nnr_foll_pin_released 1000\n")
+    (tmp_path / "memory.max").write_text(f"{200 * MIB}\n")
+    mount = f"mount --bind {tmp_path} /sys/fs/cgroup && mount --bind {tmp_path}/vmstat /proc/vmstat"
+    inside = [*unshare("--mount"), "sh", "-c"]
+    if run([*inside, mount]).returncode:
+        pytest.skip("nothing can be mounted here")
+    job = f"from ctypes import *; CDLL('libcuda.so.1'); pool = b'Z' * {256 * MIB}; CDLL(None).leaktrace_snapshot(b'x')"
+    command = [*inside, f'{mount} && LD_PRELOAD={LIBRARY} "$@"', "sh", sys.executable, "-c", job]
+    checked(trace.record(command, env={**environment("off"), "LD_PRELOAD": None}))
+    (process,) = trace.report()["processes"]
+    assert ("x" in [snapshot["label"] for snapshot in process["snapshots"]]) == taken
 
 
 @needs_cuda_torch

@@ -32,6 +32,23 @@ for step in range(60):
     losses.append(model(output.detach()).tanh()[0])
 """
 
+DEATHS_AND_READS = """
+import torch
+ring, batch, collected, total = [], [], [], torch.ones(1)
+weight = torch.ones(8192, requires_grad=True)
+optimizer = torch.optim.SGD([weight], lr=0.1)
+for step in range(30):
+    ring = [*ring[-4:], torch.ones(8192)]
+    total = torch.cat([total, ring[0]])
+    collected.append(ring[-1] + 1)
+    batch.append(weight.tanh().sum())
+    if len(batch) == 10:
+        sum(batch).backward()
+        optimizer.step()
+        batch.clear()
+torch.cat(collected)
+"""
+
 
 def input_from(directory):
     log, snapshot, ring = (
@@ -48,11 +65,13 @@ def main(corpus):
         ending = compile_c(PROGRAMS / "ending.c", scratch)
         (scratch / "leak.py").write_text(PYTHON_LEAK)
         (scratch / "train.py").write_text(AUTOGRAD_LEAK)
+        (scratch / "piles.py").write_text(DEATHS_AND_READS)
         commands = {
             "exited": [ending, "return"],
             "killed": [ending, "kill"],
             "python": [PYTHON, "-S", "leak.py"],
             "autograd": [PYTHON, "train.py"],
+            "piles": [PYTHON, "piles.py"],
         }
         for seed, command in commands.items():
             trace = Trace(scratch / seed)

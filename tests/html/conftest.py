@@ -10,7 +10,7 @@ from tests.support import ROOT, compile_c, validate
 
 @pytest.fixture(scope="session")
 def renderer(tmp_path_factory):
-    sources = [*ROOT.glob("analyzer/html/*.c"), *ROOT.glob("analyzer/report/*.c"), ROOT / "analyzer/base/size.c"]
+    sources = [*ROOT.glob("analyzer/html/*.c"), *ROOT.glob("analyzer/report/*.c"), *ROOT.glob("analyzer/base/*.c")]
     flags = [f"-I{ROOT}", f"-Wa,-I{ROOT}", "-D_GNU_SOURCE", "-O0", "-ljansson", "-lm"]
     flags += ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
     return compile_c(ROOT / "tests/html/render.c", tmp_path_factory.mktemp("renderer"), *sources, *flags)

@@ -101,6 +101,12 @@ def module(name, own, total, saves=0, kind="Block"):
     return {"name": name, "model": "Net", "type": kind, **sizes}
 
 
+def saving(kind="checkpointing", size=80, **members):
+    where = {"file": "/project/train.py", "line": 41, "function": "forward"}
+    words = {"holder": "blocks.*", "advice": "Checkpoint each Block of blocks.*.", "keeps_results": True}
+    return {"kind": kind, **where, **words, **({"bytes": size * MIB} if size else {}), **members}
+
+
 def peak(largest="saved_for_backward", **members):
     relu = place(41, "x = self.relu(x)", function="forward")
     return {

@@ -86,7 +86,7 @@ def test_a_librarys_line_comes_with_its_caller_and_the_whole_stack(show):
     culprit = {**inner, "called_from": caller, "evidence": "it adds to that name"}
     page = show(report(leaks=[finding(culprit=culprit, stack=[inner, caller], frees_bytes=MIB, snapshot_bytes=MIB)]))
 
-    for words in ("self.history.append(x)", "In acme 1.2.0, called from", "meter.update(loss)", "frees 1.0 MiB"):
+    for words in ("self.history.append(x)", "In acme 1.2.0, called from", "meter.update(loss)", "would free all of it"):
         assert words in page.inner_text("#leaks-1 .fix")
     page.click("#leaks-1 .stack summary")
     assert page.locator("#leaks-1 .stack tbody tr").count() == 2
@@ -162,6 +162,51 @@ def test_the_chart_has_resident_memory_the_peak_and_a_limit_that_is_near(show):
 
     page = show(report(processes=[process(resident=resident(limit_bytes=64 << 30))]))
     assert page.locator(".level.limit").count() == 0 and "limit 64 GiB" in page.inner_text(".chart .legend")
+
+
+def with_step(**members):
+    def band(role, holder, sizes, dead=()):
+        return {
+            "role": role,
+            "holder": holder,
+            "bytes": [n * MIB for n in sizes],
+            "dead_bytes": [n * MIB for n in dead],
+        }
+
+    moments = [
+        {"phase": phase, "operator": "aten::mm", "file": "train.py", "line": 41}
+        for phase in ("forward", "forward", "backward", "optimizer")
+    ]
+    bands = [band("parameters", "model", [100] * 4), band("activations", "output", [50, 150, 50, 50], [50, 50, 0, 0])]
+    saving = {"kind": "unused", "holder": "output", "file": "/project/train.py", "line": 87, "function": "main"}
+    saving |= {"advice": "Use `del output`.", "keeps_results": True, "bytes": 50 * MIB}
+    return process(peaks=[peak(savings=[saving], timeline={"moments": moments, "peak": 1, "bands": bands})], **members)
+
+
+def test_without_a_leak_the_page_opens_with_the_peak_and_its_savings(show):
+    page = show(report(processes=[with_step(verdict="steady")], leaks=[]))
+    assert page.locator("section").first.get_attribute("id") == "peak"
+    assert page.inner_text("#peak .savings tbody").split() == [
+        *("1.", "50", "MiB", "Use", "del", "output.", "train.py:87", "in", "main", "same", "results")
+    ]
+    assert page.locator(".part.peak").count() == 1
+
+    page = show(report(processes=[with_step()], leaks=[finding()]))
+    assert page.locator("section").first.get_attribute("id") == "leaks"
+    assert page.locator("#memory .savings, #memory .step").count() == 2
+
+
+def test_a_step_is_stacked_by_role_or_holder_with_its_phases_and_its_dead_part(show):
+    page = show(report(processes=[with_step()]))
+    assert page.locator(".step .phase text").all_text_contents() == ["forward", "backward", "optimizer"]
+    assert page.inner_text(".step .readout").startswith("250 MiB live · 50 MiB of it dead · forward")
+    layer, summit = (page.locator(f".step {part}").last.bounding_box() for part in (".layer", ".summit"))
+    assert layer["y"] == pytest.approx(summit["y"] + summit["height"], abs=1)
+    assert page.locator(".step .dead").count() == 1
+
+    page.get_by_label("By holder").check()
+    page.locator(".step svg").press("End")
+    assert page.locator(".step .legend li").first.inner_text() == "output (activations) 50 MiB"
 
 
 def test_the_peak_and_resident_memory_are_explained(show):
@@ -252,7 +297,7 @@ def test_what_is_kept_or_slow_is_explained_without_unfolding(show):
     [
         ({"kept": [kept()]}, [], "Memory accumulated (the most:"),
         ({"minor": [finding(bytes_per_step=5000)]}, [], "No leak that fails the gate"),
-        ({"minor": [finding(bytes_per_step=90)]}, [], "Only minor growth (the fastest: +90 B a step)"),
+        ({"minor": [finding(bytes_per_step=90)]}, [], "Memory grows slowly (the fastest: +90 B a step)"),
         ({}, DOUBTS[:1], "No pass for pid 1000 (python3 train.py): it was killed while it grew."),
     ],
 )

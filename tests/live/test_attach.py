@@ -48,6 +48,43 @@ int main(void)
         table[i] = malloc(40000);
 }
 """
+# Within dl_iterate_phdr, the main thread is at no safe point, and keeps a visitor from loading the tracer.
+LEAVES = """
+#include <link.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+static int is_stopped(void)
+{
+    struct rusage usage;
+    static long first = -1;
+    getrusage(RUSAGE_THREAD, &usage);
+    first = first < 0 ? usage.ru_nvcsw : first;
+    return usage.ru_nvcsw > first + 2;
+}
+static int has_visitor(void)
+{
+    struct stat tasks;
+    return !stat("/proc/self/task", &tasks) && tasks.st_nlink > 4;
+}
+static int leave(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    puts("ready");
+    fflush(stdout);
+    while (!MOMENT())
+        continue;
+    LEAVE;
+}
+static void *rest(void *unused) { pause(); }
+int main(void)
+{
+    if (MOMENT == has_visitor)
+        pthread_create(&(pthread_t){0}, NULL, rest, NULL);
+    dl_iterate_phdr(leave, NULL);
+}
+"""
 
 pytestmark = pytest.mark.usefixtures("ptrace")
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs a second user")
@@ -79,6 +116,24 @@ def is_left_alone(pid):
 def refusal(done):
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1), done.stderr
     return done.stderr
+
+
+def stop_copies_of(pid):
+    for children in Path(f"/proc/{pid}/task").glob("*/children"):
+        with contextlib.suppress(OSError):
+            for child in children.read_text().split():
+                if Path(f"/proc/{child}/oom_score_adj").read_text() == "1000\n":  # it has begun its walk
+                    os.kill(int(child), signal.SIGSTOP)
+
+
+def test_a_slow_snapshot_does_not_prolong_the_recording(trace):
+    with unharmed([sys.executable, PROGRAMS / "worker.py"]) as worker:
+        with started([TOOL, "attach", worker.pid, "-o", trace.directory, "--seconds", 1]) as tool:
+            tool.stderr.readline()
+            stop_copies_of(worker.pid)
+            text = tool.communicate(timeout=100)[0]  # a copy is given two minutes
+        eventually(lambda: is_left_alone(worker.pid))
+    assert "No snapshot could be taken" not in text and "No tensors" not in text
 
 
 def test_older_tensors_are_listed_and_then_the_leak_is_found(trace):
@@ -167,6 +222,12 @@ def test_the_program_outlives_a_tool_that_is_killed(busy, tmp_path, job, times):
         eventually(lambda: is_left_alone(program.pid))
 
 
+def test_git_ignores_the_directory_that_an_attach_makes(busy, trace):
+    with unharmed([busy, "sleep"]) as program:
+        checked(attach(program.pid, trace))
+    assert (trace.directory / ".gitignore").read_text() == "*\n"
+
+
 def test_a_program_that_exits_ends_the_attach(busy, trace):
     with started([busy, "allocate"], stdin=PIPE) as program:
         program.stdout.readline()
@@ -175,6 +236,23 @@ def test_a_program_that_exits_ends_the_attach(busy, trace):
             program.communicate(timeout=TIMEOUT)
             assert (program.returncode, tool.wait(TIMEOUT)) == (0, 0)
     assert trace.report()["processes"][0]["ended"] == "exit"
+
+
+@pytest.mark.parametrize(
+    ("leaving", "words"), [("_exit(0)", "ended before the tracer"), ('execlp("cat", "cat", NULL)', "called exec")]
+)
+@pytest.mark.parametrize("moment", ["is_stopped", "has_visitor"])
+def test_a_program_that_leaves_meanwhile_is_said_to_have_left(trace, tmp_path, moment, leaving, words):
+    flags = ["-D_GNU_SOURCE", f"-DMOMENT={moment}", f"-DLEAVE={leaving}"]
+    with started([compile_c(LEAVES, tmp_path, *flags)], stdin=PIPE) as program:
+        program.stdout.readline()
+        assert words in refusal(attach(program.pid, trace))
+
+
+def test_a_program_that_is_still_loading_is_not_called_static(busy, trace, tmp_path):
+    os.mkfifo(tmp_path / "never.so")
+    with started([busy], env={"LD_PRELOAD": tmp_path / "never.so"}) as program:
+        assert "is still loading its libraries" in refusal(attach(program.pid, trace))
 
 
 def test_a_pid_that_is_no_process_is_refused(busy, trace):

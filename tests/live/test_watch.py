@@ -52,6 +52,14 @@ def test_without_a_terminal_each_change_is_a_line(trace, growing):
     assert (watch.returncode, "any more" in errors) == (0, True)
 
 
+def test_a_pipe_keeps_getting_lines_while_little_changes(trace, busy):
+    with trace.recording([busy, "read"], stdin=PIPE) as program:
+        program.stdout.readline()
+        with started([TOOL, "watch", trace.directory, "--seconds", TIMEOUT]) as watch:
+            lines = (line for line in watch.stdout if f"pid {program.pid}" in line)
+            assert next(lines, None) and next(lines, None)
+
+
 def test_a_steady_program_is_mentioned_once(trace, busy):
     with trace.recording([busy, "read"], stdin=PIPE) as program:
         program.stdout.readline()

@@ -80,3 +80,27 @@ def test_workers_copy_a_list_and_the_job_counts_shared_pages_once(trace):
     [job] = report["resident"]
     assert job["processes"] == 3
     assert job["bytes"] == pytest.approx(parent["resident"]["bytes"] + sum(copied), rel=0.2)
+
+
+TAKES_OVER_DESCRIPTORS = """\
+import mmap, os, sys, time
+
+mappings = [mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, 1 + 2 * (number % 2)) for number in range(50_000)]
+ballast = bytearray(b"x") * (200 << 20)
+own, taken, began = os.open(__file__, os.O_RDONLY), None, time.monotonic()
+while time.monotonic() < began + 3:
+    response = [str(number) for number in range(200)]
+    if sys.argv[1] == "True" and taken is None:
+        for name in os.listdir("/proc/self/fd"):
+            if os.path.realpath(f"/proc/self/fd/{name}").endswith("/smaps"):
+                taken = os.dup2(own, int(name))
+assert taken is None or os.lseek(taken, 0, os.SEEK_CUR) == 0
+"""
+
+
+@pytest.mark.parametrize("takes_over", [pytest.param(False, marks=pytest.mark.slow), True])
+def test_a_census_in_slices_is_whole_and_reads_no_file_of_the_programs(trace, tmp_path, takes_over):
+    (tmp_path / "server.py").write_text(TAKES_OVER_DESCRIPTORS)
+    checked(trace.record([sys.executable, tmp_path / "server.py", takes_over]))
+    [process] = trace.report()["processes"]
+    assert takes_over or parts_of(process)["python"] > 200 * MIB

@@ -28,7 +28,7 @@ def test_untraced_the_calls_do_nothing(package, tmp_path):
 
 def test_traced_they_mark_steps_and_take_snapshots(package, trace):
     done = checked(trace.record([sys.executable, "-c", PROGRAM], env=package))
-    (process,) = trace.report()["processes"]
+    (process,) = trace.report("--show-values")["processes"]
 
     assert done.stdout == "True\n"
     assert (process["steps"], process["step_source"], process["verdict"]) == (37, "marked", "grows")

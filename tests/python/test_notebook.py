@@ -89,7 +89,7 @@ def test_a_leak_is_found_and_then_seen_to_be_fixed(notebook, tmp_path):
     assert '"source":"losses.append(loss)"' in page
 
     notebook.run(LOOP.format("loss.item()"))
-    shown = notebook.run("%leaktrace --text")
+    shown = notebook.run("%leaktrace --text --show-values")
     assert shown.keys() == {"text/plain"}
     assert shown["text/plain"].startswith("The loop in In[6]")
     assert "losses.append" not in shown["text/plain"]
@@ -108,7 +108,7 @@ def test_a_leak_is_found_and_then_seen_to_be_fixed(notebook, tmp_path):
     )
     assert "allocated at  In[2]:3   model =" in notebook.run("%leaktrace why --site In[2]:3")["text/plain"]
     assert "is not a shape" in notebook.run("%leaktrace why --shape big")["stderr"]
-    assert "takes --all and --text" in notebook.run("%leaktrace --nonsense")["stderr"]
+    assert "takes --all, --text" in notebook.run("%leaktrace --nonsense")["stderr"]
 
     notebook.close()
     eventually(lambda: not list((tmp_path / "tmp").glob("leaktrace-*")))

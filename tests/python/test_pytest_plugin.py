@@ -63,6 +63,17 @@ def test_over_limit():
     leak(8_000)
 
 
+@pytest.mark.no_leaks(max_peak="30MiB")
+def test_over_max_peak():
+    churn()
+    assert bytearray(40 << 20)
+
+
+@pytest.mark.no_leaks(max_peak="1MiB")
+def test_low_peak_after_a_high_one():
+    churn()
+
+
 @pytest.mark.no_leaks
 def test_marked_steps():
     for _ in range(40):
@@ -107,6 +118,8 @@ EXPECTED = {
     "test_healthy_after_a_leak": None,
     "test_same_healthy_loop_again": None,
     "test_within_limit": None,
+    "test_over_max_peak": "its max_peak.*40 MiB above its start.*assert bytearray",
+    "test_low_peak_after_a_high_one": None,
     "test_over_limit": "this test leaks",
     "test_marked_steps": r"this test leaks.*KEPT\.append\(bytearray\(200_000\)\)",
     "test_no_loop": "cannot tell",
@@ -228,7 +241,7 @@ def test_each_marked_test_is_judged_on_its_own_loop(run_pytest, tmp_path, option
             assert failures[name] is None, name
         else:
             assert re.search(pattern, failures[name] or "", re.DOTALL), f"{name}: {failures[name]}"
-    assert "no_leaks tests: 4 leaking, 3 steady, 2 undecided" in done.stdout
+    assert "no_leaks tests: 4 leaking, 1 over max_peak, 4 steady, 2 undecided" in done.stdout
     (kept,) = (tmp_path / "tmp").glob("leaktrace-pytest-*")
     assert f"the trace is in {kept}" in done.stdout
     assert Trace(kept).report()["processes"]
@@ -301,3 +314,29 @@ def test_a_program_that_calls_pytest_is_not_run_twice(package, tmp_path):
 
     assert done.stdout.split() == ["once", str(int(pytest.ExitCode.USAGE_ERROR))]
     assert "leaktrace run --" in done.stderr
+
+
+def test_the_plugins_own_memory_and_loops_are_in_no_report(run_pytest, trace):
+    run_pytest(PLAIN, "--leaktrace", "-k", "leak or limit", env={"LEAKTRACE_OUTPUT": "trace"})
+
+    assert not re.findall(r'"file": "[^"]*leaktrace/_\w+.py', json.dumps(trace.report()))
+
+
+def test_other_preloaded_libraries_are_joined_with_a_colon(run_pytest):
+    source = "import os\ndef test_it(): assert os.environ['LD_PRELOAD'].split(':')[1:] == ['libm.so.6']"
+    checked(run_pytest(source, "--leaktrace", env={"LD_PRELOAD": "libm.so.6"})[0])
+
+
+@pytest.mark.parametrize(
+    "ageing", ["pytest.__version__ = '6.2.5'; del pytest.StashKey, pytest.Parser", "pluggy.__version__ = '1.0.0'"]
+)
+def test_an_unsupported_pytest_is_left_alone_until_the_option_is_given(package, tmp_path, ageing):
+    (tmp_path / "test_sample.py").write_text("import pytest\n@pytest.mark.no_leaks\ndef test_it(): pass")
+    program = f"import pluggy, pytest; {ageing}; raise SystemExit(pytest.main())"
+    command = [sys.executable, "-c", program, "-p", "leaktrace.pytest_plugin", "--strict-markers"]
+    options = {"cwd": tmp_path, "env": {**package, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1}}
+
+    assert "1 passed" in checked(run(command, **options)).stdout
+    refused = run([*command, "--leaktrace"], **options)
+    assert refused.returncode == pytest.ExitCode.USAGE_ERROR
+    assert re.fullmatch(r"ERROR: --leaktrace needs pytest 7.0 and pluggy 1.1.*", refused.stderr.strip())

@@ -12,12 +12,13 @@ VERSION_OFFSET = 8
 
 
 @pytest.fixture
-def sample(trace):
-    shutil.copytree(ROOT / "tests/samples/trace-v1", trace.directory)
+def sample(trace, request):
+    shutil.copytree(ROOT / f"tests/samples/trace-v{getattr(request, 'param', 1)}", trace.directory)
     return trace
 
 
-def test_a_trace_of_version_1_gives_its_finding(sample):
+@pytest.mark.parametrize("sample", [1, 2], indirect=True)
+def test_a_released_trace_gives_its_finding(sample):
     report = sample.report()
     (process,) = report["processes"]
     assert (process["complete"], process["ended"], process["steps"]) == (True, "exit", 30)

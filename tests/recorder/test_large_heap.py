@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.recorder.sources import held_at_end, names_on
+from tests.recorder.sources import held_at_end
 from tests.support import checked, compile_c
 
 THREADS, PAIRS = 4, 6000
@@ -96,8 +96,9 @@ def test_a_snapshot_gives_back_the_free_heap_whole(trace, tmp_path, allocator):
     done = checked(trace.record([sys.executable, "train.py"], env={"PYTHONMALLOC": allocator}))
     free_mib, risen_mib, child_status = map(int, done.stdout.split())
     assert free_mib > 30 and risen_mib < 4 and child_status == 0
-    (leak,) = trace.report()["leaks"]
-    assert "history" in names_on(leak)
+    # Other work follows each list, the last one's in the child, so they have all stopped.
+    assert trace.report()["leaks"] == []
+    assert "global `history`" in checked(trace.tool("why", "--name", "history")).stdout
 
 
 DENSE = """\

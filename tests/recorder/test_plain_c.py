@@ -115,7 +115,7 @@ def test_a_report_needs_no_binary_and_invents_no_symbols(trace, tmp_path):
 
 def test_the_library_needs_nothing_but_libc(trace, tmp_path):
     needed = re.findall(r"\(NEEDED\).*\[(.*?)\.so", checked(run(["readelf", "-dW", LIBRARY])).stdout)
-    assert "libc" in needed and set(needed) <= {"libc", "libdl", "libpthread", "ld-linux-x86-64"}
+    assert "libc" in needed and set(needed) <= {"libc", "libdl", "libpthread", "ld-linux-x86-64", "ld-linux-aarch64"}
     done = trace.record([compile_c(LOOP, tmp_path, f"-DFINISH={FREE}")], env={"LD_BIND_NOW": "1"})
     assert (done.returncode, done.stdout, done.stderr) == (0, "done\n", "")
 

@@ -17,6 +17,7 @@ PROBE = r"""
 #include <frameobject.h>
 #include <stddef.h>
 #include <internal/pycore_interp.h>
+#include <internal/pycore_gc.h>
 #if PY_MINOR_VERSION >= 11
 #include <internal/pycore_frame.h>
 #endif
@@ -26,6 +27,7 @@ PROBE = r"""
 
 #define SHOW(name, value) printf(#name " %d\n", (int)(value))
 #define AT(name, type, member) SHOW(name, offsetof(type, member))
+#define IN(name, type, member) SHOW(name, offsetof(type, member) + 16 - sizeof(PyObject)) // as for PY_FIELD
 
 static int kind_bit(void)
 {
@@ -72,7 +74,7 @@ int main(void)
     AT(frame_globals, _PyInterpreterFrame, f_globals);
     AT(generator_frame, PyGenObject, gi_iframe);
     SHOW(STATE_BEFORE_FRAME, offsetof(PyGenObject, gi_iframe) - offsetof(PyGenObject, gi_frame_state));
-    AT(FRAME_DATA, PyFrameObject, f_frame);
+    IN(FRAME_DATA, PyFrameObject, f_frame);
 #if PY_MINOR_VERSION >= 15
     SHOW(generator_finished, FRAME_CLEARED);
 #else
@@ -97,17 +99,34 @@ int main(void)
     AT(tuple_items, PyTupleObject, ob_item);
     AT(interpreter_gc, PyInterpreterState, gc);
 
-    AT(FUNCTION_QUALIFIED_NAME, PyFunctionObject, func_qualname);
-    AT(FUNCTION_CODE, PyFunctionObject, func_code);
-    AT(FUNCTION_CLOSURE, PyFunctionObject, func_closure);
-    AT(LIST_ITEMS, PyListObject, ob_item);
-    AT(DICT_KEYS, PyDictObject, ma_keys);
-    AT(DICT_VALUES, PyDictObject, ma_values);
-    AT(SET_USED, PySetObject, used);
+#if defined(Py_GIL_DISABLED) && PY_MINOR_VERSION >= 14
+    AT(frame_bytecode, _PyInterpreterFrame, tlbc_index);
+    AT(code_bytecodes, PyCodeObject, co_tlbc);
+    AT(FIRST_COPY, _PyCodeArray, entries);
+#else
+    SHOW(frame_bytecode, 0);
+    SHOW(code_bytecodes, 0);
+#endif
+#ifdef Py_GIL_DISABLED
+    SHOW(GC_BIT_TRACKED, _PyGC_BITS_TRACKED);
+    SHOW(GC_BIT_FROZEN, _PyGC_BITS_FROZEN);
+    _Static_assert(offsetof(PyObject, ob_mutex) == 10 && offsetof(PyObject, ob_gc_bits) == 11 &&
+                   offsetof(PyObject, ob_ref_local) == 12 && offsetof(PyObject, ob_ref_shared) == 16 &&
+                   _Py_REF_SHARED_SHIFT == 2, "struct py_free_header");
+#endif
+
+    IN(PY_TYPE, PyObject, ob_type);
+    IN(FUNCTION_QUALIFIED_NAME, PyFunctionObject, func_qualname);
+    IN(FUNCTION_CODE, PyFunctionObject, func_code);
+    IN(FUNCTION_CLOSURE, PyFunctionObject, func_closure);
+    IN(LIST_ITEMS, PyListObject, ob_item);
+    IN(DICT_KEYS, PyDictObject, ma_keys);
+    IN(DICT_VALUES, PyDictObject, ma_values);
+    IN(SET_USED, PySetObject, used);
     AT(NEXT_THREAD, PyThreadState, next);
-    AT(PY_HEADER, PyMethodObject, im_func);
-    AT(type_flags, PyTypeObject, tp_flags);
-    AT(type_is_gc, PyTypeObject, tp_is_gc);
+    IN(PY_HEADER, PyMethodObject, im_func);
+    IN(type_flags, PyTypeObject, tp_flags);
+    IN(type_is_gc, PyTypeObject, tp_is_gc);
 }
 """
 
@@ -128,30 +147,34 @@ def recorded_layouts():
 
 
 def walks_constants():
-    text = "".join(path.read_text() for path in (ROOT / "preload/snapshot").glob("*.[ch]"))
+    text = "".join(path.read_text() for part in ("snapshot", "python") for path in ROOT.glob(f"preload/{part}/*.[ch]"))
     return {name: int(value) for name, value in re.findall(r"\b([A-Z][A-Z_0-9]+) = (\d+)\b", text)}
 
 
 def test_every_supported_version_has_a_row():
-    assert {(minor, False) for minor in range(10, 16)} <= recorded_layouts().keys()
+    rows = {(minor, False) for minor in range(10, 16)} | {(minor, True) for minor in range(13, 16)}
+    assert rows <= recorded_layouts().keys()
 
 
 @pytest.mark.parametrize("python", interpreters())
-def test_the_table_agrees_with_the_headers(python, tmp_path):
+@pytest.mark.parametrize("free_threaded", [False, True])
+def test_the_table_agrees_with_the_headers(python, free_threaded, tmp_path):
     described = run([python, "-c", DESCRIBE])
     if described.returncode:
         pytest.skip(f"{python} does not run")  # a version manager's shim
-    minor, free_threaded, include = json.loads(described.stdout)
+    minor, is_free_threaded, include = json.loads(described.stdout)
+    if free_threaded != is_free_threaded and (is_free_threaded or minor < 13):  # the same headers serve both builds
+        pytest.skip(f"{python} has no such build")
     if not Path(include, "internal/pycore_interp.h").exists():
         pytest.skip(f"{python} is installed without its headers")
-    probe = compile_c(PROBE, tmp_path, "-O0", "-w", f"-I{include}", f"-I{include}/internal/mimalloc")
+    build = ["-DPy_GIL_DISABLED=1"] * free_threaded
+    probe = compile_c(PROBE, tmp_path, "-O0", "-w", f"-I{include}", f"-I{include}/internal/mimalloc", *build)
     actual = {name: int(value) for name, value in map(str.split, checked(run([probe])).stdout.splitlines())}
     recorded = recorded_layouts()[minor, free_threaded]
     assert recorded == {field: actual[field] for field in recorded}
-    if not free_threaded:
-        constants = {name: value for name, value in actual.items() if name.isupper()}
-        assert constants == {name: walks_constants()[name] for name in constants}
-        assert (actual["type_flags"], actual["type_is_gc"]) == (168, 328)  # as cpython.h asserts
+    constants = {name: value for name, value in actual.items() if name.isupper()}
+    assert constants == {name: walks_constants()[name] for name in constants}
+    assert (actual["type_flags"], actual["type_is_gc"]) == (168, 328)  # as types.h asserts
 
 
 # What has no header is checked by what it shows.
@@ -176,11 +199,56 @@ for step in range(60):
 @pytest.mark.parametrize("python", interpreters())
 def test_generators_rings_and_garbage_are_read(python, trace):
     described = run([python, "-c", DESCRIBE])
-    if described.returncode or json.loads(described.stdout)[1]:
-        pytest.skip(f"{python} does not run, or is free-threaded")
+    if described.returncode:
+        pytest.skip(f"{python} does not run")
     (trace.directory.parent / "holds.py").write_text(HOLDS)
     checked(trace.record([python, "holds.py"]))
     report = trace.report()
     assert [(names_on(leak)[1], leak["reach"]) for leak in report["leaks"]][1:] == [("me", "awaiting_gc")]
     assert {"streams", "block"} <= set(names_on(report["leaks"][0]))
     assert [(names_on(kept)[1], kept["why_kept"]) for kept in report["kept"]] == [("ring", "bounded")]
+
+
+# Free-threaded Python runs each thread on its own copy of the bytecode, and they go on during a snapshot.
+THREADS = """
+import threading
+kept = []
+def serve():
+    for request in range(300):
+        scratch = [{"n": str(n)} for n in range(50)]
+        kept.append(bytes(50_000) + b"!")
+threads = [threading.Thread(target=serve) for _ in range(4)]
+for thread in threads:
+    thread.start()
+for thread in threads:
+    thread.join()
+"""
+
+
+@pytest.mark.parametrize("python", interpreters())
+def test_threads_have_their_lines_and_holders(python, trace):
+    described = run([python, "-c", DESCRIBE])
+    if described.returncode or not json.loads(described.stdout)[1]:
+        pytest.skip(f"{python} is not free-threaded")
+    (trace.directory.parent / "threads.py").write_text(THREADS)
+    checked(trace.record([python, "threads.py"]))
+    leak = trace.report()["leaks"][0]
+    assert (leak["sites"][0]["line"], leak["culprit"]["line"], leak["reach"]) == (7, 7, "rooted")
+    assert "kept" in names_on(leak)
+
+
+# It has the symbols of CPython 3.12, but its objects have another header.
+UNFORESEEN = """
+#include <stdlib.h>
+const unsigned long Py_Version = 0x030c00f0;
+long PyBaseObject_Type[64] = {[4] = 48}, PyTuple_Type[64], PyCode_Type[64], PyGen_Type[64];
+void *PyGILState_GetThisThreadState(void) { return NULL; }
+int Py_IsInitialized(void) { return 0; }
+int main(void) { free(malloc(100)); }
+"""
+
+
+def test_an_interpreter_that_does_not_fit_its_row_gets_a_warning(trace, tmp_path):
+    checked(trace.record([compile_c(UNFORESEEN, tmp_path, "-rdynamic")]))
+    [process] = trace.report()["processes"]
+    assert any("frames and objects cannot be read" in warning for warning in process["warnings"])

@@ -92,3 +92,55 @@ def test_building_a_small_model_costs_no_snapshot(trace, tmp_path):
     checked(trace.record([sys.executable, tmp_path / "train.py"]))
     (process,) = trace.report()["processes"]
     assert process["snapshots"] and min(each["step"] for each in process["snapshots"]) >= 3
+
+
+HEALTHY = """\
+import torch
+
+layers = []
+for _ in range(8):
+    layers.append(torch.nn.Linear(512, 512))
+model = torch.nn.Sequential(*layers)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0.9)
+for _ in range(20):
+    optimizer.zero_grad()
+    loss = model(torch.ones(4, 512)).sum()
+    loss.backward()
+    optimizer.step()
+"""
+
+
+def test_a_healthy_run_takes_one_snapshot(trace, tmp_path):
+    (tmp_path / "train.py").write_text(HEALTHY)
+    checked(trace.record([sys.executable, tmp_path / "train.py"]))
+    # Those that were given up for a later one have used a number too.
+    assert [path.suffixes[-2] for path in trace.directory.glob("*.ltsnap")] == [".1"]
+
+
+HANDED_OVER = """\
+import queue, threading, torch
+
+made, log = queue.Queue(2), []
+def consume():
+    while (views := made.get()) is not None:
+        views[0].sum()
+consumer = threading.Thread(target=consume)
+consumer.start()
+for step in range(3000):
+    made.put(torch.ones(8).split(2))
+    if {leaks}:
+        log.append(bytes(360 + step % 2))
+made.put(None)
+consumer.join()
+"""
+
+
+@pytest.mark.parametrize("leaks", [False, True])
+def test_young_blocks_count_only_if_they_last_whoever_frees_them(trace, tmp_path, leaks):
+    (tmp_path / "train.py").write_text(HANDED_OVER.format(leaks=leaks))
+    checked(trace.record([sys.executable, tmp_path / "train.py"]))
+    report = trace.report()
+    timeline = report["processes"][0]["devices"][0]["timeline"]
+    (first_step, _, first), (last_step, _, last) = timeline[-40], timeline[-2]
+    assert (last - first) / (last_step - first_step) == pytest.approx(400 * leaks, abs=40)
+    assert any("log" in names_on(finding) for finding in report["minor"]) == leaks

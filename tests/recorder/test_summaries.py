@@ -212,8 +212,8 @@ tracer.leaktrace_snapshot(b"last")
 
 @pytest.mark.parametrize("python", interpreters())
 def test_each_python_has_its_containers_storage_found(trace, tmp_path, python):
-    if run([python, "-c", "import ctypes, sys; assert 't' not in sys.abiflags"]).returncode:
-        pytest.skip(f"{python} does not run, or is free-threaded")
+    if run([python, "-c", "import ctypes"]).returncode:
+        pytest.skip(f"{python} does not run")
     (tmp_path / "rows.py").write_text(PLAIN)
     checked(trace.record([python, "rows.py"]))
     (leak,) = trace.report()["leaks"]

@@ -1,6 +1,7 @@
 // Threads push, drain and sample in a seeded random order. Whenever they pause, what the analyzer recovers
 // from the files must equal a plain sum of what was pushed. `make test-ring` runs this under ThreadSanitizer.
 #include "analyzer/trace/directory.h"
+#include "analyzer/trace/outline.h"
 #include "preload/core/files.h"
 #include "preload/core/ledger.h"
 #include "preload/core/log.h"
@@ -84,7 +85,9 @@ static void compare_with_files(void)
 {
     struct trace trace;
     require(trace_open(&trace, settings.directory, (struct trace_filter){0}), "the trace opens");
-    const struct process *process = trace.processes.items[0];
+    struct process whole;
+    const struct process *process = &whole;
+    outline_expand(trace.processes.items[0], &whole);
     require(process->complete && process->sites.count == sites + 1, "the trace is complete");
     for (uint32_t site = 1; site <= sites; site++) {
         struct amount left = process->sites.items[site].at_end;
@@ -94,6 +97,7 @@ static void compare_with_files(void)
         }
         require(!left.bytes && !left.blocks, "each event is counted exactly once");
     }
+    pool_release(&whole.pool);
     trace_close(&trace);
 }
 

@@ -166,7 +166,14 @@ def test_a_trace_is_private_and_holds_no_values(trace, tmp_path):
     trace.record([PYTHON, "private.py"], env=secrets, umask=0)
     assert trace.report()["processes"][0]["snapshots"]
     files = list(trace.directory.iterdir())
-    assert {path.suffix for path in files} == {".ltlog", ".ltring", ".ltsnap", ".ltsrc", ".ltturn"}
+    assert {path.suffix or path.name for path in files} == {
+        ".gitignore",
+        ".ltlog",
+        ".ltring",
+        ".ltsnap",
+        ".ltsrc",
+        ".ltturn",
+    }
     assert stat.S_IMODE(trace.directory.stat().st_mode) == 0o700
     for path in files:
         assert stat.S_IMODE(path.stat().st_mode) == 0o600
@@ -179,10 +186,10 @@ def test_hostile_names_give_valid_json_and_a_safe_terminal(tmp_path, program):
     copy = shutil.copy(program("ending"), tmp_path / name / name)
     trace = Trace(tmp_path / name / f"trace {name}")
     announced = trace.record([copy, name], env={"LEAKTRACE_QUIET": None}).stderr
-    report = trace.report()
+    report = trace.report("--show-values")
     assert report["processes"][0]["command"][1] == "a b\n\x1b[31m\ufffd\x9b"
     assert report["leaks"]
     assert announced.count("\n") == 1
-    for done in trace.tool("report"), trace.tool("gate"):
+    for done in trace.tool("report", "--show-values"), trace.tool("gate", "--show-values"):
         announced += done.stdout + done.stderr
     assert not set(announced) & {"\x1b", "\x9b"}

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from tests.robustness.helpers import PROGRAMS, PYTHON, disk_usage, holding, names_on_path, quick_report, unshare
-from tests.support import LIBRARY, Trace, checked, compile_c, leaktrace
+from tests.support import LIBRARY, TOOL, Trace, checked, compile_c, leaktrace, run
 
 
 def leakers(report, name):
@@ -17,7 +17,7 @@ def leakers(report, name):
 
 
 def commands(trace):
-    return [process["command"][-1] for process in trace.report()["processes"]]
+    return [process["command"][-1] for process in trace.report("--show-values")["processes"]]
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
@@ -147,3 +147,21 @@ def test_a_thousand_short_processes_leave_a_small_trace(trace):
     processes = quick_report(trace)["processes"]
     assert sum(process["command"] == ["/bin/true"] for process in processes) == 1000
     assert all(process["complete"] for process in processes)
+
+
+def test_the_gate_lets_go_of_each_rank_and_names_the_one_that_differs(tmp_path):
+    def gate(ranks):
+        trace = Trace(tmp_path / str(ranks))
+        checked(trace.record([PYTHON, PROGRAMS / "ranks.py", ranks]))
+        # A child's peak starts at its parent's, so the parent must be a small one.
+        measure = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
+        return int(run([PYTHON, "-S", "-c", measure, TOOL, "gate", trace.directory]).stdout.split()[-1]), trace
+
+    (few_kib, _), (many_kib, trace) = gate(10), gate(70)
+    assert (many_kib - few_kib) / 60 < 100
+    text = checked(trace.tool("report")).stdout
+    assert "ranks 0-69" in text
+    assert "rank 7 differs" in text
+    assert "Far from that: rank 7." in text
+    assert "rank 7 differs" in trace.tool("gate").stdout
+    assert len(text.splitlines()) < 50

@@ -1,9 +1,11 @@
 """What counts against a memory limit."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.robustness.helpers import PROGRAMS, PYTHON, unshare
-from tests.support import LIBRARY, checked, run
+from tests.support import LIBRARY, TOOL, checked, run
 
 MIB = 1 << 20
 STAT = "anon 1\nactive_file {cache}\ninactive_file {cache}\nslab_reclaimable {cache}\n"
@@ -34,6 +36,31 @@ def test_version_2_limits_as_its_files_give_them(trace, tmp_path, program, maxim
     (process,) = trace.report()["processes"]
     assert ("1" in [snapshot["label"] for snapshot in process["snapshots"]]) == taken
     assert ("memory" in str(process["warnings"])) != taken
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_limit_that_only_the_own_groups_files_show_is_known(trace, tmp_path, version):
+    """In version 1 it is an ancestor's, and in version 2 it is memory.high."""
+    if version == 1:
+        files = {"limit_in_bytes": 1 << 62, "usage_in_bytes": 100 * MIB}
+        files["stat"] = f"cache 0\nhierarchical_memory_limit {500 * MIB}\ntotal_rss {100 * MIB}"
+    else:
+        files = {"max": "max", "high": 500 * MIB, "current": 100 * MIB, "stat": STAT.format(cache=0)}
+    if (":memory:" if version == 1 else "0::") not in Path("/proc/self/cgroup").read_text():
+        pytest.skip("this process is in no group of that version")
+    group = tmp_path / "groups" / ("memory" if version == 1 else "")
+    group.mkdir(parents=True)
+    for name, text in files.items():
+        (group / f"memory.{name}").write_text(f"{text}\n")
+    inside, mount = unshare("--mount"), f"mount --bind {tmp_path / 'groups'} /sys/fs/cgroup"
+    if run([*inside, "sh", "-c", mount]).returncode:
+        pytest.skip("nothing can be mounted here")
+    watch = [str(TOOL), "watch", str(trace.directory), "--seconds", "0"]
+    job = f"import os, subprocess; os.environ.pop('LD_PRELOAD'); kept = b'x' * {20 * MIB}; subprocess.run({watch})"
+    script = f'{mount} && LD_PRELOAD={LIBRARY} "$@"'
+    done = checked(trace.record([*inside, "sh", "-c", script, "sh", PYTHON, "-c", job], env={"LD_PRELOAD": None}))
+    assert "400 MiB left of 500 MiB" in done.stdout
+    assert trace.report()["processes"][0]["resident"]["limit_bytes"] == 500 * MIB
 
 
 def test_a_job_that_its_limit_kills_is_explained(trace, memory_group):

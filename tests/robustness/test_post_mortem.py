@@ -141,3 +141,12 @@ def test_the_snapshot_command_reaches_every_running_process(trace):
             return all("request" in [each["reason"] for each in process["snapshots"]] for process in processes)
 
         eventually(all_have_answered)
+
+
+def test_a_failure_that_was_survived_does_not_hide_a_higher_peak(trace):
+    source = "import ctypes\nctypes.CDLL(None).malloc(ctypes.c_size_t((1 << 47) - 4096))\nbytearray(200 << 20)\n"
+    (trace.directory.parent / "program.py").write_text(source)
+    checked(trace.record([PYTHON, "program.py"]))
+    text = checked(trace.tool("report")).stdout
+    assert "OUT OF MEMORY" in text
+    assert "PEAK   20" in text

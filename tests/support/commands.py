@@ -62,7 +62,7 @@ def leaktrace(*arguments, **options):
     return run([TOOL, *arguments], **options)
 
 
-def compile_c(source, directory, *flags, name="program"):
+def compile_c(source, directory, *flags, name="program", compiler="cc"):
     """Compiles a C file (a Path) or C text (a str) into `directory`, and returns the output's path."""
     if isinstance(source, str):
         text, source = source, directory / f"{name}.c"
@@ -70,5 +70,5 @@ def compile_c(source, directory, *flags, name="program"):
     output = directory / name
     # Without -fno-builtin the compiler removes the allocations that a test wants to see.
     options = ["-g", "-O1", "-fno-builtin", "-pthread", f"-I{ROOT / 'include'}"]
-    checked(run(["cc", *options, source, "-o", output, *flags]))
+    checked(run([compiler, *options, source, "-o", output, *flags]))
     return output

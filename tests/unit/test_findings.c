@@ -16,7 +16,7 @@ static const char source[] = "def main():\n"
 
 struct program {
     struct fixture *fixture;
-    struct heap *heap;
+    struct mock_heap *heap;
     uint32_t globals, loop, forward, loss, append;
     struct container history;
 };
@@ -152,6 +152,14 @@ static void many_sites_behind_one_list_are_one_finding(void **state)
     assert_number_at(leak, "sites.1.line", FORWARD);
 }
 
+static void one_list_may_take_an_item_from_a_new_line_in_every_step(void **state)
+{
+    struct program program = program_begin(*state, "history", 0);
+    FOR_EACH (program, step)
+        keep(&program, heap_tensor(program.heap, site_at(*state, SITE_TENSOR_DATA, 100 + step), MIB).python);
+    assert_about(number_at(only_leak(report_of(&program), "python", "rooted"), "bytes_per_step"), MIB);
+}
+
 static json_t *two_lists(struct fixture *f, bool shared)
 {
     struct program program = program_begin(f, "history", 0);
@@ -181,7 +189,7 @@ static void one_site_behind_two_lists_is_two_findings_fastest_first(void **state
 static json_t *one_list_gone_by_the_exit(struct fixture *f, int local_steps, uint64_t local_bytes)
 {
     struct program program = program_begin(f, "history", 0);
-    struct heap *heap = program.heap;
+    struct mock_heap *heap = program.heap;
     struct container local = heap_container(heap, "list");
     heap_link(heap, program.globals, local.object, LINK_ITEM, "local");
     uint32_t other_caller = site_at(f, SITE_TENSOR_DATA, FORWARD);
@@ -439,6 +447,7 @@ int main(void)
         FIXTURE_TEST(saved_tensors_leak_at_any_size),
         FIXTURE_TEST(small_plain_tensors_are_only_minor),
         FIXTURE_TEST(many_sites_behind_one_list_are_one_finding),
+        FIXTURE_TEST(one_list_may_take_an_item_from_a_new_line_in_every_step),
         FIXTURE_TEST(one_site_behind_two_lists_is_two_findings_fastest_first),
         FIXTURE_TEST(a_holder_is_not_charged_for_one_that_has_gone_by_the_exit),
         FIXTURE_TEST(working_memory_that_has_gone_by_the_exit_is_no_second_leak),

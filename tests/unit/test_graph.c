@@ -73,7 +73,7 @@ static void an_instance_takes_in_its_dict_unless_that_is_shared(void **state)
 static void autograd_edges_get_their_meaning(void **state)
 {
     struct fixture *f = *state;
-    struct heap *heap = &f->heap;
+    struct mock_heap *heap = &f->heap;
     struct tensor output = heap_tensor(heap, 0, 64);
     struct tensor saved = heap_tensor(heap, 0, 64);
     struct tensor weight = heap_tensor(heap, 0, 64);

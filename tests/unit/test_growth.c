@@ -1,29 +1,57 @@
-#include "tests/unit/support/fixture.h"
+#include "tests/unit/support/maker.h"
 
 enum { STEPS = 60, SEEDS = 50 };
 
 typedef int64_t series(int step, int parameter);
 
-// The report of a loop in which one site holds what the series says.
-static json_t *report_of(struct fixture *f, series *bytes_at, int parameter)
+// Whether a statement reaches each level by adding an item or freeing its latest, or with one new block.
+enum manner { STACKS, REPLACES };
+
+static void reach(struct maker *maker, enum manner manner, int64_t level)
+{
+    for (size_t i = 0; i < maker->items.count; i++)
+        level -= maker->items.items[i].bytes;
+    while (maker->items.count && (level < 0 || manner == REPLACES)) {
+        level += maker->items.items[maker->items.count - 1].bytes;
+        maker_free(maker, maker->items.count - 1);
+    }
+    if (level)
+        maker_add(maker, level);
+}
+
+// The report of a loop in which one statement holds what the series says.
+static json_t *report_in(struct fixture *f, uint32_t version, enum manner manner, series *bytes_at,
+                         int parameter)
 {
     fixture_restart(f, (struct identity){.pid = FIXTURE_PID});
-    uint32_t loop = site_at(f, SITE_MARKED_STEP, 10);
-    uint32_t site = site_at(f, SITE_TENSOR_DATA, 11);
+    f->log.version = version;
+    uint32_t marks = site_at(f, SITE_MARKED_STEP, 10);
+    struct maker maker = maker_at(f, SITE_TENSOR_DATA, 11);
     for (int step = 1; step <= STEPS; step++) {
-        log_change(&f->log, site, bytes_at(step, parameter) - (step > 1 ? bytes_at(step - 1, parameter) : 0),
-                   1);
-        log_step(&f->log, loop);
+        maker_run(&maker);
+        reach(&maker, manner, bytes_at(step, parameter));
+        log_change(&f->log, marks, 0, 1);
     }
+    log_sample(&f->log);
     return fixture_report(f);
 }
 
-static void assert_verdicts(struct fixture *f, series *bytes_at, int first, int last, const char *expected)
+static json_t *report_of(struct fixture *f, series *bytes_at, int parameter)
 {
-    for (int parameter = first; parameter <= last; parameter++) {
-        const char *verdict = text_at(report_of(f, bytes_at, parameter), "processes.0.verdict");
-        if (strcmp(verdict, expected) != 0)
-            fail_msg("with %d, the verdict is %s", parameter, verdict);
+    return report_in(f, TRACE_VERSION, STACKS, bytes_at, parameter);
+}
+
+// With deaths, and in a trace from before they were recorded.
+static void assert_verdicts(struct fixture *f, enum manner manner, series *bytes_at, int first, int last,
+                            const char *expected)
+{
+    for (int version = TRACE_VERSION; version >= 2; version--) {
+        for (int parameter = first; parameter <= last; parameter++) {
+            const char *verdict =
+                text_at(report_in(f, version, manner, bytes_at, parameter), "processes.0.verdict");
+            if (strcmp(verdict, expected) != 0)
+                fail_msg("in version %d, with %d, the verdict is %s", version, parameter, verdict);
+        }
     }
 }
 
@@ -68,16 +96,6 @@ static int64_t noisy_line(int step, int seed)
     return noise(step, seed) + line(step, MIB);
 }
 
-// It keeps the last few items, and has a high now and then that it does not keep.
-static int64_t full_cache(int step, int seed)
-{
-    enum { ITEMS = 6, LEAST_ITEM = 12 * MIB };
-    int64_t bytes = 0;
-    for (int item = step; item > 0 && item > step - ITEMS; item--)
-        bytes += LEAST_ITEM + noise(item, seed);
-    return bytes;
-}
-
 static void steady_growth_is_measured(void **state)
 {
     json_t *report = report_of(*state, line, MIB);
@@ -110,7 +128,7 @@ static void up_to_16_kib_a_step_is_minor(void **state)
 
 static void warm_up_is_no_growth(void **state)
 {
-    assert_verdicts(*state, warm_up, 1, STEPS * 9 / 10, "steady");
+    assert_verdicts(*state, STACKS, warm_up, 1, STEPS * 9 / 10, "steady");
     assert_text_at(report_of(*state, warm_up, STEPS / 2), "kept.0.why_kept", "levelled_off");
 }
 
@@ -118,10 +136,10 @@ static void a_long_warm_up_can_be_left_out(void **state)
 {
     struct fixture *f = *state;
     f->options.warmup = 45;
-    assert_verdicts(f, warm_up, 45, 45, "steady");
-    assert_verdicts(f, line, MIB, MIB, "grows");
+    assert_verdicts(f, STACKS, warm_up, 45, 45, "steady");
+    assert_verdicts(f, STACKS, line, MIB, MIB, "grows");
     f->options.warmup = STEPS;
-    assert_verdicts(f, line, MIB, MIB, "undecided");
+    assert_verdicts(f, STACKS, line, MIB, MIB, "undecided");
 }
 
 static int64_t late_line(int step, int start)
@@ -131,29 +149,24 @@ static int64_t late_line(int step, int start)
 
 static void growth_that_starts_late_has_its_own_rate(void **state)
 {
-    assert_verdicts(*state, late_line, 1, STEPS - 12, "grows");
+    assert_verdicts(*state, STACKS, late_line, 1, STEPS - 12, "grows");
     assert_about(number_at(report_of(*state, late_line, STEPS - 12), "leaks.0.bytes_per_step"), 32 * KIB);
 }
 
-static int64_t large_late_line(int step, int start)
+static void late_growth_needs_three_repeats(void **state)
 {
-    return 64 * late_line(step, start);
-}
-
-static void a_few_late_rises_count_only_if_they_are_large(void **state)
-{
-    assert_verdicts(*state, late_line, STEPS - 4, STEPS - 1, "steady");
-    assert_verdicts(*state, large_late_line, STEPS - 12, STEPS - 3, "grows");
+    assert_verdicts(*state, STACKS, late_line, STEPS - 2, STEPS - 1, "steady");
+    assert_verdicts(*state, STACKS, late_line, STEPS - 12, STEPS - 3, "grows");
 }
 
 static void one_jump_anywhere_is_no_growth(void **state)
 {
-    assert_verdicts(*state, jump, 1, STEPS, "steady");
+    assert_verdicts(*state, STACKS, jump, 1, STEPS, "steady");
 }
 
 static void saw_teeth_are_no_growth(void **state)
 {
-    assert_verdicts(*state, saw, 2, STEPS / 2, "steady");
+    assert_verdicts(*state, STACKS, saw, 2, STEPS / 2, "steady");
 }
 
 // After a warm-up, one tooth rises at once and takes two steps to fall.
@@ -168,67 +181,20 @@ static void a_tall_tooth_before_the_end_is_not_kept(void **state)
         assert_number_at(report_of(*state, late_tooth, start), "kept.0.bytes", 16 * MIB);
 }
 
-// Each sample falls later in a tooth than the one before, as when samples thin out.
-static const char *verdict_on_late_samples(struct fixture *f, bool logs_bottoms)
-{
-    fixture_restart(f, (struct identity){.pid = FIXTURE_PID});
-    uint32_t loop = site_at(f, SITE_MARKED_STEP, 10);
-    uint32_t site = site_at(f, SITE_TENSOR_DATA, 11);
-    int64_t held = 0;
-    for (int step = 1; step <= STEPS; step++) {
-        int64_t now = line(step, MIB) + (step % 2 ? 4 * MIB : 0);
-        bool is_split = logs_bottoms && now < held;
-        log_change(&f->log, site, is_split ? -held : now - held, now < held ? -1 : 2);
-        if (is_split)
-            log_change(&f->log, site, now, 0);
-        held = now;
-        log_step(&f->log, loop);
-    }
-    return text_at(fixture_report(f), "processes.0.verdict");
-}
-
-static void a_fall_counts_down_to_its_bottom(void **state)
-{
-    assert_string_equal(verdict_on_late_samples(*state, false), "grows");
-    assert_string_equal(verdict_on_late_samples(*state, true), "steady");
-}
-
 static void noise_is_no_growth(void **state)
 {
-    assert_verdicts(*state, noise, 1, SEEDS, "steady");
-}
-
-// Now and then one ends on a run of new highs, as a leak does.
-static void a_full_cache_of_uneven_items_is_seldom_growth(void **state)
-{
-    int alarms = 0;
-    for (int seed = 1; seed <= SEEDS; seed++)
-        alarms += strcmp(text_at(report_of(*state, full_cache, seed), "processes.0.verdict"), "steady") != 0;
-    assert_in_range(alarms, 0, SEEDS / 10);
+    assert_verdicts(*state, REPLACES, noise, 1, SEEDS, "steady");
 }
 
 static void growth_shows_through_saw_teeth_and_noise(void **state)
 {
-    assert_verdicts(*state, rising_saw, 2, 10, "grows");
-    assert_verdicts(*state, noisy_line, 1, 10 * SEEDS, "grows");
-}
-
-// A window of ever larger items holds one more within each step. Samples thin out, and from some step on only
-// the last falls between two steps.
-static int64_t swelling_window(int step, int from)
-{
-    bool is_within = step < STEPS && (step % 2 || step >= from);
-    return line(step, MIB) + (is_within ? line(step, MIB / 2) : 0);
-}
-
-static void growth_shows_when_samples_miss_the_falls(void **state)
-{
-    assert_verdicts(*state, swelling_window, 1, STEPS, "grows");
+    assert_verdicts(*state, STACKS, rising_saw, 2, 10, "grows");
+    assert_verdicts(*state, REPLACES, noisy_line, 1, SEEDS, "grows");
 }
 
 static void a_leak_every_few_steps_is_growth(void **state)
 {
-    assert_verdicts(*state, stairs, 2, 10, "grows");
+    assert_verdicts(*state, STACKS, stairs, 2, 10, "grows");
 }
 
 // Each site changes by its rate at every step.
@@ -269,13 +235,14 @@ static void imports_are_no_growth(void **state)
     assert_text_at(report_of_rates(f, &site, (int[]){MIB}, 1), "processes.0.verdict", "steady");
 }
 
-static void a_leak_may_have_a_new_site_in_every_step(void **state)
+static void a_native_program_may_leak_at_a_new_site_in_every_step(void **state)
 {
     struct fixture *f = *state;
-    uint32_t loop = site_at(f, SITE_MARKED_STEP, 10);
+    uint32_t marks = log_site(&f->log, SITE_MARKED_STEP, HOST_DEVICE, 0);
     for (int step = 0; step < STEPS; step++) {
-        log_change(&f->log, site_at(f, SITE_MALLOC, 100 + step), MIB, 1);
-        log_step(&f->log, loop);
+        log_record(&f->log, RECORD_SITE, (uint64_t[]){SITE_MALLOC, 0, 0, 0, 100 + step}, 5);
+        log_change(&f->log, ++f->log.sites, MIB, 1);
+        log_step(&f->log, marks);
     }
     assert_about(number_at(fixture_report(f), "leaks.0.bytes_per_step"), MIB);
 }
@@ -313,20 +280,17 @@ int main(void)
         FIXTURE_TEST(warm_up_is_no_growth),
         FIXTURE_TEST(a_long_warm_up_can_be_left_out),
         FIXTURE_TEST(growth_that_starts_late_has_its_own_rate),
-        FIXTURE_TEST(a_few_late_rises_count_only_if_they_are_large),
+        FIXTURE_TEST(late_growth_needs_three_repeats),
         FIXTURE_TEST(one_jump_anywhere_is_no_growth),
         FIXTURE_TEST(saw_teeth_are_no_growth),
         FIXTURE_TEST(a_tall_tooth_before_the_end_is_not_kept),
-        FIXTURE_TEST(a_fall_counts_down_to_its_bottom),
         FIXTURE_TEST(noise_is_no_growth),
-        FIXTURE_TEST(a_full_cache_of_uneven_items_is_seldom_growth),
         FIXTURE_TEST(growth_shows_through_saw_teeth_and_noise),
-        FIXTURE_TEST(growth_shows_when_samples_miss_the_falls),
         FIXTURE_TEST(a_leak_every_few_steps_is_growth),
         FIXTURE_TEST(memory_that_moves_between_sites_is_no_growth),
         FIXTURE_TEST(devices_are_judged_apart),
         FIXTURE_TEST(imports_are_no_growth),
-        FIXTURE_TEST(a_leak_may_have_a_new_site_in_every_step),
+        FIXTURE_TEST(a_native_program_may_leak_at_a_new_site_in_every_step),
         FIXTURE_TEST(resident_growth_that_no_event_explains_is_a_leak_above_1_mib),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-#include "tests/unit/support/fixture.h"
+#include "tests/unit/support/maker.h"
 
 // Ten samples, with 100 bytes more at each.
 static uint32_t grow(struct fixture *f)
@@ -124,8 +124,117 @@ static void a_record_that_names_what_does_not_exist_is_damage(void **state)
     struct fixture *f = *state;
     uint32_t site = grow(f);
     log_change(&f->log, site + 1, 100, 1);
+    log_sample(&f->log);
     assert_false(fixture_process(f)->complete);
     assert_int_equal(f->process.samples.count, 10);
+}
+
+static void assert_fate(struct fate fate, struct fate expected)
+{
+    assert_int_equal(fate.site, expected.site);
+    assert_int_equal(fate.birth, expected.birth);
+    assert_int_equal(fate.sample, expected.sample);
+    assert_int_equal(fate.reader, expected.reader);
+    assert_int_equal(fate.run, expected.run);
+    assert_memory_equal(&fate.amount, &expected.amount, sizeof fate.amount);
+}
+
+static void deaths_and_reads_belong_to_the_next_sample(void **state)
+{
+    struct fixture *f = *state;
+    uint32_t site = grow(f);
+    log_record(&f->log, RECORD_DEATHS, (uint64_t[]){site, 0, 100, 1, 0, site, 9, 300, 3, 2}, 10);
+    log_record(&f->log, RECORD_READS, (uint64_t[]){site, 4, 100, f->log.stacks}, 4);
+    f->log.sees_reads = true;
+    log_sample(&f->log);
+    const struct process *process = fixture_process(f);
+    assert_true(process->complete);
+    assert_int_equal(process->deaths.count, 2);
+    assert_int_equal(process->reads.count, 1);
+    assert_fate(process->deaths.items[1], (struct fate){site, 9, 10, .run = 2, .amount = {300, 3}});
+    assert_fate(process->reads.items[0], (struct fate){site, 4, 10, f->log.stacks, .amount = {100, 0}});
+    assert_false(process->samples.items[9].sees_reads);
+    assert_true(process->samples.items[10].sees_reads);
+}
+
+static void an_impossible_death_or_read_is_damage(void **state)
+{
+    enum { SITE = SITE_UNKNOWN + 1 };
+    static const struct {
+        enum record_type type;
+        size_t count;
+        uint64_t fields[5];
+    } records[] = {
+        {RECORD_DEATHS, 5, {SITE + 1, 0, 100, 1, 0}},      // no such site
+        {RECORD_DEATHS, 5, {SITE, 10, 100, 1, 0}},         // born since the last sample
+        {RECORD_DEATHS, 5, {SITE, 0, UINT64_MAX, 1, 0}},   // too many bytes
+        {RECORD_DEATHS, 5, {SITE, 0, 100, UINT64_MAX, 0}}, // too many blocks
+        {RECORD_DEATHS, 4, {SITE, 0, 100, 1}},             // cut short
+        {RECORD_READS, 4, {SITE, 10, 100, 0}},             // born since the last sample
+        {RECORD_READS, 4, {SITE, 0, 100, 2}},              // no such reader
+        {RECORD_READS, 3, {SITE, 0, 100}},                 // cut short
+    };
+    struct fixture *f = *state;
+    for (size_t i = 0; i < COUNT_OF(records); i++) {
+        fixture_restart(f, (struct identity){.pid = FIXTURE_PID});
+        assert_int_equal(grow(f), SITE);
+        log_record(&f->log, records[i].type, records[i].fields, records[i].count);
+        assert_false(fixture_process(f)->complete);
+        assert_int_equal(f->process.deaths.count + f->process.reads.count, 0);
+        assert_int_equal(f->process.samples.count, 10);
+    }
+}
+
+// Well-formed records may still contradict the totals, which may even be negative.
+static void deaths_and_reads_that_contradict_the_totals_still_give_a_report(void **state)
+{
+    struct fixture *f = *state;
+    const int64_t sizes[] = {0, 1, MIB, (int64_t)LARGEST_AMOUNT / 64};
+    for (uint64_t seed = 0, random = 0; seed < 300; random = ++seed) {
+        fixture_restart(f, (struct identity){.pid = FIXTURE_PID});
+        struct maker maker = maker_at(f, SITE_TENSOR_DATA, 3);
+        for (uint32_t run = 0; run < 2 + seed % 8; run++) {
+            maker_run(&maker);
+            for (int change = 0; change < 2; change++)
+                log_change(&f->log, maker.site,
+                           sizes[random_below(&random, 4)] * (random_below(&random, 3) ? 1 : -1),
+                           (int64_t)random_below(&random, INT32_MAX / 2) - MIB);
+            uint64_t fields[] = {maker.site, random_below(&random, f->log.samples),
+                                 sizes[random_below(&random, 4)], 1, random_below(&random, 3)};
+            bool is_death = random_below(&random, 2);
+            log_record(&f->log, is_death ? RECORD_DEATHS : RECORD_READS, fields, is_death ? 5 : 4);
+        }
+        assert_count_at(fixture_report(f), "processes", 1);
+    }
+}
+
+// From 1,000 bytes up to 1,050, down to 100, and back to 800.
+static struct point point_after_dip(struct fixture *f, uint32_t version)
+{
+    f->log.version = version;
+    uint32_t site = grow(f);
+    log_change(&f->log, site, 50, 1);
+    log_change(&f->log, site, -950, -10);
+    log_change(&f->log, site, 700, 7);
+    log_sample(&f->log);
+    struct series series = fixture_study(f)->timeline.sites[site];
+    assert_true(f->process.complete);
+    assert_int_equal(series.count, 11);
+    assert_int_equal(series.points[10].amount.bytes, 800);
+    assert_int_equal(series.points[10].amount.blocks, 8);
+    return series.points[10];
+}
+
+static void a_delta_says_how_far_it_dipped_and_rose(void **state)
+{
+    struct point point = point_after_dip(*state, TRACE_VERSION);
+    assert_int_equal(point.low, 100);
+    assert_int_equal(point.high, 1050);
+}
+
+static void in_version_2_a_dip_is_a_fall_and_a_rise(void **state)
+{
+    assert_int_equal(point_after_dip(*state, 2).low, 100);
 }
 
 // The ring file of a killed process, whose totals have 1,500 bytes in 15 blocks for the site.
@@ -212,6 +321,11 @@ int main(void)
         FIXTURE_TEST(a_log_cut_anywhere_never_passes_for_whole),
         FIXTURE_TEST(any_flipped_bit_is_noticed),
         FIXTURE_TEST(a_record_that_names_what_does_not_exist_is_damage),
+        FIXTURE_TEST(deaths_and_reads_belong_to_the_next_sample),
+        FIXTURE_TEST(an_impossible_death_or_read_is_damage),
+        FIXTURE_TEST(deaths_and_reads_that_contradict_the_totals_still_give_a_report),
+        FIXTURE_TEST(a_delta_says_how_far_it_dipped_and_rose),
+        FIXTURE_TEST(in_version_2_a_dip_is_a_fall_and_a_rise),
         FIXTURE_TEST(events_still_in_the_ring_are_recovered),
         FIXTURE_TEST(a_drain_that_was_cut_short_counts_nothing_twice),
         FIXTURE_TEST(without_a_sound_ring_the_last_sample_stands),

@@ -5,24 +5,25 @@ static const char source[] = "def main():\n\n\n    for name in files:\n        l
                              "    for batch in batches:\n        begin()\n\n\n\n\n\n\n\n\n"
                              "        for part in batch:\n            work(part)\n";
 
-struct loop {
+struct loop_sites {
     uint32_t site, tensors, backwards;
 };
 
-static struct loop loop_at(struct fixture *f, int line)
+static struct loop_sites loop_at(struct fixture *f, int line)
 {
     fixture_source(f, source);
-    struct loop loop = {.site = site_at(f, SITE_VISITS, line)};
+    struct loop_sites loop = {.site = site_at(f, SITE_RUNS, line)};
     log_site(&f->log, SITE_TENSOR, HOST_DEVICE, f->log.stacks);
     loop.tensors = site_at(f, SITE_TENSORS_BORN, line + 1);
     loop.backwards = site_at(f, SITE_BACKWARDS, line + 2);
     return loop;
 }
 
-static void iterate(struct fixture *f, struct loop loop, int steps, int tensors, int backwards)
+static void iterate(struct fixture *f, struct loop_sites loop, int steps, int tensors, int backwards)
 {
     while (steps--) {
-        log_step(&f->log, loop.site);
+        log_sample(&f->log);
+        log_change(&f->log, loop.site, 0, 1);
         log_change(&f->log, loop.tensors, 0, tensors);
         log_change(&f->log, loop.backwards, 0, backwards);
     }
@@ -48,8 +49,8 @@ static void a_loop_needs_no_backward_pass(void **state)
 static void two_backward_passes_can_be_one_step(void **state)
 {
     struct fixture *f = *state;
-    struct loop outer = loop_at(f, 10);
-    struct loop inner = loop_at(f, 20);
+    struct loop_sites outer = loop_at(f, 10);
+    struct loop_sites inner = loop_at(f, 20);
     for (int step = 0; step < 40; step++) {
         iterate(f, outer, 1, 1, 0);
         iterate(f, inner, 2, 20, 1);
@@ -60,8 +61,8 @@ static void two_backward_passes_can_be_one_step(void **state)
 static void steps_are_batches_and_not_epochs(void **state)
 {
     struct fixture *f = *state;
-    struct loop epochs = loop_at(f, 10);
-    struct loop batches = loop_at(f, 20);
+    struct loop_sites epochs = loop_at(f, 10);
+    struct loop_sites batches = loop_at(f, 20);
     for (int epoch = 0; epoch < 30; epoch++) {
         iterate(f, epochs, 1, 1, 0);
         iterate(f, batches, 50, 20, 1);
@@ -72,8 +73,8 @@ static void steps_are_batches_and_not_epochs(void **state)
 static void a_loop_over_layers_is_part_of_a_step(void **state)
 {
     struct fixture *f = *state;
-    struct loop training = loop_at(f, 10);
-    struct loop layers = loop_at(f, 20);
+    struct loop_sites training = loop_at(f, 10);
+    struct loop_sites layers = loop_at(f, 20);
     for (int step = 0; step < 40; step++) {
         iterate(f, training, 1, 5, 1);
         iterate(f, layers, 12, 5, 0);
@@ -84,7 +85,7 @@ static void a_loop_over_layers_is_part_of_a_step(void **state)
 static void loading_a_data_set_is_not_the_loop(void **state)
 {
     struct fixture *f = *state;
-    struct loop loading = loop_at(f, 5);
+    struct loop_sites loading = loop_at(f, 5);
     uint32_t data = site_at(f, SITE_TENSOR_DATA, 6);
     for (int item = 0; item < 500; item++) {
         iterate(f, loading, 1, 2, 0);
@@ -94,24 +95,30 @@ static void loading_a_data_set_is_not_the_loop(void **state)
     assert_inferred(f, 40, 10);
 }
 
-static void a_final_evaluation_may_collect_its_results(void **state)
+static void a_final_evaluation_is_not_the_loop(void **state)
 {
     struct fixture *f = *state;
     iterate(f, loop_at(f, 10), 40, 20, 1);
-    struct loop evaluation = loop_at(f, 20);
-    uint32_t results = site_at(f, SITE_TENSOR_DATA, 20);
-    for (int batch = 0; batch < 100; batch++) {
-        iterate(f, evaluation, 1, 10, 0);
-        log_change(&f->log, results, 100 * KIB, 1);
-    }
+    iterate(f, loop_at(f, 20), 100, 10, 0);
     assert_inferred(f, 40, 10);
-    assert_text_at(fixture_report(f), "kept.0.why_kept", "later_phase");
+}
+
+static void an_optimizers_step_may_take_several_batches(void **state)
+{
+    struct fixture *f = *state;
+    struct loop_sites batches = loop_at(f, 10);
+    uint32_t optimizer = site_at(f, SITE_OPTIMIZER_STEPS, 15);
+    for (int step = 0; step < 30; step++) {
+        iterate(f, batches, 4, 20, 1);
+        log_change(&f->log, optimizer, 0, 1);
+    }
+    assert_inferred(f, 30, 15);
 }
 
 static void marked_steps_replace_inferred_ones(void **state)
 {
     struct fixture *f = *state;
-    struct loop loop = loop_at(f, 10);
+    struct loop_sites loop = loop_at(f, 10);
     uint32_t mark = site_at(f, SITE_MARKED_STEP, 15);
     for (int step = 0; step < 30; step++) {
         iterate(f, loop, 3, 20, 1);
@@ -125,7 +132,7 @@ static void marked_steps_replace_inferred_ones(void **state)
 static void steps_after_the_last_sample_are_counted(void **state)
 {
     struct fixture *f = *state;
-    struct loop loop = loop_at(f, 10);
+    struct loop_sites loop = loop_at(f, 10);
     iterate(f, loop, 40, 20, 1);
     log_change(&f->log, loop.site, 0, 3);
     assert_inferred(f, 43, 10);
@@ -134,7 +141,7 @@ static void steps_after_the_last_sample_are_counted(void **state)
 static json_t *report_of_steps(struct fixture *f, int steps, int bytes)
 {
     fixture_restart(f, (struct identity){.pid = FIXTURE_PID});
-    struct loop loop = loop_at(f, 10);
+    struct loop_sites loop = loop_at(f, 10);
     uint32_t data = site_at(f, SITE_TENSOR_DATA, 10);
     for (int step = 0; step < steps; step++) {
         iterate(f, loop, 1, 20, 1);
@@ -191,7 +198,8 @@ int main(void)
         FIXTURE_TEST(steps_are_batches_and_not_epochs),
         FIXTURE_TEST(a_loop_over_layers_is_part_of_a_step),
         FIXTURE_TEST(loading_a_data_set_is_not_the_loop),
-        FIXTURE_TEST(a_final_evaluation_may_collect_its_results),
+        FIXTURE_TEST(a_final_evaluation_is_not_the_loop),
+        FIXTURE_TEST(an_optimizers_step_may_take_several_batches),
         FIXTURE_TEST(marked_steps_replace_inferred_ones),
         FIXTURE_TEST(steps_after_the_last_sample_are_counted),
         FIXTURE_TEST(three_repeats_are_a_leak_and_two_are_only_kept),

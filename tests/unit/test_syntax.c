@@ -9,15 +9,15 @@
 
 #include <cmocka.h>
 
-// The lines of the deeds of one kind, as "1 3 4".
-static void assert_lines(const char *text, enum deed_kind kind, const char *expected)
+// The lines of the actions of one kind, as "1 3 4".
+static void assert_lines(const char *text, enum action_kind kind, const char *expected)
 {
     struct pool pool = {0};
     struct syntax syntax = syntax_parse(&pool, text);
     const char *lines = "";
-    for (size_t i = 0; i < syntax.deeds.count; i++)
-        if (syntax.deeds.items[i].kind == kind)
-            lines = pool_format(&pool, "%s%s%d", lines, *lines ? " " : "", syntax.deeds.items[i].line);
+    for (size_t i = 0; i < syntax.actions.count; i++)
+        if (syntax.actions.items[i].kind == kind)
+            lines = pool_format(&pool, "%s%s%d", lines, *lines ? " " : "", syntax.actions.items[i].line);
     assert_string_equal(lines, expected);
     pool_release(&pool);
 }
@@ -31,7 +31,7 @@ static void comments_and_strings_do_nothing(void **state)
                  "log.append(x)\n"
                  "'''\n"
                  "print(r'\\'', \"#\"); log.append(x)\n",
-                 DEED_ADDS, "6");
+                 ACTION_ADDS, "6");
 }
 
 static void every_way_to_add_is_seen(void **state)
@@ -45,7 +45,7 @@ static void every_way_to_add_is_seen(void **state)
                  "y = table[key]\n"
                  "same = table[key] == x\n"
                  "call(key=x)\n",
-                 DEED_ADDS, "1 2 3 4 5");
+                 ACTION_ADDS, "1 2 3 4 5");
 }
 
 static void every_way_to_set_an_attribute_is_seen(void **state)
@@ -58,7 +58,24 @@ static void every_way_to_set_an_attribute_is_seen(void **state)
                  "setattr(ctx, 'a', x)\n"
                  "y = ctx.a\n"
                  "f = lambda a=ctx.a: a\n",
-                 DEED_SETS_ATTRIBUTE, "1 2 3 4 5");
+                 ACTION_SETS_ATTRIBUTE, "1 2 3 4 5");
+}
+
+static void a_field_of_an_f_string_may_have_any_expression(void **state)
+{
+    (void)state;
+    static const char *const strings[] = {
+        "f\"{s.count('{')}\"",  "f\"{s.count(\"}\")}\"", "f'{x:\">{width}}'",   "f\"{x:'^9}{{\"",
+        "f'{f'{f'{'{'}'}'}'",   "f'{ {1: '{'}[1] }'",    "rf'\\{x}\\''",        "f'\\N{EM DASH}{x!r:#x}'",
+        "t'{(lambda: '(')()}'", "f'{x # it\'s {\n}'",    "f'{x if\"{\"else y}'"};
+    for (size_t i = 0; i < sizeof strings / sizeof *strings; i++) {
+        struct pool pool = {0};
+        struct syntax syntax =
+            syntax_parse(&pool, pool_format(&pool, "s = (%s)\nlog.append(s)\n", strings[i]));
+        assert_int_equal(syntax.statements.count, 2);
+        assert_int_equal(syntax.statements.items[0].tokens.end - syntax.statements.items[0].tokens.first, 5);
+        pool_release(&pool);
+    }
 }
 
 static void a_statement_has_all_its_lines_and_its_function(void **state)
@@ -91,8 +108,8 @@ static void a_broken_file_gives_only_statements_within_it(void **state)
         for (size_t length = 0; start + length < sizeof text; length++) {
             struct pool pool = {0};
             struct syntax syntax = syntax_parse(&pool, pool_copy(&pool, text + start, length));
-            for (size_t i = 0; i < syntax.deeds.count; i++)
-                assert_in_range(syntax.deeds.items[i].line, 1, 6);
+            for (size_t i = 0; i < syntax.actions.count; i++)
+                assert_in_range(syntax.actions.items[i].line, 1, 6);
             pool_release(&pool);
         }
     }
@@ -104,6 +121,7 @@ int main(void)
         cmocka_unit_test(comments_and_strings_do_nothing),
         cmocka_unit_test(every_way_to_add_is_seen),
         cmocka_unit_test(every_way_to_set_an_attribute_is_seen),
+        cmocka_unit_test(a_field_of_an_f_string_may_have_any_expression),
         cmocka_unit_test(a_statement_has_all_its_lines_and_its_function),
         cmocka_unit_test(a_broken_file_gives_only_statements_within_it),
     };

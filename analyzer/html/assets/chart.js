@@ -68,13 +68,28 @@ function makeScales(data, fromZero) {
   };
 }
 
+function drawGrid(yTicks, y) {
+  return yTicks.map(([bytes, label]) => [
+    svg("line", { class: "grid", x1: CHART.left, x2: CHART.width - CHART.right, y1: y(bytes), y2: y(bytes) }),
+    svg("text", { x: CHART.left - 8, y: y(bytes) + 4, "text-anchor": "end" }, label),
+  ]);
+}
+
+// The attributes of a picture whose cursor the keys move.
+function sliderOf(label, positions, moveBy) {
+  function keydown(event) {
+    const move = { ArrowLeft: -1, ArrowRight: 1, PageDown: -10, PageUp: 10, Home: -Infinity, End: Infinity }[event.key];
+    if (!move || event.altKey) return;
+    event.preventDefault();
+    moveBy(move);
+  }
+  return { tabindex: 0, role: "slider", "aria-label": label, "aria-valuemin": 0, "aria-valuemax": positions - 1, keydown };
+}
+
 function drawAxes(axis, { x, y, xTicks, yTicks }) {
   const floor = CHART.height - CHART.bottom;
   return [
-    yTicks.map(([bytes, label]) => [
-      svg("line", { class: "grid", x1: CHART.left, x2: CHART.width - CHART.right, y1: y(bytes), y2: y(bytes) }),
-      svg("text", { x: CHART.left - 8, y: y(bytes) + 4, "text-anchor": "end" }, label),
-    ]),
+    drawGrid(yTicks, y),
     xTicks.map((tick) => svg("text", { x: x(tick), y: floor + 17, "text-anchor": "middle" }, number(tick))),
     svg("text", { x: CHART.width / 2, y: floor + 35, "text-anchor": "middle" }, axis === STEP ? "step" : "seconds"),
   ];
@@ -98,10 +113,13 @@ const withinRun = (points, axis, x) => Math.min(Math.max(x, points[0][axis]), po
 
 function drawLevels({ points, axis, resident, levels }, { x, y, shows }) {
   const at = (point) => `${x(withinRun(points, axis, point[axis]))},${y(point[BYTES])}`;
+  // The samples seldom catch a peak within a step, so it rises from their line.
+  const below = (point) => bytesAt(points, axis, withinRun(points, axis, point[axis]));
   return [
     resident.length > 0 && resident.every((point) => shows(point[BYTES])) && svg("polyline", { class: "level resident", points: resident.map(at).join(" ") }),
     levels.filter(({ bytes }) => shows(bytes)).map(({ kind, bytes, step, seconds }) => [
       svg("line", { class: `level ${kind}`, x1: CHART.left, x2: CHART.width - CHART.right, y1: y(bytes), y2: y(bytes) }),
+      kind === "peak" && svg("path", { class: "stem", d: `M${at([step, seconds, bytes])}V${y(below([step, seconds]))}` }),
       kind === "peak" && svg("path", { class: "summit", d: `M${at([step, seconds, bytes])}l-5,-9h10Z` }),
     ]),
   ];
@@ -159,7 +177,7 @@ function drawLegend({ bands, marks, resident, levels }) {
   return html(
     "ul",
     { class: "legend" },
-    html("li", {}, html("i", { class: "stroke" }), "live bytes"),
+    html("li", {}, html("i", { class: "stroke" }), "live bytes, sampled"),
     resident.length > 0 && html("li", {}, html("i", { class: "stroke resident" }), "resident"),
     levels.map(({ kind, bytes }) => html("li", {}, html("i", { class: `stroke ${kind}` }), `${kind} ${size(bytes)}`)),
     bands.map((band) => html("li", {}, html("i", { class: `swatch ${band.colour}` }), name(band))),
@@ -189,12 +207,7 @@ function drawChart(device, shares, process) {
   const readout = html("p", { class: "readout", "aria-hidden": "true" });
   const picture = svg("svg", {
     viewBox: `0 0 ${CHART.width} ${CHART.height}`,
-    tabindex: 0,
-    role: "slider",
-    "aria-label": `Live bytes on ${device.device}`,
-    "aria-valuemin": 0,
-    "aria-valuemax": points.length - 1,
-    keydown: onKey,
+    ...sliderOf(`Live bytes on ${device.device}`, points.length, (move) => moveTo(index + move)),
     pointermove: onPointer,
   });
   let index = points.length - 1;
@@ -206,13 +219,6 @@ function drawChart(device, shares, process) {
     fill(cursor, { cx: scales.x(points[index][axis]), cy: scales.y(points[index][BYTES]) }, []);
     fill(picture, { "aria-valuenow": index, "aria-valuetext": words }, []);
     refill(readout, words);
-  }
-
-  function onKey(event) {
-    const move = { ArrowLeft: -1, ArrowRight: 1, PageDown: -10, PageUp: 10, Home: -Infinity, End: Infinity }[event.key];
-    if (!move || event.altKey) return;
-    event.preventDefault();
-    moveTo(index + move);
   }
 
   function onPointer(event) {

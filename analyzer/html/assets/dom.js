@@ -59,6 +59,9 @@ function prose(text) {
   return parts.map((part, index) => (index % 2 ? html("code", {}, part) : part));
 }
 
+// A variable, or words such as "the autograd graph".
+const holderLabel = (name) => (name.includes(" ") ? name : html("code", {}, name));
+
 // The file's name, with the whole path as its tooltip.
 function placeLabel(place) {
   const file = place.file && place.file.split("/").pop() + (place.line ? ":" + place.line : "");

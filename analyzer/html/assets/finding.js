@@ -32,7 +32,7 @@ function drawHop(hop, index, path) {
 }
 
 function drawPath(finding) {
-  const reach = wordsFor("reach", finding.reach);
+  const reach = finding.frozen ? "gc.freeze() hid this cycle from the collector." : wordsFor("reach", finding.reach);
   if (!finding.path.length) return html("p", { class: "note" }, `There is no path to show. ${reach}`);
   const isCycle = finding.path.some((hop) => hop.closes_cycle);
   const styles = new Set(finding.path.slice(1).map((hop) => edgeOf(hop)[1]));
@@ -54,7 +54,7 @@ function drawPath(finding) {
 }
 
 const drawOtherHolder = ({ path, culprit }) => [
-  html("h4", {}, "Also held here", html("span", {}, "which must let go as well")),
+  html("h4", {}, "Also held here", html("span", {}, "so remove this reference too")),
   drawStatement(culprit),
   html("ol", { class: "path" }, path.map(drawHop)),
 ];
@@ -101,7 +101,7 @@ function drawStack(finding) {
 function drawSites(finding) {
   if (!finding.sites.length) return null;
   const largest = Math.max(...finding.sites.map((site) => site.bytes));
-  const row = (site) => [sourceLine(site), meter(site.bytes / largest, "neutral"), size(site.bytes)];
+  const row = (site) => [sourceLine(site), meter(site.bytes / (largest || 1), "neutral"), size(site.bytes)];
   return [
     html("h4", {}, "Where it was allocated"),
     html("div", { class: "bare" }, table([["Line"], ["Share", "bar"], ["Size", "amount"]], finding.sites.map(row))),
@@ -116,9 +116,9 @@ function whoHasIt({ who, findings, total_bytes, shown_for }) {
 
 function drawCause(cause) {
   const { finding, unit } = cause;
-  const rate = [unit && `${size(finding.bytes)} in all`, cause.rate].filter(Boolean).join(", ");
+  const rate = [unit && `${cause.count || size(finding.bytes)} in all`, cause.rate].filter(Boolean).join(", ");
   const amount = unit ? `${unit},` : size(finding.bytes);
-  const aside = [cause.holder && [prose(cause.holder), ". "], cause.why_kept, cause.projection && `At this rate: ${cause.projection}.`];
+  const aside = [cause.holder && [prose(cause.holder), ". "], cause.why_kept, cause.error, cause.remark && ` ${cause.remark}`, cause.use && ` ${cause.use} `, cause.projection && `At this rate: ${cause.projection}.`];
   return html(
     "details",
     { class: `card finding ${cause.kind}`, id: cause.anchor, open: cause.startsOpen },

@@ -15,7 +15,7 @@ function nameCauses(causes) {
     const ordinal = (seen[cause.kind] = (seen[cause.kind] ?? 0) + 1);
     return {
       ...cause,
-      title: `${wordsFor("kind", cause.kind)} ${ordinal}`,
+      title: `${wordsFor("kind", cause.heading)} ${ordinal}`,
       anchor: `${cause.kind}-${ordinal}`,
       colour: `series-${index % SERIES_COLOURS}`,
       startsOpen: index === 0 || (cause.kind === "leaks" && index < OPEN_AT_FIRST),
@@ -29,7 +29,7 @@ function headline({ totals, absence }) {
   if (totals.out_of_memory) return ["grows", leaks ? `Out of memory, and ${leaks}` : "Out of memory"];
   if (leaks) return ["grows", `${leaks} found`];
   if (totals.grows) return ["grows", "Memory grows, and the trace does not show why"];
-  const style = { clean: "steady", slight_growth: "neutral" }[absence.kind] ?? "undecided";
+  const style = absence.kind === "clean" ? "steady" : "undecided";
   return [style, [wordsFor("absence", absence.kind), absence.cause].filter(Boolean).join(": "), absence.words];
 }
 
@@ -61,7 +61,10 @@ function listSections(view, causes) {
     const rest = shown.length < view.totals[kind] && omitted(shown.length, view.totals[kind], "finding");
     return shown.length > 0 && [kind, ...SECTIONS[kind], [shown.map(drawCause), rest]];
   };
+  const tightest = !failed.length && !view.totals.leaks && !view.totals.grows && tightestPeak(view.processes);
+  if (tightest) tightest.peak.isFirst = true;
   return [
+    tightest && ["peak", "Peak", "The most memory that was live at once.", html("div", { class: "card first" }, drawPeak(tightest.peak, view.totals.processes > 1 && tightest.process))],
     failed.length > 0 && ["out-of-memory", "Out of memory", "The last request that failed.", failed.map(drawOutOfMemory)],
     ofKind("leaks"),
     ofKind("kept"),

@@ -62,8 +62,13 @@ function drawLines(peak) {
 
 function drawHeld(peak) {
   return [
+    drawSavings(peak),
+    drawStep(peak),
     drawRoles(peak),
-    peak.earlier.map(drawEarlier),
+    peak.mapped_words && html("p", { class: "note" }, peak.mapped_words),
+    !peak.savings?.length && peak.earlier.map(drawEarlier),
+    drawPeakHolders(peak),
+    drawPhases(peak),
     drawLines(peak),
     peak.modules.length > 0 && drawFlame(treeOfModules(peak.modules), "By the module that was running"),
     leftOut(peak, "modules", "module"),
@@ -72,8 +77,8 @@ function drawHeld(peak) {
   ];
 }
 
-function drawPeak(peak) {
-  const when = [peak.step > 0 && `in step ${number(peak.step)}`, wordsFor("phase", peak.phase)].filter(Boolean).join(", ");
+function drawPeak(peak, owner) {
+  const when = [peak.step > 0 && `in step ${number(peak.step)}`, wordsFor("phase", peak.phase), owner && `in ${processName(owner)}`].filter(Boolean).join(", ");
   return html(
     "div",
     { class: "part peak" },

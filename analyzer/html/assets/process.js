@@ -100,7 +100,7 @@ function drawProcess(process, causes) {
     leftOut(process, "shares", "finding"),
     leftOut(process, "snapshots", "snapshot"),
     drawGrowth(process),
-    process.peaks?.map(drawPeak),
+    process.peaks?.map((peak) => (peak.isFirst ? html("p", { class: "part note" }, `The peak on ${peak.device} is `, html("a", { href: "#peak" }, "above"), ".") : drawPeak(peak))),
     drawResident(process),
     drawLiveAtEnd(process),
   ];

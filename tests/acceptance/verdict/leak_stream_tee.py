@@ -9,10 +9,10 @@ import torch
 def batches(n):
     for _ in range(n):
         x = torch.randn(128, 256)
-        yield x  # culprit
+        yield x
 
 
-peek, stream = itertools.tee(batches(150))
+peek, stream = itertools.tee(batches(150))  # culprit
 width = next(peek).shape[1]
 if "--fixed" in sys.argv:
     stream = batches(150)

@@ -41,7 +41,7 @@ int cuMemRelease(word handle)
 static int map(word address, size_t size, word handle)
 {
     struct object *physical = object_find(handle, PHYSICAL);
-    if (!physical || mapping_at(address))
+    if (!physical || object_around(address, MAPPING))
         return DRIVER_INVALID_VALUE;
     physical->references++;
     return object_create(&address,
@@ -78,7 +78,7 @@ int cuMemSetAccess(word address, size_t size, const void *access, size_t count)
 
 static int retain(word *handle, word address)
 {
-    const struct object *mapping = mapping_at(address);
+    const struct object *mapping = object_around(address, MAPPING);
     if (!mapping)
         return DRIVER_INVALID_VALUE;
     object_find(mapping->owner, PHYSICAL)->references++;

@@ -163,12 +163,34 @@ int cuMemFreeHost(void *memory)
 
 int cuMemHostRegister_v2(void *memory, size_t size, unsigned flags)
 {
-    DRIVER_CALL(379, DRIVER_SUCCESS, (word)memory, size, flags);
+    struct object object = {.kind = REGISTERED, .id = (word)memory, .device = ON_HOST, .size = size};
+    DRIVER_CALL(379, object_create(&(word){0}, object), (word)memory, size, flags);
 }
 
 int cuMemHostUnregister(void *memory)
 {
-    DRIVER_CALL(302, DRIVER_SUCCESS, (word)memory);
+    DRIVER_CALL(302, object_release((word)memory, REGISTERED), (word)memory);
+}
+
+static int describe_pointer(unsigned count, const int *attributes, void **answers, word address)
+{
+    const struct object *object = object_around(address, REGISTERED);
+    for (unsigned i = 0; i < count; i++)
+        if (attributes[i] == POINTER_MEMORY_TYPE)
+            *(unsigned *)answers[i] = object ? MEMORY_TYPE_HOST : 0;
+        else if (attributes[i] == POINTER_RANGE_START || attributes[i] == POINTER_RANGE_SIZE)
+            *(word *)answers[i] = !object                                ? 0
+                                  : attributes[i] == POINTER_RANGE_START ? object->id
+                                                                         : object->size;
+        else
+            return DRIVER_NOT_SUPPORTED;
+    return DRIVER_SUCCESS;
+}
+
+int cuPointerGetAttributes(unsigned count, const int *attributes, void **answers, word address)
+{
+    DRIVER_CALL(450, describe_pointer(count, attributes, answers, address), count, (word)attributes,
+                (word)answers, address);
 }
 
 // Graphs are never launched, so a node takes effect at once.

@@ -64,10 +64,10 @@ struct object *object_find(word id, enum kind kind)
     return NULL;
 }
 
-struct object *mapping_at(word address)
+struct object *object_around(word address, enum kind kind)
 {
     for (size_t i = 0; i < OBJECT_LIMIT; i++)
-        if (objects[i].kind == MAPPING && address - objects[i].id < objects[i].size)
+        if (objects[i].kind == kind && address - objects[i].id < objects[i].size)
             return &objects[i];
     return NULL;
 }

@@ -8,7 +8,20 @@
 
 enum { DEVICE_COUNT = 2, ON_HOST = -1 };
 
-enum kind { UNUSED, CONTEXT, STREAM, POOL, MEMORY, PINNED, PHYSICAL, RANGE, MAPPING, ARRAY, OTHER };
+enum kind {
+    UNUSED,
+    CONTEXT,
+    STREAM,
+    POOL,
+    MEMORY,
+    PINNED,
+    REGISTERED,
+    PHYSICAL,
+    RANGE,
+    MAPPING,
+    ARRAY,
+    OTHER
+};
 
 struct object {
     enum kind kind;
@@ -21,7 +34,7 @@ struct object {
 // All of these need the lock, which DRIVER_CALL takes. Ids are reused as soon as possible.
 int object_create(word *id, struct object object);
 struct object *object_find(word id, enum kind kind);
-struct object *mapping_at(word address);
+struct object *object_around(word address, enum kind kind);
 int object_release(word id, enum kind kind);
 void objects_end_with(word context);
 size_t device_capacity(void);

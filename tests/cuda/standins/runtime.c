@@ -17,6 +17,7 @@ enum { VERSION = 13020, DEVICE_LIMIT = 8, DEVICE_TO_HOST = 2 };
 
 static struct driver driver;
 static int (*get_proc_address)(const char *, void **, int, word, int *);
+static int (*launch_kernel)(const void *);
 static _Atomic word contexts[DEVICE_LIMIT];
 static _Thread_local int device, last_error;
 
@@ -30,6 +31,7 @@ static void load_driver(void)
 #define LOOK_UP(symbol, name, version, flags, ...)                                                           \
     get_proc_address(#name, (void **)&driver.symbol, version, flags, NULL);
     DRIVER_API(LOOK_UP)
+    launch_kernel = dlsym(library, "cuLaunchKernel");
     driver.cuInit(0);
 }
 
@@ -226,3 +228,30 @@ PUBLIC int cudaMemcpyAsync(void *to, const void *from, size_t size, int directio
         memset(to, 0, size);
     return 0;
 }
+
+PUBLIC int __cudaGetKernel(const void **kernel, const void *function)
+{
+    *kernel = function;
+    return 0;
+}
+
+PUBLIC int __cudaLaunchKernel(const void *kernel)
+{
+    loaded();
+    return kept(launch_kernel(kernel));
+}
+
+PUBLIC int cudaLaunchKernel(const void *function)
+{
+    loaded();
+    return kept(launch_kernel(function));
+}
+
+// cuBLAS chooses among its kernels by shape.
+PUBLIC int cublasSgemm_v2(void *handle, int transpose_a, int transpose_b, int rows, int columns)
+{
+    static const char kernels[64];
+    return cudaLaunchKernel(&kernels[(size_t)columns % sizeof kernels]);
+}
+
+PUBLIC __typeof__(cublasSgemm_v2) cublasGemmEx __attribute__((alias("cublasSgemm_v2")));

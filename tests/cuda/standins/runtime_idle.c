@@ -1,22 +1,5 @@
 // The rest of the runtime and of cuBLAS that PyTorch calls in the tests. None of it has to do with memory.
-#include <stdint.h>
-
-#define PUBLIC __attribute__((visibility("default")))
-
-#define DOES_NOTHING(name)                                                                                   \
-    PUBLIC int name(void)                                                                                    \
-    {                                                                                                        \
-        return 0;                                                                                            \
-    }
-
-#define MAKES_HANDLE(name)                                                                                   \
-    PUBLIC int name(void **handle)                                                                           \
-    {                                                                                                        \
-        *handle = &something;                                                                                \
-        return 0;                                                                                            \
-    }
-
-static uint64_t something;
+#include "tests/cuda/standins/idle.h"
 
 DOES_NOTHING(__cudaRegisterFatBinaryEnd)
 DOES_NOTHING(__cudaRegisterFunction)
@@ -24,9 +7,6 @@ DOES_NOTHING(__cudaRegisterVar)
 DOES_NOTHING(__cudaUnregisterFatBinary)
 DOES_NOTHING(__cudaPushCallConfiguration)
 DOES_NOTHING(__cudaPopCallConfiguration)
-DOES_NOTHING(__cudaLaunchKernel)
-MAKES_HANDLE(__cudaGetKernel)
-DOES_NOTHING(cudaLaunchKernel)
 DOES_NOTHING(cudaLaunchKernelExC)
 DOES_NOTHING(cudaFuncSetAttribute)
 DOES_NOTHING(cudaMemsetAsync)
@@ -51,17 +31,16 @@ MAKES_HANDLE(cublasCreate_v2)
 DOES_NOTHING(cublasDestroy_v2)
 DOES_NOTHING(cublasSetStream_v2)
 DOES_NOTHING(cublasSetWorkspace_v2)
+DOES_NOTHING(cublasGetMathMode)
 DOES_NOTHING(cublasSetMathMode)
 DOES_NOTHING(cublasSetSmCountTarget)
-DOES_NOTHING(cublasSgemm_v2)
-DOES_NOTHING(cublasGemmEx)
 DOES_NOTHING(cublasSgemmStridedBatched)
 DOES_NOTHING(cublasGemmStridedBatchedEx)
-DOES_NOTHING(cublasLtMatmul)
 
 PUBLIC void *__cudaRegisterFatBinary(void)
 {
-    return &something;
+    static long binary;
+    return &binary;
 }
 
 PUBLIC int cudaDeviceGetStreamPriorityRange(int *least, int *greatest)
@@ -78,9 +57,9 @@ PUBLIC int cudaPointerGetAttributes(int *type)
     return 0;
 }
 
-PUBLIC int cublasLtMatmulAlgoGetHeuristic(void *handle, void *operation, void *a, void *b, void *c, void *d,
-                                          void *preference, int wanted, void *results, int *count)
+// PyTorch and cuDNN's front end ask only for counts and versions.
+PUBLIC int cudaDeviceGetAttribute(int *value)
 {
-    *count = 1;
+    *value = 8;
     return 0;
 }

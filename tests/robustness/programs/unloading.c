@@ -5,8 +5,10 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-// The tracer exports it, and looks for a driver at each call until there is one.
-__attribute__((weak)) int cuMemFree_v2(unsigned long address);
+// The tracer exports it, and looks for PyTorch's at each call.
+__attribute__((weak)) void
+report_failure(long size, long allocated, long reserved,
+               short device) __asm__("_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE");
 
 static atomic_int loaders = 2;
 
@@ -27,7 +29,7 @@ int main(int argc, char **argv)
     for (int i = 0; i < 2 && i + 1 < argc; i++)
         pthread_create(&threads[i], NULL, load_again_and_again, argv[i + 1]);
     while (loaders)
-        cuMemFree_v2(0);
+        report_failure(0, 0, 0, 0);
     puts("ok");
     return 0;
 }

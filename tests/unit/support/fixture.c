@@ -19,7 +19,7 @@ void fixture_restart(struct fixture *fixture, struct identity identity)
 {
     empty_directory(fixture->directory);
     fixture->log = log_begin(&fixture->pool, identity);
-    fixture->heap = (struct heap){.log = &fixture->log};
+    fixture->heap = (struct mock_heap){.log = &fixture->log};
     fixture->source = 0;
 }
 
@@ -38,12 +38,19 @@ int fixture_set_up(void **state)
     return 0;
 }
 
+static void end_study(struct fixture *fixture)
+{
+    if (fixture->study.process)
+        study_end(&fixture->study);
+}
+
 int fixture_tear_down(void **state)
 {
     struct fixture *fixture = *state;
     empty_directory(fixture->directory);
     int failed = rmdir(fixture->directory);
     json_decref(fixture->documents);
+    end_study(fixture);
     pool_release(&fixture->process.pool);
     pool_release(&fixture->pool);
     free(fixture);
@@ -101,6 +108,14 @@ struct process *fixture_process(struct fixture *fixture)
 {
     assert_int_equal(fixture_read(fixture, log_file(&fixture->log)), HEADER_GOOD);
     return &fixture->process;
+}
+
+const struct study *fixture_study(struct fixture *fixture)
+{
+    end_study(fixture);
+    fixture_process(fixture)->directory = fixture->directory;
+    study_begin(&fixture->study, &fixture->process, NULL, &fixture->options);
+    return &fixture->study;
 }
 
 struct graph fixture_graph(struct fixture *fixture)

@@ -1,7 +1,7 @@
 // What a test of the analysis starts from: one process's log and heap, and an empty trace directory.
 #pragma once
 
-#include "analyzer/analysis/analysis.h"
+#include "analyzer/analysis/study.h"
 #include "analyzer/graph/ownership.h"
 #include "tests/unit/support/heap.h"
 
@@ -16,11 +16,12 @@ struct fixture {
     struct pool pool;
     const char *directory;
     struct log log;
-    struct heap heap;
+    struct mock_heap heap;
     uint64_t source; // the hash of train.py's text, if it has been given one
     struct analysis_options options;
     char error[ANALYSIS_ERROR_SIZE];
     struct process process;
+    struct study study;
     json_t *documents; // owns those that were handed out
 };
 
@@ -46,6 +47,7 @@ void fixture_snapshot(struct fixture *fixture, const char *label);
 // What follows stays valid until the test ends, but each process read replaces the last.
 enum header_state fixture_read(struct fixture *fixture, struct bytes log);
 struct process *fixture_process(struct fixture *fixture);
+const struct study *fixture_study(struct fixture *fixture);
 struct graph fixture_graph(struct fixture *fixture);
 
 // These write the log first.

@@ -6,7 +6,7 @@
 
 enum { SMALL = 64, FLOAT32 = 7 };
 
-uint32_t heap_add(struct heap *heap, struct heap_object object)
+uint32_t heap_add(struct mock_heap *heap, struct heap_object object)
 {
     object.birth = heap->log->samples;
     if (object.site)
@@ -15,22 +15,22 @@ uint32_t heap_add(struct heap *heap, struct heap_object object)
     return heap->objects.count - 1;
 }
 
-void heap_link(struct heap *heap, uint32_t from, uint32_t to, enum link link, const char *name)
+void heap_link(struct mock_heap *heap, uint32_t from, uint32_t to, enum link link, const char *name)
 {
     LIST_ADD(heap->log->encoder.pool, heap->edges, (struct heap_edge){from, to, link, name});
 }
 
-void heap_point(struct heap *heap, uint32_t from, uint32_t to)
+void heap_point(struct mock_heap *heap, uint32_t from, uint32_t to)
 {
     heap_link(heap, from, to, LINK_POINTER, NULL);
 }
 
-static uint32_t counted(struct heap *heap, enum object_class class, const char *type, uint32_t site)
+static uint32_t counted(struct mock_heap *heap, enum object_class class, const char *type, uint32_t site)
 {
     return heap_add(heap, (struct heap_object){class, OBJECT_COUNTED, type, .site = site, .size = SMALL});
 }
 
-void heap_free_site(struct heap *heap, uint32_t site)
+void heap_free_site(struct mock_heap *heap, uint32_t site)
 {
     for (struct heap_object *at = heap->objects.items; at < heap->objects.items + heap->objects.count; at++) {
         if (at->site == site) {
@@ -40,17 +40,17 @@ void heap_free_site(struct heap *heap, uint32_t site)
     }
 }
 
-uint32_t heap_globals(struct heap *heap)
+uint32_t heap_globals(struct mock_heap *heap)
 {
     return heap_add(heap, (struct heap_object){CLASS_GLOBALS, OBJECT_ROOT, "dict", .label = "__main__"});
 }
 
-uint32_t heap_python(struct heap *heap, const char *type, uint32_t site)
+uint32_t heap_python(struct mock_heap *heap, const char *type, uint32_t site)
 {
     return counted(heap, CLASS_PYTHON, type, site);
 }
 
-struct container heap_container(struct heap *heap, const char *type)
+struct container heap_container(struct mock_heap *heap, const char *type)
 {
     struct container container = {heap_python(heap, type, 0),
                                   heap_add(heap, (struct heap_object){CLASS_PYTHON_BUFFER, .size = SMALL})};
@@ -58,7 +58,7 @@ struct container heap_container(struct heap *heap, const char *type)
     return container;
 }
 
-void heap_append(struct heap *heap, struct container container, uint32_t item, uint32_t site)
+void heap_append(struct mock_heap *heap, struct container container, uint32_t item, uint32_t site)
 {
     heap_link(heap, container.object, item, LINK_REFERENCE, NULL);
     heap->objects.items[container.object].length++;
@@ -66,7 +66,7 @@ void heap_append(struct heap *heap, struct container container, uint32_t item, u
     heap->objects.items[container.store].birth = heap->log->samples;
 }
 
-struct tensor heap_tensor(struct heap *heap, uint32_t site, uint64_t bytes)
+struct tensor heap_tensor(struct mock_heap *heap, uint32_t site, uint64_t bytes)
 {
     struct tensor tensor = {.python = heap_python(heap, "torch.Tensor", 0)};
     tensor.impl = counted(heap, CLASS_TENSOR, "N3c1010TensorImplE", 0);
@@ -82,13 +82,13 @@ struct tensor heap_tensor(struct heap *heap, uint32_t site, uint64_t bytes)
     return tensor;
 }
 
-uint32_t heap_node(struct heap *heap, const char *name, uint32_t site)
+uint32_t heap_node(struct mock_heap *heap, const char *name, uint32_t site)
 {
     const char *type = pool_format(heap->log->encoder.pool, "N5torch8autograd%zu%sE", strlen(name), name);
     return counted(heap, CLASS_NODE, type, site);
 }
 
-uint32_t heap_hook(struct heap *heap, uint32_t node, uint32_t site)
+uint32_t heap_hook(struct mock_heap *heap, uint32_t node, uint32_t site)
 {
     uint32_t hook =
         heap_add(heap, (struct heap_object){CLASS_HOOK, .type = "N5torch8autograd18PyFunctionPostHookE",
@@ -101,7 +101,7 @@ uint32_t heap_hook(struct heap *heap, uint32_t node, uint32_t site)
     return function;
 }
 
-uint32_t heap_ctx(struct heap *heap, uint32_t node)
+uint32_t heap_ctx(struct mock_heap *heap, uint32_t node)
 {
     uint32_t ctx = heap_python(heap, "SquareBackward", 0);
     heap_link(heap, ctx, node, LINK_TWIN, NULL);
@@ -163,7 +163,7 @@ static void end_if_due(struct encoder *out, enum record_type type, bool last)
         end_record(out, type);
 }
 
-struct bytes heap_file(const struct heap *heap)
+struct bytes heap_file(const struct mock_heap *heap)
 {
     struct pool *pool = heap->log->encoder.pool;
     struct writer writer = {.strings = {.pool = pool}, .rest = {.pool = pool}};

@@ -20,44 +20,44 @@ struct heap_edge {
     const char *name;
 };
 
-struct heap {
+struct mock_heap {
     struct log *log;
     LIST(struct heap_object) objects;
     LIST(struct heap_edge) edges;
 };
 
 // It is born now, and its site's total in the log rises by its size.
-uint32_t heap_add(struct heap *heap, struct heap_object object);
-void heap_link(struct heap *heap, uint32_t from, uint32_t to, enum link link, const char *name);
-void heap_point(struct heap *heap, uint32_t from, uint32_t to);
+uint32_t heap_add(struct mock_heap *heap, struct heap_object object);
+void heap_link(struct mock_heap *heap, uint32_t from, uint32_t to, enum link link, const char *name);
+void heap_point(struct mock_heap *heap, uint32_t from, uint32_t to);
 
 // The site's objects lose their bytes, in the log too.
-void heap_free_site(struct heap *heap, uint32_t site);
+void heap_free_site(struct mock_heap *heap, uint32_t site);
 
 // The globals of __main__, which are a root.
-uint32_t heap_globals(struct heap *heap);
-uint32_t heap_python(struct heap *heap, const char *type, uint32_t site);
+uint32_t heap_globals(struct mock_heap *heap);
+uint32_t heap_python(struct mock_heap *heap, const char *type, uint32_t site);
 
 struct container {
     uint32_t object, store;
 };
 
-struct container heap_container(struct heap *heap, const char *type);
+struct container heap_container(struct mock_heap *heap, const char *type);
 
 // As if the container's store had been allocated anew at `site`.
-void heap_append(struct heap *heap, struct container container, uint32_t item, uint32_t site);
+void heap_append(struct mock_heap *heap, struct container container, uint32_t item, uint32_t site);
 
 struct tensor {
     uint32_t python, impl, meta, storage, data;
 };
 
-struct tensor heap_tensor(struct heap *heap, uint32_t site, uint64_t bytes);
-uint32_t heap_node(struct heap *heap, const char *name, uint32_t site);
+struct tensor heap_tensor(struct mock_heap *heap, uint32_t site, uint64_t bytes);
+uint32_t heap_node(struct mock_heap *heap, const char *name, uint32_t site);
 
 // Attaches a Python hook to a node, and returns the hook's function.
-uint32_t heap_hook(struct heap *heap, uint32_t node, uint32_t site);
+uint32_t heap_hook(struct mock_heap *heap, uint32_t node, uint32_t site);
 
 // Gives a custom Function's node its Python object, and returns that.
-uint32_t heap_ctx(struct heap *heap, uint32_t node);
+uint32_t heap_ctx(struct mock_heap *heap, uint32_t node);
 
-struct bytes heap_file(const struct heap *heap);
+struct bytes heap_file(const struct mock_heap *heap);

@@ -1,6 +1,0 @@
-#pragma once
-
-#include "analyzer/analysis/judge.h"
-
-// An entry of the report's `processes`. Call it last, as other stages add warnings.
-json_t *process_json(struct study *study, const struct judgement *judgement);

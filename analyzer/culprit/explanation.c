@@ -1,0 +1,506 @@
+#include "analyzer/culprit/explanation.h"
+
+#include "analyzer/base/text.h"
+#include "analyzer/culprit/advice.h"
+#include "analyzer/culprit/blame.h"
+#include "analyzer/culprit/carrier.h"
+#include "analyzer/holders/words.h"
+#include "analyzer/knowledge/roles.h"
+#include "analyzer/timeline/thresholds.h"
+#include "schemas/library_paths.h"
+
+const char *held_by_name(enum held_by held_by)
+{
+    static const char *const names[] = {"hook",  "ctx_attribute", "saved_tensor", "grad",   "view",
+                                        "graph", "python",        "native",       "unknown"};
+    return names[held_by];
+}
+
+const char *reach_name(enum reach reach)
+{
+    static const char *const names[] = {"rooted",      "unseen_holder", "uncollectable_cycle",
+                                        "awaiting_gc", "unreachable",   "unknown"};
+    return names[reach];
+}
+
+// What holds most of the weight of these nodes; HELD_BY_PYTHON stands for "none of the cuts".
+static enum held_by held_by_of(const struct heap *heap, const uint32_t *nodes, size_t count,
+                               const double *weights)
+{
+    double released[NEVER_RELEASED + 1] = {0};
+    double total = 0;
+    for (size_t i = 0; i < count; i++) {
+        released[heap->ownership.released_by[nodes[i]]] += weights[nodes[i]];
+        total += weights[nodes[i]];
+    }
+    enum held_by cut = HELD_BY_HOOK;
+    for (double sum = 0; cut < HELD_BY_PYTHON && 2 * (sum += released[cut]) <= total;)
+        cut++;
+    return cut;
+}
+
+// A container outweighs any one of many small items, but it is they that the path should show.
+static bool is_typical(const struct heap *heap, const struct grouping *grouping, uint32_t node,
+                       enum held_by held_by)
+{
+    if (grouping->accumulates[node])
+        return false;
+    uint8_t cut = heap->ownership.released_by[node];
+    return held_by >= HELD_BY_PYTHON ? cut == NEVER_RELEASED : cut == held_by;
+}
+
+// Stands for the names on the way to a node, which are the same in every run.
+static uint64_t hash_of_names(const struct heap *heap, const struct grouping *grouping, uint32_t node)
+{
+    enum { MOST_HOPS = 8 };
+    const struct graph *graph = &heap->graph;
+    uint64_t hash = 0;
+    for (int hops = 0; hops < MOST_HOPS && grouping->via[node] != NO_INDEX; hops++) {
+        const struct edge *edge = &graph->edges[grouping->via[node]];
+        hash = hash_string(hop_hash(graph, hash, edge),
+                           edge->kind == EDGE_CLOSURE ? node_detail(graph, node)->label : NULL);
+        node = edge->from;
+    }
+    return hash;
+}
+
+struct choice {
+    uint32_t best, rival; // the second is as good, by other names; or NO_INDEX
+};
+
+// Among the heaviest nodes that are held in the group's way, the nearest; and if possible not one of the step
+// under way, which other things hold too.
+static struct choice representative(const struct heap *heap, const struct grouping *grouping,
+                                    const struct group *group, const double *weights, enum held_by held_by)
+{
+    double heaviest = 0;
+    for (size_t i = 0; i < group->members.count; i++)
+        if (is_typical(heap, grouping, group->members.items[i], held_by) &&
+            weights[group->members.items[i]] > heaviest)
+            heaviest = weights[group->members.items[i]];
+    struct choice choice = {group->members.items[0], NO_INDEX};
+    uint64_t best_cost = UINT64_MAX;
+    uint64_t best_names = 0;
+    for (size_t i = 0; i < group->members.count; i++) {
+        uint32_t node = group->members.items[i];
+        if (!is_typical(heap, grouping, node, held_by) || weights[node] < 0.8 * heaviest)
+            continue;
+        bool in_flight = object_age(heap, node_object(&heap->graph, node)) < 2;
+        uint64_t cost = grouping->depth[node] + ((uint64_t)in_flight << 32);
+        uint64_t names = cost <= best_cost ? hash_of_names(heap, grouping, node) : 0;
+        if (cost < best_cost || (cost == best_cost && names < best_names)) {
+            choice = (struct choice){node, cost == best_cost ? choice.best : NO_INDEX};
+            best_cost = cost;
+            best_names = names;
+        } else if (cost == best_cost && names != best_names) {
+            choice.rival = node;
+        }
+    }
+    return choice;
+}
+
+static uint32_t largest_parts_site(const struct graph *graph, uint32_t node)
+{
+    const struct object *largest = node_object(graph, node);
+    EACH_PART (graph, node, part)
+        if (graph->snapshot->objects.items[*part].site &&
+            graph->snapshot->objects.items[*part].size > largest->size)
+            largest = &graph->snapshot->objects.items[*part];
+    return largest->site;
+}
+
+// The site whose nodes the next step builds on, preferring that of the history's own first node.
+static uint32_t history_site(const struct heap *heap, const struct grouping *grouping,
+                             const struct route *route, size_t grad_fn)
+{
+    enum { MOST_SEARCHED = 4096 };
+    const struct graph *graph = &heap->graph;
+    struct pool pool = {0};
+    struct map seen = {0};
+    LIST(uint32_t) queue = {0};
+    LIST_ADD(&pool, queue, route->edges.items[grad_fn]->to);
+    map_number(&pool, &seen, queue.items[0]);
+    uint32_t found = 0;
+    for (size_t at = 0; at < queue.count && at < MOST_SEARCHED && !found; at++) {
+        uint32_t node = queue.items[at];
+        const struct object *object = node_object(graph, node);
+        found = grouping->carried[object_producer(heap, object)] ? object->site : 0;
+        EACH_EDGE (graph, node, edge)
+            if (edge->kind == EDGE_NEXT_NODE && map_number(&pool, &seen, edge->to) == queue.count)
+                LIST_ADD(&pool, queue, edge->to);
+    }
+    pool_release(&pool);
+    return found;
+}
+
+// The edge into a node, or the variable before it if a cell lies between.
+static size_t edge_into(const struct graph *graph, const struct route *route, size_t hops)
+{
+    if (!hops)
+        return route->edges.count ? 0 : NO_HOP;
+    return hops - 1 - (hops > 1 && node_is_python(graph, route_node(route, hops - 1), "cell"));
+}
+
+// The first of two like attributes in a row, or NO_HOP.
+static size_t link_of_chain(const struct graph *graph, const struct route *route)
+{
+    for (size_t i = 1; i < route->edges.count; i++)
+        if (route->edges.items[i]->kind == EDGE_ATTRIBUTE &&
+            hop_hash(graph, 0, route->edges.items[i]) == hop_hash(graph, 0, route->edges.items[i - 1]))
+            return i - 1;
+    return NO_HOP;
+}
+
+// The link of a chain, or else the first edge that leads to something that the growth made.
+static size_t first_into_growth(const struct heap *heap, const struct explanation *explanation)
+{
+    const struct route *route = &explanation->route;
+    if (link_of_chain(&heap->graph, route) != NO_HOP)
+        return link_of_chain(&heap->graph, route);
+    for (size_t i = 0; i < route->edges.count; i++)
+        if (explanation_covers(explanation, node_object(&heap->graph, route->edges.items[i]->to)))
+            return i;
+    return route->edges.count ? route->edges.count - 1 : NO_HOP;
+}
+
+// The last edge that the user's own code could let go of.
+static size_t last_before_torch(const struct graph *graph, const struct route *route)
+{
+    for (size_t i = 0; i < route->edges.count; i++)
+        if (graph->nodes[route->edges.items[i]->to].kind == NODE_TENSOR ||
+            route->edges.items[i]->kind == EDGE_HOOK)
+            return edge_into(graph, route, i + 1);
+    return edge_into(graph, route, route->edges.count);
+}
+
+static bool has_many_frames(const struct heap *heap, const struct grouping *grouping,
+                            const struct group *group)
+{
+    uint32_t first = NO_INDEX;
+    for (size_t i = 0, others = 0; i < group->anchors.count; i++) {
+        uint32_t top = group->anchors.items[i];
+        while (grouping->depth[top] && grouping->via[top] != NO_INDEX)
+            top = ownership_parent(&heap->graph, grouping->via, top);
+        if (heap->graph.nodes[top].kind != NODE_FRAME)
+            return false;
+        first = i ? first : top;
+        if ((others += top != first) >= 2)
+            return true;
+    }
+    return false;
+}
+
+// One node has most of the weight.
+static bool swells(const struct group *group, const double *weights)
+{
+    double total = 0;
+    double heaviest = 0;
+    for (size_t i = 0; i < group->members.count; i++) {
+        total += weights[group->members.items[i]];
+        heaviest = weights[group->members.items[i]] > heaviest ? weights[group->members.items[i]] : heaviest;
+    }
+    return 2 * heaviest > total;
+}
+
+// One that was filled within a single repeat, as an optimizer's state is, is only a part of what is kept. A
+// ring has only the latest items, but has all that is kept.
+static bool spans_the_repeats(const struct heap *heap, const struct grouping *grouping,
+                              const struct growth_seen *growth, uint32_t container)
+{
+    struct span filled = grouping->items[container].filled;
+    struct span seen = growth->births;
+    seen.first++;
+    return grouping->accumulates[container] && (grouping->below[container] > BULK * growth->bytes ||
+                                                4 * timeline_work(heap->timeline, CLOCK_ALLOCATIONS, filled) >
+                                                    timeline_work(heap->timeline, CLOCK_ALLOCATIONS, seen));
+}
+
+// More work has passed since its last item than it took to fill.
+static bool has_stopped(const struct heap *heap, const struct grouping *grouping, uint32_t container)
+{
+    struct span filled = grouping->items[container].filled;
+    return timeline_work(heap->timeline, CLOCK_ALLOCATIONS,
+                         (struct span){filled.last + 1, heap->note->sample}) >
+           timeline_work(heap->timeline, CLOCK_ALLOCATIONS, filled);
+}
+
+// An early snapshot may show only a container's first item.
+static bool has_first_item(const struct heap *heap, const struct grouping *grouping,
+                           const struct growth_seen *growth, const struct explanation *explanation,
+                           size_t hops)
+{
+    const struct route *route = &explanation->route;
+    uint32_t node = route_node(route, hops);
+    return hops < route->edges.count && hops < route_find(route, EDGE_GRAD_FN, 0) &&
+           route->edges.items[hops]->kind == EDGE_ITEM && 4 * grouping->below[node] > growth->bytes &&
+           node_detail(&heap->graph, node)->length <= 2 &&
+           node_object(&heap->graph, node)->birth < explanation->since &&
+           (node_object(&heap->graph, route_node(route, hops + 1))->birth >= explanation->since ||
+            node_may_be_recycled(&heap->graph, route_node(route, hops + 1))) &&
+           !node_is_python(&heap->graph, node, "tuple");
+}
+
+// In hops, or NO_HOP. If most of the growth is yet to come, what fills inside the first item is only a part
+// of it.
+static size_t find_container(const struct heap *heap, const struct grouping *grouping,
+                             const struct growth_seen *growth, const struct explanation *explanation)
+{
+    const struct route *route = &explanation->route;
+    size_t young = NO_HOP;
+    for (size_t hops = 0; hops <= route->edges.count; hops++) {
+        uint32_t node = route_node(route, hops);
+        if (spans_the_repeats(heap, grouping, growth, node))
+            return young != NO_HOP && growth->is_early && has_stopped(heap, grouping, node) ? young : hops;
+        if (young == NO_HOP && !explanation->history_site &&
+            has_first_item(heap, grouping, growth, explanation, hops))
+            young = hops;
+    }
+    // It may be made anew in each repeat, with a copy of every item.
+    for (size_t hops = 0; young == NO_HOP && !explanation->history_site && hops < route->edges.count;
+         hops++) {
+        uint32_t node = route_node(route, hops);
+        if (heap->graph.nodes[node].kind == NODE_PYTHON && grouping->items[node].count >= REPEATS_TO_PASS &&
+            grouping->items[node].are_even && grouping->below[node] > BULK * growth->bytes)
+            return hops;
+    }
+    return young;
+}
+
+static void find_mechanism(struct heap *heap, const struct grouping *grouping, const struct group *group,
+                           const double *weights, const struct growth_seen *growth,
+                           struct explanation *explanation)
+{
+    const struct graph *graph = &heap->graph;
+    struct route *route = &explanation->route;
+    size_t grad_fn = route_find(route, EDGE_GRAD_FN, 0);
+    explanation->history_site =
+        growth && grad_fn != NO_HOP ? history_site(heap, grouping, route, grad_fn) : 0;
+    size_t container = growth && !growth->swells && !growth->is_chain
+                           ? find_container(heap, grouping, growth, explanation)
+                           : NO_HOP;
+    if (route->cycle_length) {
+        explanation->mechanism = MECHANISM_CYCLE;
+    } else if (explanation->reach == REACH_UNREACHABLE) {
+        explanation->mechanism = MECHANISM_LOST;
+    } else if (!growth) {
+        route->to_break = last_before_torch(graph, route);
+        for (size_t hops = route->to_break + 1; hops > 1; hops--) // the exception, before its first traceback
+            if (hops <= route->edges.count && node_is_python(graph, route_node(route, hops), "traceback"))
+                route->to_break = hops - 2;
+    } else if (container != NO_HOP) {
+        explanation->mechanism = MECHANISM_CONTAINER;
+        explanation->container = container;
+        explanation->bound = node_detail(graph, route_node(route, container))->most;
+        if (!explanation->bound && container &&
+            has_role(edge_words(heap, route->edges.items[container - 1]), ROLE_QUEUE_STORE))
+            explanation->bound = node_detail(graph, route_node(route, container - 1))->most;
+        // Where hooks pile up, it is each hook that should go; otherwise, the container.
+        bool holds_hooks =
+            graph->nodes[route_node(route, container)].kind > NODE_NATIVE && container < route->edges.count;
+        holds_hooks |= container && container < route->edges.count &&
+                       route->edges.items[container - 1]->kind == EDGE_HOOK;
+        route->to_break = holds_hooks ? container : edge_into(graph, route, container);
+    } else if (explanation->history_site) {
+        explanation->mechanism = MECHANISM_HISTORY;
+        route->to_break = grad_fn;
+    } else if (has_many_frames(heap, grouping, group)) {
+        explanation->mechanism = MECHANISM_FRAMES;
+        route->to_break = 0;
+    } else if (growth->swells || swells(group, weights)) {
+        explanation->mechanism = MECHANISM_SWELLS;
+        route->to_break = last_before_torch(graph, route);
+    } else {
+        route->to_break = first_into_growth(heap, explanation);
+    }
+}
+
+// A cache's bound holds for its entries, and not for what grows inside one.
+static uint64_t bound_of_cache(const struct heap *heap, const struct explanation *explanation)
+{
+    const struct route *route = &explanation->route;
+    size_t last = explanation->mechanism == MECHANISM_CONTAINER ? explanation->container : route->to_break;
+    for (size_t hops = last ? last - 1 : 0; last != NO_HOP && hops <= last; hops++)
+        if (has_role(node_type(&heap->graph, route_node(route, hops)), ROLE_CACHE))
+            return node_detail(&heap->graph, route_node(route, hops))->most;
+    return 0;
+}
+
+// No cut releases it, so it is a matter of whose references those are, at the place where the memory piles
+// up.
+static bool is_native(const struct heap *heap, const struct explanation *explanation)
+{
+    const struct graph *graph = &heap->graph;
+    const struct route *route = &explanation->route;
+    if (explanation->reach == REACH_UNREACHABLE || !process_runs_python(heap->process))
+        return true;
+    size_t hops = explanation->mechanism == MECHANISM_CONTAINER ? explanation->container
+                  : route->to_break == NO_HOP                   ? 0
+                                                                : route->to_break;
+    enum node_kind holder = graph->nodes[route_node(route, hops)].kind;
+    enum node_kind held = graph->nodes[route_node(route, hops + (hops < route->edges.count))].kind;
+    if (explanation->mechanism == MECHANISM_SWELLS || (holder == NODE_PYTHON && held == NODE_NATIVE))
+        holder = held;
+    if (holder == NODE_NATIVE && explanation->mechanism == MECHANISM_SWELLS && hops < route->edges.count)
+        return route->edges.items[hops]->kind == EDGE_POINTER || graph->nodes[route->start].kind > NODE_FRAME;
+    return holder == NODE_NATIVE || holder == NODE_STATIC || holder == NODE_NATIVE_FRAME ||
+           (explanation->reach == REACH_UNSEEN_HOLDER && graph->nodes[route->start].wrapper == NO_INDEX &&
+            holder != NODE_PYTHON);
+}
+
+const struct edge *explanation_hook_edge(const struct explanation *explanation)
+{
+    const struct route *route = &explanation->route;
+    size_t hops = explanation->container;
+    if (explanation->mechanism != MECHANISM_CONTAINER)
+        return NULL;
+    if (hops < route->edges.count && route->edges.items[hops]->kind == EDGE_HOOK)
+        return route->edges.items[hops];
+    return hops && route->edges.items[hops - 1]->kind == EDGE_HOOK ? route->edges.items[hops - 1] : NULL;
+}
+
+// From Python, nobody can break a pointer inside native code, unless they wrote that code.
+static bool can_be_broken(struct heap *heap, const struct edge *edge)
+{
+    enum node_kind source = heap->graph.nodes[edge->from].kind;
+    if (source == NODE_STATIC || source == NODE_NATIVE_FRAME) {
+        const char *module = node_detail(&heap->graph, edge->from)->file;
+        return module && !path_is_library(module) && !has_role(file_name_of(module), ROLE_INTERPRETER);
+    }
+    if (edge->kind != EDGE_POINTER && edge->kind != EDGE_STORAGE && edge->kind != EDGE_NEXT_NODE)
+        return true;
+    struct place made = node_birthplace(heap, edge->from);
+    return made.stack && heap->process->stacks.items[made.stack].kind == FRAME_NATIVE;
+}
+
+static void mark_what_can_be_broken(struct heap *heap, struct route *route)
+{
+    while (process_runs_python(heap->process) && route->to_break != NO_HOP &&
+           !can_be_broken(heap, route->edges.items[route->to_break]))
+        route->to_break--; // from the first edge to NO_HOP
+}
+
+// Where every item of a container is larger than the last, no one of them is to blame.
+static void mark_container_of_swelling_items(const struct graph *graph, const struct grouping *grouping,
+                                             struct explanation *explanation)
+{
+    struct route *route = &explanation->route;
+    if (explanation->mechanism != MECHANISM_SWELLS || !route->to_break || route->to_break == NO_HOP)
+        return;
+    const struct edge *marked = route->edges.items[route->to_break];
+    explanation->items_swell = marked->kind == EDGE_ITEM && grouping->items[marked->from].count > 1 &&
+                               grouping->items[marked->from].are_even;
+    if (explanation->items_swell)
+        route->to_break = edge_into(graph, route, route->to_break);
+}
+
+static struct explanation explain_node(struct heap *heap, const struct grouping *grouping,
+                                       const struct group *group, const double *weights,
+                                       const struct growth_seen *growth, enum held_by held_by, uint32_t node)
+{
+    struct explanation explanation = {
+        .held_by = held_by, .mechanism = MECHANISM_KEPT, .since = group->oldest};
+    explanation.route = route_to(&heap->pool, heap, grouping->via, node);
+    explanation.reach = heap->ownership.reach[explanation.route.start];
+    explanation.site = largest_parts_site(&heap->graph, node);
+    find_mechanism(heap, grouping, group, weights, growth, &explanation);
+    if (growth && !explanation.bound)
+        explanation.bound = bound_of_cache(heap, &explanation);
+    if (explanation.held_by == HELD_BY_PYTHON && is_native(heap, &explanation))
+        explanation.held_by = HELD_BY_NATIVE;
+    explanation.known = known_for(heap, &explanation, growth);
+    culprit_find(heap, &explanation);
+    explanation.suspect = explanation.route.to_break;
+    mark_container_of_swelling_items(&heap->graph, grouping, &explanation);
+    mark_what_can_be_broken(heap, &explanation.route);
+    explanation.known = known_for(heap, &explanation, growth); // the remedy depends on what is marked
+    return explanation;
+}
+
+// The nearest nodes of a chain show none of its links. Returns one like `node` that may show two, or
+// NO_INDEX.
+static uint32_t further_down(const struct grouping *grouping, const struct group *group,
+                             const double *weights, uint32_t node)
+{
+    for (size_t i = 0; i < group->members.count; i++)
+        if (grouping->depth[group->members.items[i]] == grouping->depth[node] + 2 &&
+            2 * weights[group->members.items[i]] > weights[node])
+            return group->members.items[i];
+    return NO_INDEX;
+}
+
+// The same memory as `first` explains, by a longer or another path. The first stays on for its id.
+static struct explanation in_place_of(struct heap *heap, struct explanation first, struct explanation better)
+{
+    *(better.rival = POOL_NEW(&heap->pool, struct explanation, 1)) = first;
+    return better;
+}
+
+// A container may have only the newest links of a chain. It is then full, or one item stands for many.
+static bool may_hold_chain(const struct heap *heap, const struct grouping *grouping,
+                           const struct explanation *explanation)
+{
+    uint32_t container = route_node(&explanation->route, explanation->container);
+    return explanation->mechanism == MECHANISM_CONTAINER &&
+           (explanation->bound ? node_detail(&heap->graph, container)->length >= explanation->bound
+                               : !grouping->items[container].are_even);
+}
+
+// Not every container that piles the memory up is the thing to change.
+static bool look_past_container(struct heap *heap, const struct grouping *grouping,
+                                struct explanation *explanation)
+{
+    const struct inquiry inquiry = {heap, &heap->graph, explanation, &explanation->route};
+    if (!blame_unfinished(&inquiry) &&
+        !(explanation->mechanism == MECHANISM_CONTAINER && blame_heavy_field(&inquiry, grouping)))
+        return false;
+    explanation->suspect = explanation->route.to_break;
+    explanation->known = known_for(heap, explanation, true);
+    return true;
+}
+
+struct explanation explain(struct heap *heap, const struct grouping *grouping, const struct group *group,
+                           const double *weights, const struct growth_seen *growth)
+{
+    enum held_by held_by = held_by_of(heap, group->members.items, group->members.count, weights);
+    struct choice choice = representative(heap, grouping, group, weights, held_by);
+    struct explanation explanation =
+        explain_node(heap, grouping, group, weights, growth, held_by, choice.best);
+    uint32_t further =
+        growth && (explanation.mechanism == MECHANISM_KEPT || may_hold_chain(heap, grouping, &explanation))
+            ? further_down(grouping, group, weights, choice.best)
+            : NO_INDEX;
+    bool shows_chain = link_of_chain(&heap->graph, &explanation.route) != NO_HOP;
+    further = shows_chain && growth && may_hold_chain(heap, grouping, &explanation) ? choice.best : further;
+    if (further != NO_INDEX && (!shows_chain || explanation.mechanism == MECHANISM_CONTAINER)) {
+        struct growth_seen chain = *growth;
+        chain.is_chain = true;
+        struct explanation deeper = explain_node(heap, grouping, group, weights, &chain, held_by, further);
+        if (link_of_chain(&heap->graph, &deeper.route) != NO_HOP)
+            return in_place_of(heap, explanation, deeper);
+    }
+    struct explanation better = explanation;
+    if (growth && look_past_container(heap, grouping, &better))
+        return in_place_of(heap, explanation, better);
+    struct grouping lasting = *grouping;
+    lasting.via = growth && explanation.mechanism == MECHANISM_KEPT
+                      ? via_lasting_holder(heap, grouping->via, &explanation.route)
+                      : NULL;
+    if (lasting.via) {
+        struct explanation kept = explain_node(heap, &lasting, group, weights, growth, held_by, choice.best);
+        kept.borrowing_depth = node_detail(&heap->graph, explanation.route.start)->length;
+        return in_place_of(heap, explanation, kept);
+    }
+    lasting.via =
+        explanation.mechanism == MECHANISM_HISTORY ? via_carrier(heap, grouping, &explanation.route) : NULL;
+    if (lasting.via) {
+        struct explanation carried =
+            explain_node(heap, &lasting, group, weights, growth, held_by, choice.best);
+        if (carried.mechanism == MECHANISM_HISTORY)
+            return in_place_of(heap, explanation, carried);
+    }
+    if (choice.rival != NO_INDEX) {
+        explanation.rival = POOL_NEW(&heap->pool, struct explanation, 1);
+        *explanation.rival = explain_node(heap, grouping, group, weights, growth, held_by, choice.rival);
+    }
+    return explanation;
+}

@@ -1,0 +1,361 @@
+#include "analyzer/findings/credit.h"
+
+#include "analyzer/findings/trial.h"
+#include "analyzer/holders/words.h"
+#include "analyzer/knowledge/roles.h"
+#include "analyzer/timeline/thresholds.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MOST_EXPLAINED = 256, MOST_TRIED = 16 }; // the smaller ones still count
+
+// What one group has of one producer.
+struct holding {
+    uint32_t producer, group;
+    uint32_t site; // of its largest object
+    uint64_t largest;
+    struct span births;
+    double bytes;
+    double share;       // of the generations in `births`...
+    struct span others; // ...but for these, which the snapshot shows with other holders only
+};
+
+struct candidate {
+    struct finding finding;
+    uint32_t group;
+    struct span births;
+};
+
+struct credit {
+    struct pool pool;
+    struct findings *findings;
+    struct heap *heap;
+    struct pile *piles;
+    double *stays; // by object: its bytes that are of a pile
+    struct grouping grouping;
+    LIST(struct holding) holdings;
+    struct candidate *candidates; // by group
+    bool is_outdated;
+};
+
+// By the exit, PyTorch still caches pinned memory whose tensors have died, and live cycles have become
+// garbage.
+static bool tells_its_holder(const struct heap *heap, uint32_t index)
+{
+    return !heap->note->after_work ||
+           (object_site(heap, &heap->snapshot.objects.items[index])->kind != SITE_PINNED &&
+            heap->ownership.reach[heap->graph.node_of[index]] != REACH_AWAITING_GC);
+}
+
+// Of a generation that the snapshot has, the share that survived. A summary's birth stands for its
+// neighbours'.
+static double share_that_stays(const struct pile *pile, const struct object *object, double in_snapshot)
+{
+    if (pile->turnover != TURNOVER_KEEPS)
+        return 1;
+    double bytes = pile_in(pile, (struct span){object->birth, object->birth}).bytes;
+    return object->count > 1 ? bytes > 0 : fmin(1, bytes / fmax(in_snapshot, 1));
+}
+
+// Returns the weights of the nodes.
+static double *weigh_what_stays(struct credit *credit, const bool *wanted)
+{
+    const struct heap *heap = credit->heap;
+    const struct object *objects = heap->snapshot.objects.items;
+    size_t count = heap->snapshot.objects.count;
+    struct map numbers = {0};
+    uint32_t *generation_of = POOL_NEW(&credit->pool, uint32_t, count);
+    double *in_snapshot = POOL_NEW(&credit->pool, double, count);
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t producer = object_producer(heap, &objects[i]);
+        if (wanted[producer])
+            in_snapshot[generation_of[i] =
+                            map_number(&credit->pool, &numbers, producer << 32 | objects[i].birth)] +=
+                (double)objects[i].size;
+    }
+    double *weights = POOL_NEW(&credit->pool, double, heap->graph.count);
+    double *sure = POOL_NEW(&credit->pool, double, heap->timeline->producers.count);
+    double *unsure = POOL_NEW(&credit->pool, double, heap->timeline->producers.count);
+    credit->stays = POOL_NEW(&credit->pool, double, count);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t producer = object_producer(heap, &objects[i]);
+        if (wanted[producer] && credit->piles[producer].bytes > 0 && tells_its_holder(heap, i))
+            credit->stays[i] =
+                (double)objects[i].size *
+                share_that_stays(&credit->piles[producer], &objects[i], in_snapshot[generation_of[i]]);
+        (credit->stays[i] >= BULK * (double)objects[i].size ? sure : unsure)[producer] += credit->stays[i];
+    }
+    // Where only some of a generation survives, nothing tells which. So those that survive whole speak for
+    // it.
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t producer = object_producer(heap, &objects[i]);
+        if (credit->stays[i] < BULK * (double)objects[i].size && sure[producer] > unsure[producer])
+            credit->stays[i] = 0;
+        weights[heap->graph.node_of[i]] += credit->stays[i];
+    }
+    return weights;
+}
+
+static int by_producer_then_size(const void *a, const void *b)
+{
+    const struct holding *first = a;
+    const struct holding *second = b;
+    int order = first->producer != second->producer ? DESCENDING(second->producer, first->producer)
+                                                    : DESCENDING(first->bytes, second->bytes);
+    return order ? order : DESCENDING(second->group, first->group);
+}
+
+static void add_object(struct credit *credit, struct map *numbers, uint32_t group, uint32_t index)
+{
+    const struct object *object = &credit->heap->snapshot.objects.items[index];
+    uint32_t producer = object_producer(credit->heap, object);
+    uint32_t at = map_number(&credit->pool, numbers, (uint64_t)group << 32 | producer);
+    if (at == credit->holdings.count)
+        LIST_ADD(&credit->pool, credit->holdings, (struct holding){producer, group, .births = SPAN_NONE});
+    struct holding *holding = &credit->holdings.items[at];
+    holding->bytes += credit->stays[index];
+    holding->site = object->size >= holding->largest ? object->site : holding->site;
+    holding->largest = object->size >= holding->largest ? object->size : holding->largest;
+    span_widen(&holding->births, object->birth);
+    span_widen(&credit->candidates[group].births, object->birth);
+}
+
+static void list_holdings(struct credit *credit)
+{
+    struct map numbers = {0};
+    for (uint32_t number = 0; number < credit->grouping.groups.count; number++) {
+        const struct group *group = &credit->grouping.groups.items[number];
+        credit->candidates[number] = (struct candidate){.group = number, .births = SPAN_NONE};
+        for (size_t i = 0; i < group->members.count; i++)
+            EACH_PART (&credit->heap->graph, group->members.items[i], part)
+                if (credit->stays[*part] > 0)
+                    add_object(credit, &numbers, number, *part);
+    }
+    LIST_SORT(credit->holdings, by_producer_then_size);
+}
+
+// Without Python, every local variable is a value on a stack. But a leftover pointer leads to little.
+static bool has_no_name(const struct credit *credit, const struct group *group)
+{
+    return group->is_passing &&
+           (process_runs_python(credit->heap->process) || group->members.count <= 2 * group->anchors.count);
+}
+
+// Moves the holdings that are piles to the front, and returns how many they are. The others have one item,
+// such as that of the run under way. A value on a frame's stack says nothing of where later items go.
+static size_t find_piles(const struct credit *credit, struct holding *holdings, size_t count,
+                         bool only_containers)
+{
+    const struct pile *pile = &credit->piles[holdings->producer];
+    const struct timeline *timeline = credit->heap->timeline;
+    struct series runs = runs_of_statement(timeline, timeline->producers.items[holdings->producer].statement);
+    runs = runs_during(runs, pile_span(pile)) > 1 && !only_containers ? runs : (struct series){0};
+    size_t found = 0;
+    size_t oldest = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct holding holding = holdings[i];
+        const struct group *group = &credit->grouping.groups.items[holding.group];
+        struct span births = only_containers ? credit->candidates[holding.group].births : holding.births;
+        oldest = holding.births.first < holdings[oldest].births.first ? i : oldest;
+        if (births.first < births.last &&
+            (!runs.count || runs_in(runs, (struct span){births.first + 1, births.last})) &&
+            !has_no_name(credit, group) &&
+            (!only_containers || credit->grouping.accumulates[group->anchors.items[0]] ||
+             group->anchors.count >= REPEATS_TO_PASS)) {
+            holdings[i] = holdings[found];
+            holdings[found++] = holding;
+        }
+    }
+    // One object may swell; and of two items, the second may not have reached its holder yet.
+    struct pile seen = pile_in(pile, (struct span){0, credit->heap->note->sample});
+    bool is_young =
+        runs_during(runs, pile_span(&seen)) == 2 && pile->generations.count > seen.generations.count;
+    if (found || only_containers ||
+        !(pile->turnover == TURNOVER_RENEWS || (pile->turnover == TURNOVER_KEEPS && is_young)))
+        return found;
+    holdings[0] = holdings[oldest];
+    return !has_no_name(credit, &credit->grouping.groups.items[holdings[0].group]);
+}
+
+// The share of its items that a group's container had, the last time that it was read while the pile still
+// grew; or NAN. `until` is that sample.
+static double length_since(const struct credit *credit, const struct group *group, const struct pile *pile,
+                           int64_t *until)
+{
+    const struct heap *heap = credit->heap;
+    const struct detail *container = node_detail(&heap->graph, group->anchors.items[0]);
+    struct span since = {heap->note->sample, pile_span(pile).last - 1};
+    double share = NAN;
+    for (size_t i = 0; group->anchors.count == 1 && container->address && i < heap->process->lengths.count;
+         i++) {
+        const struct length *length = &heap->process->lengths.items[i];
+        if (length->address == container->address && span_has(since, length->sample)) {
+            share = (double)length->items / fmax((double)container->length, 1);
+            *until = length->sample;
+        }
+    }
+    return share;
+}
+
+static double share_of(const struct holding *holding, int64_t birth)
+{
+    return span_has(holding->births, birth) && !span_has(holding->others, birth) ? holding->share : 0;
+}
+
+// A holder has the generations that it was seen with. One that has some of the latest is credited with those
+// after the snapshot too, unless its length shows otherwise.
+static void credit_producer(struct credit *credit, struct holding *holdings, size_t count,
+                            bool only_containers)
+{
+    const struct heap *heap = credit->heap;
+    struct pile *pile = &credit->piles[holdings->producer];
+    struct pile seen = pile_in(pile, (struct span){0, heap->note->sample});
+    double held = 0;
+    for (size_t i = 0; i < count; i++)
+        held += holdings[i].bytes;
+    struct series runs =
+        runs_of_statement(heap->timeline, heap->timeline->producers.items[holdings->producer].statement);
+    bool refills =
+        pile->turnover != TURNOVER_KEEPS &&
+        (turnover_grows(pile->turnover) || runs_in(runs, (struct span){heap->note->sample + 1, INT64_MAX}));
+    if (!refills && 2 * held < seen.bytes) // its holder has gone, as by the exit
+        return;
+    count = find_piles(credit, holdings, count, only_containers);
+    // Items that each have a holder of their own are no pile, unless more keep coming.
+    if (!count && (pile->turnover != TURNOVER_KEEPS || seen.generations.count < 2 ||
+                   runs_in(runs, (struct span){heap->note->sample + 1, pile_span(pile).last}) >= 2))
+        return;
+    int64_t latest = 0;
+    int64_t until = 0;
+    // What outlived its container's emptying has another holder by now.
+    for (size_t i = count; pile->turnover == TURNOVER_KEEPS && i--;) {
+        if (!(length_since(credit, &credit->grouping.groups.items[holdings[i].group], pile, &until) < 0.5))
+            continue;
+        holdings[i] = holdings[--count];
+        credit->is_outdated |= !count;
+        if (!count)
+            return;
+    }
+    for (size_t i = 0; i < count; i++)
+        latest = holdings[i].births.last > latest ? holdings[i].births.last : latest;
+    // Blocks without a stack are anybody's, so they are credited at the pace that was seen.
+    bool is_anybodys = !heap->process->sites.items[holdings->site].stack;
+    for (struct holding *holding = holdings; holding < holdings + count; holding++) {
+        double within = pile_in(pile, holding->births).bytes;
+        holding->share =
+            pile->turnover == TURNOVER_KEEPS ? holding->bytes / fmax(within, holding->bytes) : holding->bytes;
+        holding->others = (struct span){holding->births.last + 1, latest};
+        bool still_gains =
+            2 * pile_in(&seen, (struct span){holding->births.last + 1, latest}).bytes <= within;
+        double length = length_since(credit, &credit->grouping.groups.items[holding->group], pile, &until);
+        still_gains &= !(length <= 1 &&
+                         4 * pile_in(pile, (struct span){heap->note->sample + 1, until}).bytes > seen.bytes);
+        if (pile->turnover != TURNOVER_KEEPS ||
+            (count == 1 && holding->births.first <= pile_reaching(&seen, 0.5)))
+            holding->births.first = 0;
+        if (pile->turnover != TURNOVER_KEEPS || (still_gains && !only_containers))
+            holding->births.last = is_anybodys ? heap->note->sample : INT64_MAX;
+    }
+    struct pile rest = {pile->turnover, .swells = pile->swells};
+    struct pile *parts = POOL_NEW(&credit->pool, struct pile, count + 1);
+    for (size_t g = 0; g < pile->generations.count; g++) {
+        struct generation generation = pile->generations.items[g];
+        double all = 0;
+        for (size_t i = 0; i < count; i++)
+            all += share_of(&holdings[i], generation.birth);
+        double whole = pile->turnover != TURNOVER_KEEPS || 2 * all >= 1 ? all : 1;
+        for (size_t i = 0; i < count; i++) {
+            double share = all > 0 ? share_of(&holdings[i], generation.birth) / whole : 0;
+            pile_add(
+                &credit->pool, &parts[i],
+                (struct generation){generation.birth, share * generation.bytes, share * generation.blocks});
+        }
+        if (generation.birth > heap->note->sample && all < whole)
+            pile_add(&credit->findings->pool, &rest,
+                     (struct generation){generation.birth, (1 - all) * generation.bytes,
+                                         (1 - all) * generation.blocks});
+    }
+    for (size_t i = 0; i < count; i++) {
+        parts[i].turnover = pile->turnover;
+        parts[i].swells = pile->swells;
+        parts[i].let_go = pile->let_go * parts[i].bytes / pile->bytes;
+        finding_add_pile(credit->findings, &credit->candidates[holdings[i].group].finding, holdings[i].site,
+                         &parts[i]);
+    }
+    *pile = rest;
+}
+
+static void describe_container(const struct credit *credit, const struct explanation *explanation,
+                               struct finding *finding)
+{
+    struct heap *heap = credit->heap;
+    const struct route *route = &explanation->route;
+    uint32_t container = route_node(route, explanation->container);
+    const struct items *held = &credit->grouping.items[container];
+    if (held->count >= 2 && held->are_even && heap->graph.nodes[container].kind == NODE_PYTHON)
+        finding->items = held->count * finding->bytes / credit->grouping.below[container];
+    finding->bound = explanation->bound;
+    for (size_t hops = 0; hops < explanation->container; hops++)
+        finding->is_model = has_role(edge_words(heap, route->edges.items[hops]), ROLE_LAYER_TABLE);
+}
+
+static int by_bytes(const void *a, const void *b)
+{
+    const struct candidate *first = a;
+    const struct candidate *second = b;
+    int order = DESCENDING(first->finding.bytes, second->finding.bytes);
+    return order ? order : DESCENDING(second->group, first->group);
+}
+
+static void add_findings(struct credit *credit)
+{
+    struct heap *heap = credit->heap;
+    const struct grouping *grouping = &credit->grouping;
+    if (grouping->groups.count)
+        qsort(credit->candidates, grouping->groups.count, sizeof *credit->candidates, by_bytes);
+    for (size_t i = 0; i < grouping->groups.count && credit->candidates[i].finding.bytes > 0; i++) {
+        struct finding *finding = &credit->candidates[i].finding;
+        const struct group *group = &grouping->groups.items[credit->candidates[i].group];
+        finding->device = heap->process->sites.items[finding->shares.items[0].site].device;
+        if (i >= MOST_EXPLAINED) {
+            finding_without_path(finding, heap->places, NULL);
+            findings_add(credit->findings, *finding);
+            continue;
+        }
+        bool has_survivors = finding->pile.turnover == TURNOVER_KEEPS;
+        struct pile seen = pile_in(&finding->pile, (struct span){0, heap->note->sample});
+        struct growth_seen growth = {has_survivors ? pile_span(&seen) : credit->candidates[i].births,
+                                     has_survivors ? seen.bytes : group->weight,
+                                     has_survivors && seen.bytes < BULK * finding->bytes,
+                                     .swells = finding->pile.swells};
+        struct explanation explanation = explain(heap, grouping, group, grouping->weights, &growth);
+        finding->bound = explanation.bound;
+        if (explanation.mechanism == MECHANISM_CONTAINER)
+            describe_container(credit, &explanation, finding);
+        finding->holder = group->signature;
+        finding_explain(finding, heap, &explanation);
+        finding->is_aliased = group_is_aliased(&heap->graph, group);
+        if (i < MOST_TRIED && NEGLIGIBLE * finding->bytes >= credit->candidates[0].finding.bytes)
+            trial_run(finding, heap, grouping, group, &explanation, &growth);
+        findings_add(credit->findings, *finding);
+    }
+}
+
+bool credit_holders(struct findings *findings, struct heap *heap, struct pile *piles, const bool *wanted,
+                    bool only_containers)
+{
+    struct credit credit = {.findings = findings, .heap = heap, .piles = piles};
+    credit.grouping = groups_find(&credit.pool, heap, weigh_what_stays(&credit, wanted));
+    credit.candidates = POOL_NEW(&credit.pool, struct candidate, credit.grouping.groups.count);
+    list_holdings(&credit);
+    for (size_t first = 0, end = 0; first < credit.holdings.count; first = end) {
+        while (end < credit.holdings.count &&
+               credit.holdings.items[end].producer == credit.holdings.items[first].producer)
+            end++;
+        credit_producer(&credit, &credit.holdings.items[first], end - first, only_containers);
+    }
+    add_findings(&credit);
+    pool_release(&credit.pool);
+    return !credit.is_outdated;
+}

@@ -1,0 +1,73 @@
+#include "analyzer/growth/history.h"
+
+// Takes what died at a point from the generation `born`, and then from the ones before it.
+static void kill(struct history *history, struct amount *alive, size_t born, size_t point,
+                 struct amount amount, int64_t later_runs)
+{
+    int64_t sample = history->level.points[point].sample;
+    bool is_exact = history->has_own_runs && later_runs >= 0;
+    int64_t run = runs_by(history, sample - 1) + (is_exact ? later_runs : 0);
+    run = run < runs_by(history, sample) ? run : runs_by(history, sample);
+    for (born++; born-- && amount.bytes > 0;) {
+        int64_t bytes = alive[born].bytes < amount.bytes ? alive[born].bytes : amount.bytes;
+        if (bytes <= 0)
+            continue;
+        int64_t blocks = bytes == alive[born].bytes || alive[born].blocks < amount.blocks ? alive[born].blocks
+                                                                                          : amount.blocks;
+        LIST_ADD(&history->pool, history->deaths,
+                 (struct death){born, point, run, is_exact, {bytes, blocks}});
+        alive[born] = (struct amount){alive[born].bytes - bytes, alive[born].blocks - blocks};
+        amount = (struct amount){amount.bytes - bytes, amount.blocks > blocks ? amount.blocks - blocks : 0};
+    }
+}
+
+// Where deaths were not recorded, as in older traces and in a killed process's last moments, a fall is taken
+// from the youngest blocks.
+static void replay(struct history *history, const struct producer *producer)
+{
+    struct amount *alive = POOL_NEW(&history->pool, struct amount, history->level.count);
+    history->born = POOL_NEW(&history->pool, struct amount, history->level.count);
+    history->deaths.items = POOL_NEW(&history->pool, struct death, 0); // null has no end to compare with
+    const struct fate *death = producer->deaths;
+    for (size_t i = 0; i < history->level.count; i++) {
+        const struct point *point = &history->level.points[i];
+        struct amount born = {point->amount.bytes - level_before(history, i).bytes,
+                              point->amount.blocks - level_before(history, i).blocks};
+        for (; death < producer->deaths + producer->death_count && death->sample <= point->sample; death++) {
+            size_t earlier = series_in(history->level, (struct span){0, death->birth}).count;
+            if (earlier && earlier <= i)
+                kill(history, alive, earlier - 1, i, death->amount, death->run);
+            born = (struct amount){born.bytes + death->amount.bytes, born.blocks + death->amount.blocks};
+        }
+        history->highest = point->amount.bytes > history->highest ? point->amount.bytes : history->highest;
+        if (born.bytes < 0 && i)
+            kill(history, alive, i - 1, i, (struct amount){-born.bytes, born.blocks < 0 ? -born.blocks : 0},
+                 -1);
+        if (born.bytes > 0)
+            history->born[i] = alive[i] = (struct amount){born.bytes, born.blocks > 0 ? born.blocks : 0};
+    }
+}
+
+struct history history_of(const struct timeline *timeline, const struct loop *steps,
+                          const struct producer *producer)
+{
+    struct history history = {.timeline = timeline,
+                              .level = series_in(producer->series, (struct span){0, timeline->period.last})};
+    struct series own = runs_of_statement(timeline, producer->statement);
+    struct span life = {history.level.points[0].sample, history.level.points[history.level.count - 1].sample};
+    history.has_own_runs = runs_during(own, life) > 1;
+    history.runs = history.has_own_runs ? own : steps->kind ? steps->runs : (struct series){0};
+    history.births_end = history.level.count;
+    // After the run that made it, a private pool's idle part rises only as the pool's tensors die.
+    if (history.has_own_runs && timeline->process->sites.items[producer->site].kind == SITE_DEVICE_POOL)
+        while (history.births_end > 1 &&
+               !runs_in(own, (struct span){history.level.points[history.births_end - 2].sample + 1,
+                                           history.level.points[history.births_end - 1].sample}))
+            history.births_end--;
+    // Blocks without a stack are also those of whatever runs after the steps.
+    while (!timeline->process->sites.items[producer->site].stack && steps->kind && history.births_end > 1 &&
+           history.level.points[history.births_end - 1].sample > steps->span.last)
+        history.births_end--;
+    replay(&history, producer);
+    return history;
+}

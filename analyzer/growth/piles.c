@@ -1,0 +1,363 @@
+#include "analyzer/growth/piles.h"
+
+#include "analyzer/growth/history.h"
+#include "analyzer/growth/trend.h"
+#include "analyzer/timeline/thresholds.h"
+
+#include <math.h>
+
+void pile_add(struct pool *pool, struct pile *pile, struct generation generation)
+{
+    if (generation.bytes <= 0)
+        return;
+    size_t at = pile->generations.count;
+    while (at && pile->generations.items[at - 1].birth >= generation.birth)
+        at--;
+    pile->bytes += generation.bytes;
+    if (at < pile->generations.count && pile->generations.items[at].birth == generation.birth) {
+        pile->generations.items[at].bytes += generation.bytes;
+        pile->generations.items[at].blocks += generation.blocks;
+        return;
+    }
+    LIST_ADD(pool, pile->generations, generation);
+    memmove(pile->generations.items + at + 1, pile->generations.items + at,
+            (pile->generations.count - 1 - at) * sizeof generation);
+    pile->generations.items[at] = generation;
+}
+
+struct pile pile_in(const struct pile *pile, struct span span)
+{
+    struct pile part = {pile->turnover, .swells = pile->swells};
+    for (size_t i = 0; i < pile->generations.count; i++) {
+        if (!span_has(span, pile->generations.items[i].birth))
+            continue;
+        part.generations.items =
+            part.generations.count++ ? part.generations.items : pile->generations.items + i;
+        part.bytes += pile->generations.items[i].bytes;
+    }
+    return part;
+}
+
+int64_t pile_reaching(const struct pile *pile, double share)
+{
+    double bytes = 0;
+    for (size_t i = 0; i < pile->generations.count; i++)
+        if ((bytes += pile->generations.items[i].bytes) >= share * pile->bytes)
+            return pile->generations.items[i].birth;
+    return pile_span(pile).last;
+}
+
+// Whether it died before the last run of the interval that ends at a point.
+static bool was_replaced(const struct history *history, const struct death *death, size_t point)
+{
+    return death->died < point || (death->died == point && death->is_exact &&
+                                   death->run < runs_by(history, history->level.points[point].sample));
+}
+
+static int64_t life_of(const struct history *history, const struct death *death)
+{
+    return death->run - runs_by(history, history->level.points[death->born].sample);
+}
+
+// What is alive of the generations before a point, as the interval that ends there begins, or as its last run
+// does.
+static struct amount *alive_before(struct history *history, size_t point, bool until_last_run)
+{
+    struct amount *alive = POOL_NEW(&history->pool, struct amount, point + 1);
+    memcpy(alive, history->born, point * sizeof *alive);
+    for (const struct death *death = history->deaths.items;
+         death < history->deaths.items + history->deaths.count; death++) {
+        if (until_last_run ? was_replaced(history, death, point) : death->died < point) {
+            alive[death->born].bytes -= death->amount.bytes;
+            alive[death->born].blocks -= death->amount.blocks;
+        }
+    }
+    for (size_t i = 0; i < point && history->level.points[i].sample < history->timeline->period.first; i++)
+        alive[i] = (struct amount){0};
+    return alive;
+}
+
+static int64_t runs_at_point(const struct history *history, size_t point)
+{
+    int64_t sample = history->level.points[point].sample;
+    int64_t runs = runs_by(history, sample) - runs_by(history, sample - 1);
+    return runs > 1 ? runs : 1;
+}
+
+static void add_up_to(struct pool *pool, struct pile *pile, const struct history *history, size_t point,
+                      struct amount amount, double most)
+{
+    double share = fmin(1, most / fmax((double)amount.bytes, 1));
+    if (history->level.points[point].sample >= history->timeline->period.first)
+        pile_add(pool, pile,
+                 (struct generation){history->level.points[point].sample, share * (double)amount.bytes,
+                                     share * (double)amount.blocks});
+}
+
+// The most runs that began in the life of a block that was replaced by a point; -1 if none was.
+static int64_t longest_life(const struct history *history, size_t point)
+{
+    int64_t longest = -1;
+    for (const struct death *death = history->deaths.items;
+         death < history->deaths.items + history->deaths.count; death++)
+        if (was_replaced(history, death, point) && life_of(history, death) > longest)
+            longest = life_of(history, death);
+    return longest;
+}
+
+// A total may be negative, where one thread's free was logged before another's allocation.
+static double blocks_per_byte(struct amount amount)
+{
+    return amount.blocks > 0 ? (double)amount.blocks / fmax((double)amount.bytes, (double)amount.blocks) : 0;
+}
+
+// The survivors that are over twice as old as any block that has died. Younger ones count as far as those
+// set the pace. What dies from the last birth on was not replaced, so the end of a program undoes nothing.
+static struct pile survivors(struct pool *pool, struct history *history, size_t last, int64_t life)
+{
+    const struct point *points = history->level.points;
+    struct amount *alive = alive_before(history, last, true);
+    struct pile pile = {.turnover = TURNOVER_KEEPS};
+    size_t young = 0;
+    for (; young < last && (life <= 0 || runs_between(history, young, last) > 2 * life); young++)
+        add_up_to(pool, &pile, history, young, alive[young], INFINITY);
+    size_t oldest = series_in(history->level, (struct span){0, pile_span(&pile).first}).count - 1;
+    if (pile.generations.count < (life < 0 ? 1U : 2U) ||
+        (life >= 0 && runs_between(history, oldest, last) < 1))
+        return (struct pile){0};
+    int64_t begun = runs_by(history, pile_span(&pile).first - 1);
+    int64_t ended = runs_by(history, points[young].sample - 1);
+    size_t middle = 0;
+    while (2 * runs_by(history, points[middle].sample) <= begun + ended && middle + 1 < young)
+        middle++;
+    double pace = pile_in(&pile, (struct span){points[middle].sample, INT64_MAX}).bytes /
+                  fmax((double)(ended - runs_by(history, points[middle].sample - 1)), 1);
+    for (; young < last; young++)
+        add_up_to(pool, &pile, history, young, alive[young], pace * (double)runs_at_point(history, young));
+    // The last generation may have been born and freed between two samples.
+    struct amount newest = history->born[last];
+    bool is_whole = points[last].amount.bytes >= level_before(history, last).bytes;
+    double most = life < 0 && is_whole ? INFINITY : pace * (double)runs_at_point(history, last);
+    if (!is_whole && points[last].high - level_before(history, last).bytes > newest.bytes) {
+        newest.bytes = points[last].high - level_before(history, last).bytes;
+        newest.blocks = llround((double)newest.bytes * blocks_per_byte(level_before(history, last)));
+    }
+    add_up_to(pool, &pile, history, last, newest, most);
+    return runs_by(history, pile_span(&pile).last) > runs_by(history, pile_span(&pile).first)
+               ? pile
+               : (struct pile){0};
+}
+
+static struct trend trend_between(struct history *history, size_t first, size_t end, bool of_lows)
+{
+    LIST(struct level) levels = {0};
+    for (const struct point *point = history->level.points + first; point < history->level.points + end;
+         point++) {
+        // A sample may catch a value beside its successor, and a block that is resized is gone for a moment.
+        int64_t bytes = of_lows || 4 * point->low > point->amount.bytes ? point->low : point->amount.bytes;
+        if (point->sample >= history->timeline->period.first)
+            LIST_ADD(&history->pool, levels,
+                     (struct level){(double)runs_by(history, point->sample), (double)bytes});
+    }
+    return trend_of(levels.items, levels.count);
+}
+
+// Whether, before a point, it lost half or so of its items in one go when it had a good share of its most.
+static bool was_emptied(const struct history *history, size_t last)
+{
+    for (size_t i = 1; i < last; i++)
+        if (4 * level_before(history, i).bytes >= history->highest &&
+            5 * history->level.points[i].low < 3 * level_before(history, i).bytes)
+            return true;
+    return false;
+}
+
+// Since its items began to be replaced.
+static bool number_keeps_rising(struct history *history, size_t last, int64_t life)
+{
+    size_t first = last;
+    int64_t died = 0;
+    for (const struct death *death = history->deaths.items;
+         death < history->deaths.items + history->deaths.count; death++) {
+        if (death->died >= last || 2 * life_of(history, death) < life)
+            continue;
+        first = death->died < first ? death->died : first;
+        died += death->amount.blocks;
+    }
+    int64_t gained = level_before(history, last).blocks - level_before(history, first).blocks;
+    struct trend floors = trend_between(history, first, last, true);
+    return gained >= REPEATS_TO_FAIL &&
+           ((life > 1 && gained > died) || (floors.rises && floors.slices > REPEATS_TO_PASS));
+}
+
+// Since it first had as many items as at the end. A few sizes may rise by chance, but hardly as far.
+static bool size_keeps_rising(struct history *history, size_t last)
+{
+    size_t end = last + (history->level.points[last].amount.bytes > level_before(history, last).bytes);
+    int64_t items = INT64_MAX;
+    for (size_t i = end - end / 4; i && i <= end; i++)
+        items = level_before(history, i).blocks < items ? level_before(history, i).blocks : items;
+    size_t full = 0;
+    while (full < end && history->level.points[full].amount.blocks < items)
+        full++;
+    struct trend sizes = trend_between(history, full, end, false);
+    if (!sizes.rises)
+        return false;
+    // Samples may also catch ever larger temporaries, but not in run after run.
+    bool doubles = sizes.first > 0 && sizes.last >= 2 * sizes.first &&
+                   runs_between(history, full, end - 1) < 2 * (int64_t)sizes.slices;
+    return (sizes.slices > REPEATS_TO_PASS + 1 || doubles) &&
+           blocks_per_byte(level_before(history, end)) < blocks_per_byte(history->level.points[full].amount);
+}
+
+// What each generation added to the least that was alive from then on.
+static struct pile rises_of_floor(struct pool *pool, struct history *history, size_t last)
+{
+    const struct point *points = history->level.points;
+    size_t end = last + (points[last].amount.bytes > level_before(history, last).bytes);
+    struct amount *floors = POOL_NEW(&history->pool, struct amount, end + 1);
+    for (size_t i = end; i--;)
+        floors[i + 1] =
+            i + 1 == end || points[i].amount.bytes < floors[i + 2].bytes ? points[i].amount : floors[i + 2];
+    struct pile pile = {.turnover = TURNOVER_RENEWS};
+    for (size_t i = 0; i < end; i++)
+        add_up_to(
+            pool, &pile, history, i,
+            (struct amount){floors[i + 1].bytes - floors[i].bytes, floors[i + 1].blocks - floors[i].blocks},
+            INFINITY);
+    // The last generation may have been freed before the next sample.
+    double pace = pile.bytes / fmax((double)(runs_by(history, points[last].sample - 1) -
+                                             runs_by(history, pile_span(&pile).first - 1)),
+                                    1);
+    if (end == last)
+        add_up_to(pool, &pile, history, last, (struct amount){points[last].high - floors[end].bytes, 0},
+                  pace * (double)runs_at_point(history, last));
+    return pile;
+}
+
+// At the high where its oldest items had outlived the most runs.
+static struct pile fullest(struct pool *pool, struct history *history, size_t last)
+{
+    const struct point *points = history->level.points;
+    struct pile pile = {.turnover = was_emptied(history, last) ? TURNOVER_EMPTIES : TURNOVER_REPLACES};
+    struct amount *alive = POOL_NEW(&history->pool, struct amount, last + 1);
+    const struct death *death = history->deaths.items;
+    size_t best = 0;
+    int64_t oldest_age = -1;
+    for (size_t i = 0, oldest = 0; i <= last; i++) {
+        for (alive[i] = history->born[i];
+             death < history->deaths.items + history->deaths.count && death->died == i; death++)
+            alive[death->born].bytes -= death->amount.bytes;
+        while (oldest < i && NEGLIGIBLE * alive[oldest].bytes <= history->born[oldest].bytes)
+            oldest++;
+        int64_t age = runs_by(history, points[i].sample) - runs_by(history, points[oldest].sample);
+        if (2 * points[i].amount.bytes >= history->highest && age > oldest_age) {
+            best = i;
+            oldest_age = age;
+        }
+    }
+    alive = alive_before(history, best + 1, false);
+    for (size_t i = 0; i <= best; i++)
+        add_up_to(pool, &pile, history, i, alive[i], INFINITY);
+    return pile;
+}
+
+// The last point with a birth at which it had at least so much; 0 if there is none.
+static size_t last_birth(const struct history *history, int64_t least)
+{
+    size_t point = history->births_end;
+    while (--point && (history->level.points[point].high < least ||
+                       (!history->born[point].bytes &&
+                        history->level.points[point].high <= level_before(history, point).bytes)))
+        continue;
+    return point;
+}
+
+static struct pile growth_until(struct pool *pool, struct history *history, size_t last)
+{
+    int64_t life = longest_life(history, last);
+    struct pile pile = survivors(pool, history, last, life);
+    if (pile.turnover || life < 0)
+        return pile;
+    if (life > REPEATS_TO_FAIL && was_emptied(history, last))
+        return pile;
+    bool are_more = number_keeps_rising(history, last, life);
+    if (are_more || size_keeps_rising(history, last)) {
+        pile = rises_of_floor(pool, history, last);
+        pile.swells = !are_more;
+    }
+    return pile;
+}
+
+// Whether a generation died whole by a sample, and left the older ones alive.
+static bool died_alone(const struct history *history, int64_t birth, int64_t until)
+{
+    size_t born = series_in(history->level, (struct span){0, birth}).count - 1;
+    int64_t own = 0;
+    int64_t older = 0;
+    for (size_t i = 0; i < history->deaths.count; i++) {
+        const struct death *death = &history->deaths.items[i];
+        if (death->born <= born && death->died > born && history->level.points[death->died].sample <= until)
+            *(death->born == born ? &own : &older) += death->amount.bytes;
+    }
+    return own && own == history->born[born].bytes && !older && level_before(history, born).bytes > 0;
+}
+
+// A statement's first runs may be counted as one, so that their pile seems a temporary and the next one new.
+static bool was_filled_before(const struct history *history, const struct pile *pile,
+                              const struct loop *steps)
+{
+    struct series before = series_in(history->level, (struct span){0, pile_span(pile).first - 1});
+    bool was_as_full = false;
+    for (size_t i = 0; i < before.count; i++)
+        was_as_full |= before.points[i].amount.blocks >= (int64_t)pile->generations.count &&
+                       2 * (double)before.points[i].amount.bytes > pile->bytes;
+    return was_as_full && steps->kind >= LOOP_OPTIMIZER && !before.points[before.count - 1].amount.bytes &&
+           pile_span(pile).last < steps->span.last && !series_at(history->level, steps->span.last).bytes;
+}
+
+struct pile pile_of_producer(struct pool *pool, const struct timeline *timeline, const struct loop *steps,
+                             uint32_t number)
+{
+    const struct producer *producer = &timeline->producers.items[number];
+    if (series_in(producer->series, timeline->period).count < 2)
+        return (struct pile){0};
+    struct history history = history_of(timeline, steps, producer);
+    // The same code may run a little more once its pile is gone.
+    size_t last = last_birth(&history, 0);
+    size_t last_high = last_birth(&history, history.highest / 2);
+    struct pile pile = growth_until(pool, &history, last);
+    while (pile.turnover == TURNOVER_KEEPS && pile.generations.count > 1 &&
+           died_alone(&history, pile_span(&pile).last, steps->span.last))
+        pile.bytes -= pile.generations.items[--pile.generations.count].bytes;
+    if (last_high < last && NEGLIGIBLE * pile.bytes < (double)history.highest) {
+        struct pile earlier = growth_until(pool, &history, last_high);
+        pile = earlier.bytes > pile.bytes ? earlier : pile;
+    }
+    if (pile.turnover == TURNOVER_KEEPS && was_filled_before(&history, &pile, steps))
+        pile.turnover = TURNOVER_EMPTIES;
+    if (!pile.turnover && longest_life(&history, last_high) >= REPEATS_TO_FAIL)
+        pile = fullest(pool, &history, last_high);
+    if (turnover_grows(pile.turnover) && pile_span(&pile).last < steps->span.last)
+        pile.let_go = fmax(pile.bytes - (double)series_at(history.level, steps->span.last - 1).bytes, 0);
+    pool_release(&history.pool);
+    return pile;
+}
+
+struct pile pile_of_leftovers(struct pool *pool, const struct timeline *timeline, const struct loop *steps,
+                              uint32_t number)
+{
+    const struct producer *producer = &timeline->producers.items[number];
+    struct span span = steps->kind ? steps->span : timeline->period;
+    struct pile pile = {.turnover = TURNOVER_KEEPS};
+    if (!series_in(producer->series, span).count)
+        return (struct pile){0};
+    struct history history = history_of(timeline, steps, producer);
+    size_t end = series_in(history.level, (struct span){0, span.last}).count;
+    const struct amount *alive = alive_before(&history, end, false);
+    for (size_t i = 0; i < end && longest_life(&history, end - 1) < 0; i++)
+        if (history.level.points[i].sample >= span.first)
+            add_up_to(pool, &pile, &history, i, alive[i], INFINITY);
+    pool_release(&history.pool);
+    return pile.generations.count ? pile : (struct pile){0};
+}

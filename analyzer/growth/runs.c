@@ -1,0 +1,260 @@
+#include "analyzer/growth/runs.h"
+
+#include "analyzer/knowledge/roles.h"
+#include "analyzer/timeline/thresholds.h"
+#include "analyzer/trace/outline.h"
+
+#include <stdlib.h>
+
+static int64_t total_of(struct series runs)
+{
+    return runs.count ? runs.points[runs.count - 1].amount.blocks : 0;
+}
+
+const struct nesting *runs_nesting(const struct timeline *timeline, uint32_t stack)
+{
+    struct frame_runs *first = &timeline->frames[timeline->frames[stack].statement];
+    if (!first->has_nesting) {
+        bool is_user = stack_is_users(timeline->process, stack);
+        first->nesting =
+            nesting_of(timeline->places, is_user ? place_of_stack(timeline->places, stack, &is_user)
+                                         : timeline->process->stacks.items[stack].kind == FRAME_PYTHON
+                                             ? place_of_frame(timeline->places, stack)
+                                             : (struct place){0});
+        first->has_nesting = true;
+    }
+    return &first->nesting;
+}
+
+// Otherwise it may be called by a loop in C, as map() has.
+static bool is_called_by_name(const struct timeline *timeline, uint32_t stack)
+{
+    const struct process *process = timeline->process;
+    const struct stack *frame = &process->stacks.items[stack];
+    if (timeline->counted[frame->parent] != frame->parent)
+        return false;
+    const struct statement *call = frame->parent ? runs_nesting(timeline, frame->parent)->statement : NULL;
+    if (!call || frame->kind != FRAME_PYTHON || *process->functions.items[frame->code].name == '<')
+        return true;
+    for (const struct token *token = call->tokens.first; token + 1 < call->tokens.end; token++)
+        if (token_is(token, process->functions.items[frame->code].name) && token_is(token + 1, "("))
+            return true;
+    return false;
+}
+
+int runs_depth(const struct timeline *timeline, uint32_t stack)
+{
+    const struct stack *stacks = timeline->process->stacks.items;
+    int depth = 0;
+    for (; stack; stack = timeline->counted[stacks[stack].parent]) {
+        const struct nesting *nesting = runs_nesting(timeline, stack);
+        depth += nesting->depth + nesting->is_header + nesting->is_comprehension +
+                 !is_called_by_name(timeline, stack);
+    }
+    return depth;
+}
+
+uint32_t runs_entry_of(const struct timeline *timeline, uint32_t stack, const struct statement *statement)
+{
+    const struct stack *stacks = timeline->process->stacks.items;
+    uint32_t entry = 0;
+    for (uint32_t other = timeline->frames[stacks[stack].parent].first_child; other;
+         other = timeline->frames[other].sibling)
+        if (timeline->frames[other].runs.count && stacks[other].kind == FRAME_PYTHON &&
+            stacks[other].code == stacks[stack].code && (int)stacks[other].place >= statement->first_line &&
+            (int)stacks[other].place <= statement->last_line)
+            entry = other;
+    return entry;
+}
+
+static bool runs_once_in_a_call(const struct timeline *timeline, uint32_t stack)
+{
+    const struct process *process = timeline->process;
+    const struct nesting *nesting = runs_nesting(timeline, stack);
+    const struct stack *frame = &process->stacks.items[stack];
+    if (nesting->depth || (frame->kind == FRAME_PYTHON && *process->functions.items[frame->code].name == '<'))
+        return false;
+    return !(nesting->is_comprehension || nesting->is_header) ||
+           (nesting->statement && runs_entry_of(timeline, stack, nesting->statement) == stack);
+}
+
+static int by_total(const void *a, const void *b)
+{
+    return DESCENDING(total_of(*(const struct series *)a), total_of(*(const struct series *)b));
+}
+
+// A call that allocates nothing itself is seen only through the statements of the function that it calls.
+static void count_calls(const struct timeline *timeline, uint32_t caller)
+{
+    struct frame_runs *frames = timeline->frames;
+    int64_t most = 0;
+    for (uint32_t callee = frames[caller].first_child; callee; callee = frames[callee].sibling)
+        most = total_of(frames[callee].runs) > most ? total_of(frames[callee].runs) : most;
+    if (most <= total_of(frames[caller].runs))
+        return;
+    struct pool pool = {0};
+    LIST(struct series) once = {0};
+    for (uint32_t callee = frames[caller].first_child; callee; callee = frames[callee].sibling)
+        if (total_of(frames[callee].runs) > 1 && runs_once_in_a_call(timeline, callee))
+            LIST_ADD(&pool, once, frames[callee].runs);
+    LIST_SORT(once, by_total);
+    if (once.count && total_of(once.items[(once.count - 1) / 2]) > total_of(frames[caller].runs))
+        frames[caller].runs = once.items[(once.count - 1) / 2];
+    pool_release(&pool);
+}
+
+// Had the statement run again, its first expression would have too, for as long as that was seen at all.
+static bool repeats_within_statement(const struct timeline *timeline, uint32_t stack, struct series repeats)
+{
+    const struct nesting *nesting = runs_nesting(timeline, stack);
+    uint32_t entry = nesting->statement && !nesting->is_comprehension
+                         ? runs_entry_of(timeline, stack, nesting->statement)
+                         : stack;
+    struct series runs = timeline->frames[entry].runs;
+    return entry != stack && total_of(runs) > 1 &&
+           2 * series_at(repeats, runs.points[runs.count - 1].sample).blocks > total_of(repeats);
+}
+
+// A statement that lies in no loop cannot have run again, so its repeats are of a loop inside the call.
+static void add_repeats(const struct timeline *timeline)
+{
+    const struct process *process = timeline->process;
+    struct pool pool = {0};
+    bool *loops_inside = POOL_NEW(&pool, bool, process->stacks.count);
+    for (uint32_t i = 1; i < process->sites.count; i++)
+        loops_inside[process->sites.items[i].stack] |= process->sites.items[i].kind == SITE_INNER_LOOP;
+    for (uint32_t i = 1; i < process->sites.count; i++) {
+        uint32_t stack = process->sites.items[i].stack;
+        struct series *runs = &timeline->frames[stack].runs;
+        if (process->sites.items[i].kind == SITE_REPEATS && runs->count && !loops_inside[stack] &&
+            (process->version > 2 || total_of(*runs) == 1) && runs_depth(timeline, stack) &&
+            !repeats_within_statement(timeline, stack, timeline->sites[i]))
+            *runs = runs_sum(timeline, (struct series[]){*runs, timeline->sites[i]}, 2);
+    }
+    pool_release(&pool);
+}
+
+void runs_prepare(struct timeline *timeline)
+{
+    const struct process *process = timeline->process;
+    struct frame_runs *frames = timeline->frames =
+        POOL_NEW(timeline->pool, struct frame_runs, process->stacks.count);
+    // Cancelling the tasks that are left is an exit handler's work.
+    for (uint32_t i = 1; i < process->stacks.count; i++) {
+        const struct stack *frame = &process->stacks.items[i];
+        frames[i].is_of_exit = frames[frame->parent].is_of_exit ||
+                               (frame->kind == FRAME_PYTHON &&
+                                has_role(process->functions.items[frame->code].name, ROLE_CANCELS_TASKS));
+    }
+    for (uint32_t i = 1; i < process->sites.count; i++) {
+        const struct site *site = &process->sites.items[i];
+        frames[site->stack].makes_tensors |= site->kind == SITE_TENSOR;
+        if (site->kind == SITE_RUNS && timeline->counted[site->stack] == site->stack &&
+            !frames[site->stack].is_of_exit)
+            frames[site->stack].runs = timeline->sites[i];
+    }
+    struct pool pool = {0};
+    struct map expressions = {0};
+    uint32_t *firsts = POOL_NEW(&pool, uint32_t, process->stacks.count);
+    for (uint32_t i = 1; i < process->stacks.count; i++) {
+        uint32_t *first = &firsts[map_number(&pool, &expressions, frame_hash(process, 0, i))];
+        frames[i].statement = *first ? *first : (*first = i);
+        if (*first != i) {
+            frames[i].next_alike = frames[*first].next_alike;
+            frames[*first].next_alike = i;
+        }
+        frames[i].sibling = frames[process->stacks.items[i].parent].first_child;
+        frames[process->stacks.items[i].parent].first_child = i;
+    }
+    pool_release(&pool);
+    add_repeats(timeline);
+    for (uint32_t i = process->stacks.count; i-- > 1;) {
+        frames[process->stacks.items[i].parent].makes_tensors |= frames[i].makes_tensors;
+        if (frames[i].runs.count)
+            count_calls(timeline, i);
+    }
+}
+
+static int by_sample(const void *a, const void *b)
+{
+    return DESCENDING(((const struct point *)b)->sample, ((const struct point *)a)->sample);
+}
+
+struct series runs_sum(const struct timeline *timeline, const struct series *all, size_t count)
+{
+    if (count <= 1)
+        return count ? all[0] : (struct series){0};
+    struct pool pool = {0};
+    LIST(struct point) changes = {0};
+    for (const struct series *runs = all; runs < all + count; runs++) {
+        struct amount before = {0};
+        for (const struct point *point = runs->points; point && point < runs->points + runs->count;
+             before = point++->amount)
+            LIST_ADD(&pool, changes,
+                     (struct point){point->sample, .amount = {point->amount.bytes - before.bytes,
+                                                              point->amount.blocks - before.blocks}});
+    }
+    LIST_SORT(changes, by_sample);
+    LIST(struct point) points = {0};
+    struct amount total = {0};
+    for (size_t i = 0; i < changes.count; i++) {
+        total = (struct amount){total.bytes + changes.items[i].amount.bytes,
+                                total.blocks + changes.items[i].amount.blocks};
+        if (i + 1 == changes.count || changes.items[i + 1].sample != changes.items[i].sample)
+            LIST_ADD(timeline->pool, points, (struct point){changes.items[i].sample, .amount = total});
+    }
+    pool_release(&pool);
+    return (struct series){points.items, points.count};
+}
+
+struct series runs_of_statement(const struct timeline *timeline, uint32_t stack)
+{
+    struct frame_runs *first = &timeline->frames[timeline->frames[stack].statement];
+    if (!first->has_all_runs) {
+        struct pool pool = {0};
+        LIST(struct series) all = {0};
+        for (uint32_t each = timeline->frames[stack].statement; each;
+             each = timeline->frames[each].next_alike)
+            if (timeline->frames[each].runs.count)
+                LIST_ADD(&pool, all, timeline->frames[each].runs);
+        first->all_runs = runs_sum(timeline, all.items, all.count);
+        first->has_all_runs = true;
+        pool_release(&pool);
+    }
+    return first->all_runs;
+}
+
+bool runs_are_work(const struct timeline *timeline, uint32_t stack, struct series runs, struct span span)
+{
+    int64_t bytes = series_at(runs, span.last).bytes - series_at(runs, span.first - 1).bytes;
+    bool has_no_bytes = !series_at(runs, INT64_MAX).bytes; // as before trace version 3
+    return runs_in(runs, span) >= REPEATS_TO_PASS &&
+           (bytes >= LEAST_WORK || has_no_bytes || timeline->frames[stack].makes_tensors);
+}
+
+static bool any_are_work(const struct process *process)
+{
+    struct pool pool = {0};
+    struct amount *runs = POOL_NEW(&pool, struct amount, process->sites.count);
+    bool are_work = false;
+    for (size_t i = 0; i < process->deltas.count && !are_work; i++) {
+        const struct delta *delta = &process->deltas.items[i];
+        struct amount *total = &runs[delta->site];
+        *total = (struct amount){total->bytes + delta->bytes, total->blocks + delta->blocks};
+        are_work = process->sites.items[delta->site].kind == SITE_RUNS && total->blocks >= REPEATS_TO_PASS &&
+                   (total->bytes >= LEAST_WORK || process_made_tensors(process));
+    }
+    pool_release(&pool);
+    return are_work;
+}
+
+bool runs_of_process_are_work(struct process *outline)
+{
+    if (!outline->did_work) {
+        struct process process;
+        outline_expand(outline, &process);
+        outline->did_work = any_are_work(&process) ? 1 : -1;
+        pool_release(&process.pool);
+    }
+    return outline->did_work > 0;
+}

@@ -1,0 +1,280 @@
+#include "analyzer/growth/steps.h"
+
+#include "analyzer/knowledge/roles.h"
+#include "analyzer/timeline/thresholds.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+int64_t loop_step_at(const struct timeline *timeline, const struct loop *loop, int64_t sample)
+{
+    return runs_in(loop->runs, (struct span){timeline->period.first, sample});
+}
+
+static struct loop loop_of(int kind, uint32_t stack, struct series runs, struct span span)
+{
+    struct series within = series_in(runs, span);
+    if (!within.count)
+        return (struct loop){.span = {0, -1}};
+    return (struct loop){kind,
+                         stack,
+                         runs,
+                         {within.points[0].sample, within.points[within.count - 1].sample},
+                         .steps = runs_in(runs, span)};
+}
+
+// Its place is that of the statement that made the most.
+static struct loop counted_steps(const struct timeline *timeline, enum site_kind counter, int kind)
+{
+    const struct process *process = timeline->process;
+    struct pool pool = {0};
+    LIST(struct series) all = {0};
+    uint32_t busiest = 0;
+    for (uint32_t site = 1; site < process->sites.count; site++) {
+        if (process->sites.items[site].kind != counter)
+            continue;
+        LIST_ADD(&pool, all, timeline->sites[site]);
+        if (runs_in(timeline->sites[site], timeline->period) >
+            runs_in(timeline->sites[busiest], timeline->period))
+            busiest = site;
+    }
+    struct loop loop = loop_of(kind, kind == LOOP_MARKED ? 0 : process->sites.items[busiest].stack,
+                               runs_sum(timeline, all.items, all.count), timeline->period);
+    pool_release(&pool);
+    return loop;
+}
+
+// A forked worker's stacks have those of its parent, whose loops do not run in it.
+static struct loop worker_batches(const struct timeline *timeline)
+{
+    const struct process *process = timeline->process;
+    const struct stack *stacks = process->stacks.items;
+    uint32_t last = 0;
+    for (uint32_t i = 1; i < process->stacks.count; i++)
+        if (timeline->frames[i].runs.count && has_role(frame_file(process, i), ROLE_FETCHES_BATCH) &&
+            has_role(frame_file(process, stacks[i].parent), ROLE_LOADER_WORKER) &&
+            stacks[i].place >= stacks[last].place)
+            last = i;
+    return loop_of(LOOP_OPTIMIZER, last, timeline->frames[last].runs, timeline->period);
+}
+
+struct candidate {
+    struct loop loop;
+    double work; // from its first run to its last
+    int depth;   // of the loops round it, in all its frames
+};
+
+static int rank_of(const struct candidate *candidate, enum clock clock)
+{
+    bool is_epoch = clock == CLOCK_BACKWARDS &&
+                    candidate->work >= BACKWARDS_IN_AN_EPOCH * (double)(candidate->loop.steps - 1);
+    return (candidate->loop.steps >= REPEATS_TO_PASS) + (candidate->loop.steps >= DOZEN && !is_epoch);
+}
+
+static bool loops_itself(const struct timeline *timeline, const struct candidate *candidate)
+{
+    const struct nesting *nesting = runs_nesting(timeline, candidate->loop.stack);
+    return nesting->is_header || nesting->is_comprehension;
+}
+
+// Positive if the first is the better, and 0 if they may be statements of one loop.
+static int compare(const struct timeline *timeline, const struct candidate *one,
+                   const struct candidate *other, enum clock clock)
+{
+    bool is_user = stack_is_users(timeline->process, one->loop.stack);
+    if (rank_of(one, clock) != rank_of(other, clock))
+        return rank_of(one, clock) - rank_of(other, clock);
+    if (llabs(one->loop.steps - other->loop.steps) <= 1 &&
+        is_user != stack_is_users(timeline->process, other->loop.stack))
+        return is_user ? 1 : -1;
+    return one->depth != other->depth ? other->depth - one->depth
+                                      : loops_itself(timeline, other) - loops_itself(timeline, one);
+}
+
+static int by_steps(const void *a, const void *b)
+{
+    const struct loop *first = &((const struct candidate *)a)->loop;
+    const struct loop *second = &((const struct candidate *)b)->loop;
+    int order = DESCENDING(first->steps, second->steps);
+    return order ? order : DESCENDING(second->stack, first->stack);
+}
+
+// In one loop, some statements are skipped now and then, or allocate only at times, and a few are counted
+// twice. So the count is the highest that two agree on.
+static struct loop agreed_loop(const struct candidate *equals, size_t count)
+{
+    for (size_t i = 1; i < count; i++)
+        if (equals[i - 1].loop.steps == equals[i].loop.steps &&
+            2 * equals[i].loop.steps >= equals[0].loop.steps)
+            return equals[i - 1].loop;
+    return count ? equals[0].loop : (struct loop){.span = {0, -1}};
+}
+
+// A library's loop without tensors is its own business, unless that is all that the command does for a while.
+static bool is_programs_loop(const struct timeline *timeline, const struct loop *loop, enum clock clock)
+{
+    const struct process *process = timeline->process;
+    bool is_user = stack_is_users(process, loop->stack);
+    if (clock <= CLOCK_TENSORS && timeline->frames[0].makes_tensors)
+        return timeline->frames[is_user ? process->stacks.items[loop->stack].parent : loop->stack]
+                   .makes_tensors ||
+               process->version == 1;
+    return is_user ||
+           (!process->parent && 2 * timeline_work(timeline, CLOCK_SECONDS, loop->span) > LEAST_SECONDS);
+}
+
+// Work that is repeated by hand, or by one test after another, has other callers each time.
+static struct loop widest_loop(const struct timeline *timeline, enum clock clock, bool by_hand)
+{
+    struct pool pool = {0};
+    LIST(struct candidate) all = {0};
+    int64_t last_work = 0; // without tensors, what comes before the last loop of work prepares for it
+    for (uint32_t stack = 1; stack < timeline->process->stacks.count; stack++) {
+        if (!timeline->frames[stack].runs.count || (by_hand && timeline->frames[stack].statement != stack))
+            continue;
+        struct loop loop = loop_of(
+            LOOP_INFERRED, stack, by_hand ? runs_of_statement(timeline, stack) : timeline->frames[stack].runs,
+            timeline->period);
+        if (loop.steps < 2 || !is_programs_loop(timeline, &loop, clock))
+            continue;
+        double bytes = (double)(series_at(loop.runs, loop.span.last).bytes -
+                                series_at(loop.runs, loop.span.first - 1).bytes);
+        LIST_ADD(&pool, all,
+                 (struct candidate){loop, .work = clock > CLOCK_TENSORS && bytes > 0
+                                                      ? bytes
+                                                      : timeline_work(timeline, clock, loop.span)});
+        if (clock > CLOCK_TENSORS && loop.span.last > last_work &&
+            runs_are_work(timeline, stack, loop.runs, loop.span))
+            last_work = loop.span.last;
+    }
+    double widest = clock <= CLOCK_TENSORS ? timeline_work(timeline, clock, timeline->period) / 2 : 0;
+    for (size_t i = 0; i < all.count; i++) {
+        all.items[i].work *= all.items[i].loop.span.last + 1 >= last_work &&
+                             (!last_work || all.items[i].loop.steps >= REPEATS_TO_PASS);
+        widest = fmax(widest, all.items[i].work);
+    }
+    LIST_SORT(all, by_steps);
+    size_t equals = 0;
+    for (size_t i = 0; i < all.count; i++) {
+        struct candidate each = all.items[i];
+        if (2 * each.work < widest)
+            continue;
+        each.depth = runs_depth(timeline, each.loop.stack);
+        int order = equals ? compare(timeline, &each, all.items, clock) : 1;
+        equals = order > 0 ? 0 : equals;
+        if (order >= 0)
+            all.items[equals++] = each;
+    }
+    struct loop best = agreed_loop(all.items, equals);
+    pool_release(&pool);
+    return best;
+}
+
+struct loop main_loop(const struct timeline *timeline)
+{
+    struct loop best = {.span = {0, -1}};
+    // A few backward passes may only prepare for the real work.
+    enum clock first = timeline_clock_for(timeline, timeline->period);
+    for (enum clock clock = first; clock == first || clock == CLOCK_TENSORS; clock++) {
+        for (int by_hand = 0; by_hand < 2 && best.steps < REPEATS_TO_PASS; by_hand++) {
+            struct loop found = widest_loop(timeline, clock, by_hand);
+            best = found.steps > best.steps ? found : best;
+        }
+    }
+    return best;
+}
+
+struct loop steps_of_process(const struct timeline *timeline)
+{
+    struct loop steps = counted_steps(timeline, SITE_MARKED_STEP, LOOP_MARKED);
+    steps = steps.kind ? steps : worker_batches(timeline);
+    if (steps.kind)
+        return steps;
+    steps = counted_steps(timeline, SITE_OPTIMIZER_STEPS, LOOP_OPTIMIZER);
+    if (steps.steps >= REPEATS_TO_FAIL)
+        return steps;
+    struct loop loop = main_loop(timeline);
+    return steps.kind && runs_in(loop.runs, (struct span){steps.span.last + 1, timeline->period.last}) <
+                             REPEATS_TO_PASS
+               ? steps
+               : loop;
+}
+
+struct search {
+    const struct timeline *timeline;
+    struct span span;
+    double bytes, most;
+    struct series inner; // the runs of its own statement
+    struct pile_loops found;
+};
+
+// A statement is seen only when it allocates, and in low detail only when it makes a tensor. So one that
+// is missing for a long stretch has been undercounted.
+static bool is_seen_throughout(const struct search *search, const struct loop *loop)
+{
+    struct series within = series_in(loop->runs, search->span);
+    double usual = (double)runs_during(search->inner, search->span) / (double)loop->steps;
+    int64_t from = search->span.first;
+    for (size_t i = 0; i <= within.count; i++) {
+        int64_t until = i < within.count ? within.points[i].sample : search->span.last;
+        double runs = i < within.count ? (double)runs_in(loop->runs, (struct span){until, until}) : 0;
+        if ((double)runs_in(search->inner, (struct span){from + 1, until}) > 3 * (runs + 1) * usual)
+            return false;
+        from = until;
+    }
+    return true;
+}
+
+// Offers come from the innermost loop outwards. Of two that ran as often, the user's outer one says more.
+static void offer(struct search *search, uint32_t stack)
+{
+    const struct timeline *timeline = search->timeline;
+    struct loop loop = loop_of(LOOP_INFERRED, stack, runs_of_statement(timeline, stack), search->span);
+    loop.steps = runs_during(loop.runs, search->span);
+    if (!stack || loop.steps < 2 || (double)loop.steps > search->most || !is_seen_throughout(search, &loop))
+        return;
+    struct loop *step = &search->found.step;
+    struct loop *repeat = &search->found.repeat;
+    bool is_clearer = stack_is_users(timeline->process, stack) && !runs_nesting(timeline, stack)->is_header;
+    if (loop.steps == step->steps ? is_clearer
+        : step->steps < DOZEN     ? loop.steps > step->steps
+                                  : loop.steps >= DOZEN && loop.steps < step->steps)
+        *step = loop;
+    if (search->bytes > DEFAULT_MAX_BYTES_PER_STEP * (double)loop.steps &&
+        (loop.steps > repeat->steps || (loop.steps == repeat->steps && is_clearer)))
+        *repeat = loop;
+}
+
+struct pile_loops loops_of_pile(const struct timeline *timeline, uint32_t stack, struct span span,
+                                double bytes, double most)
+{
+    const struct process *process = timeline->process;
+    struct search search = {timeline, span, bytes, most,
+                            .inner = runs_of_statement(timeline, timeline->counted[stack])};
+    bool is_outside = false; // of a comprehension's own frame
+    for (stack = timeline->counted[stack]; stack;
+         stack = timeline->counted[process->stacks.items[stack].parent]) {
+        const struct statement *statement = runs_nesting(timeline, stack)->statement;
+        // A comprehension, which has a frame of its own before Python 3.12, is one run of a statement that
+        // repeats.
+        uint32_t entry = stack;
+        while (runs_nesting(timeline, stack)->is_comprehension && process->stacks.items[entry].parent &&
+               runs_nesting(timeline, process->stacks.items[entry].parent)->statement == statement)
+            entry = process->stacks.items[entry].parent;
+        if (entry == stack)
+            entry = runs_nesting(timeline, stack)->is_comprehension && !is_outside
+                        ? runs_entry_of(timeline, stack, statement)
+                        : 0;
+        is_outside =
+            entry && runs_nesting(timeline, process->stacks.items[stack].parent)->statement == statement;
+        offer(&search, entry && runs_during(runs_of_statement(timeline, entry), span) >= REPEATS_TO_FAIL
+                           ? entry
+                           : stack);
+        // An inner loop's header runs once in each round of the loop outside it.
+        while (statement && (statement = enclosing_for(statement)))
+            offer(&search, runs_entry_of(timeline, stack, statement));
+    }
+    if (search.found.repeat.steps < search.found.step.steps)
+        search.found.repeat = search.found.step;
+    return search.found;
+}

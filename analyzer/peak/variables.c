@@ -1,0 +1,221 @@
+#include "analyzer/peak/variables.h"
+
+#include "analyzer/base/text.h"
+#include "analyzer/holders/shown.h"
+#include "analyzer/knowledge/peaks.h"
+#include "analyzer/knowledge/roles.h"
+
+#include <stdlib.h>
+
+uint64_t variable_key(const struct process *process, const struct window_holding *holding)
+{
+    bool is_local = holding->kind == VARIABLE_LOCAL;
+    return hash_string(hash_mix(holding->kind + 1, is_local ? process->stacks.items[holding->stack].code : 0),
+                       holding->name);
+}
+
+const char *variable_name(const struct peak_replay *replay, const struct window_holding *holding)
+{
+    const char *name = holding->name ? holding->name : "";
+    if (holding->kind == VARIABLE_EXCEPTION)
+        return "the exception that is being handled";
+    if (holding->kind == VARIABLE_ATTRIBUTE && starts_with(name, "self."))
+        return pool_format(replay->pool, "self.%s", shown_variable(replay->heap, name + strlen("self.")));
+    return holding->kind == VARIABLE_LOCAL ? name : shown_variable(replay->heap, name);
+}
+
+static uint32_t frame_of_function(const struct process *process, uint32_t function, uint32_t stack)
+{
+    const struct stack *frames = process->stacks.items;
+    while (stack && (frames[stack].kind != FRAME_PYTHON || frames[stack].code != function))
+        stack = frames[stack].parent;
+    return stack;
+}
+
+bool variable_is_platforms(const struct process *process, const struct window_holding *holding)
+{
+    return holding->kind == VARIABLE_LOCAL &&
+           frame_is_platform(process, &process->stacks.items[holding->stack]);
+}
+
+// The last few operators may be another thread's.
+bool variable_lasts_until(const struct peak_replay *replay, const struct window_holding *holding,
+                          uint32_t time)
+{
+    enum { LAST_FEW = 3 };
+    const struct windows *windows = replay->windows;
+    const struct process *process = replay->usages->process;
+    uint32_t last = operator_at(windows, time);
+    if (holding->kind != VARIABLE_LOCAL || time >= windows->events.count ||
+        windows->events.items[time].kind == WINDOW_OPEN)
+        return true;
+    for (uint32_t i = last; i && i + LAST_FEW > last; i--)
+        if (frame_of_function(process, process->stacks.items[holding->stack].code,
+                              windows->operators.items[i].stack))
+            return true;
+    return false;
+}
+
+// The innermost frame that stands in an `except` block.
+static uint32_t handler_frame(const struct peak_replay *replay, uint32_t stack)
+{
+    const struct process *process = replay->usages->process;
+    for (; stack; stack = process->stacks.items[stack].parent) {
+        const struct stack *frame = &process->stacks.items[stack];
+        if (!frame_file(process, stack) || frame_is_platform(process, frame))
+            continue;
+        const struct statement *statement =
+            statement_at(places_syntax(replay->heap->places, frame_file(process, stack)), (int)frame->place);
+        for (; statement && !statement_begins(statement, " def "); statement = statement->block)
+            if (statement_begins(statement, " except "))
+                return stack;
+    }
+    return 0;
+}
+
+uint32_t variable_frame(const struct peak_replay *replay, const struct window_holding *holding,
+                        uint32_t stack)
+{
+    const struct process *process = replay->usages->process;
+    uint32_t own = !holding                              ? 0
+                   : holding->kind == VARIABLE_EXCEPTION ? handler_frame(replay, holding->stack)
+                                                         : holding->stack;
+    uint32_t frame = own ? frame_of_function(process, process->stacks.items[own].code, stack) : 0;
+    for (; !frame && stack; stack = process->stacks.items[stack].parent)
+        frame = frame_is_platform(process, &process->stacks.items[stack]) ? 0 : stack;
+    return frame;
+}
+
+// An optimizer only borrows parameters.
+static bool is_vague(const struct usages *usages, const struct window_holding *holding)
+{
+    return holding->flags & HOLDING_BY_GRAPH || has_role(holding->name, ROLE_SAYS_LITTLE) ||
+           (usages->of[holding->block].use <= USE_GRADIENTS && has_role(holding->name, ROLE_NAMES_OPTIMIZER));
+}
+
+// Of those that held a block at once, the one that was seen most often, or else the outermost, is its owner,
+// and the others borrow it.
+static const struct window_holding *most_lasting(const struct usages *usages,
+                                                 const struct window_holding *first)
+{
+    uint32_t site = usages->windows.blocks.items[first->block].site;
+    const struct window_holding *best = first;
+    size_t most = 0;
+    EACH_HOLDING (usages, site, rival) {
+        size_t count = 0;
+        if (rival->time != first->time || rival->block != first->block || is_vague(usages, rival))
+            continue;
+        EACH_HOLDING (usages, site, other)
+            count += other->name == rival->name && other->kind == rival->kind;
+        bool is_outer = rival->kind != VARIABLE_GLOBAL && rival->stack < best->stack;
+        best = count > most || (count == most && is_outer) ? rival : best;
+        most = count > most ? count : most;
+    }
+    return best;
+}
+
+// The look that is nearest to the block's age counts, and a clear name comes before a vague one.
+static const struct window_holding *holding_at(const struct peak_replay *replay, uint32_t block,
+                                               const struct rise *point)
+{
+    const struct usages *usages = replay->usages;
+    const struct window_block *own = &replay->windows->blocks.items[block];
+    uint32_t stack = replay->windows->operators.items[point->op].stack;
+    const struct window_holding *best = NULL;
+    int64_t best_cost = INT64_MAX;
+    EACH_HOLDING (usages, own->site, holding) {
+        const struct window_block *other = &replay->windows->blocks.items[holding->block];
+        int64_t later = ((int64_t)holding->time - other->born) - ((int64_t)point->time - own->born);
+        bool is_graphs = holding->flags & HOLDING_BY_GRAPH && usages->of[block].use > USE_GRADIENTS;
+        int64_t cost =
+            2 * llabs(later) + (other != own) + ((int64_t)is_vague(usages, holding) << (is_graphs ? 0 : 34));
+        if (cost >= best_cost || usages->of[holding->block].use != usages->of[block].use)
+            continue;
+        uint32_t function = usages->process->stacks.items[holding->stack].code;
+        uint32_t frame = frame_of_function(usages->process, function, stack);
+        // What the statement under way has made is not assigned yet.
+        bool is_early = later > 0 && frame && holding->stack != frame &&
+                        frame == frame_of_function(usages->process, function, block_stack(usages, block));
+        bool is_in_scope = holding->kind == VARIABLE_EXCEPTION
+                               ? handler_frame(replay, stack)
+                               : !is_early && (holding->kind != VARIABLE_LOCAL || frame);
+        best = is_in_scope ? holding : best;
+        best_cost = is_in_scope ? cost : best_cost;
+    }
+    return best && !variable_is_platforms(usages->process, best) ? most_lasting(usages, best) : NULL;
+}
+
+const char *holder_at(const struct peak_replay *replay, uint32_t block, const struct rise *point)
+{
+    enum use role = usage_role(replay->usages, block, point->time);
+    for (const struct known_buffer *row = KNOWN_BUFFERS; row->made_in; row++)
+        if ((role == USE_COMMUNICATION || role == USE_PARAMETERS) &&
+            stack_find(replay->usages->process, block_stack(replay->usages, block), row->made_in))
+            return row->holder;
+    if (role == USE_SAVED)
+        return "the autograd graph";
+    bool is_new = role == USE_TEMPORARIES || replay->windows->blocks.items[block].maker == point->op;
+    const struct window_holding *holding = is_new ? NULL : holding_at(replay, block, point);
+    return holding ? variable_name(replay, holding) : role == USE_OPTIMIZER_STATE ? "the optimizer" : NULL;
+}
+
+static const struct statement *statement_of_frame(const struct peak_replay *replay, uint32_t frame)
+{
+    const char *file = frame_file(replay->usages->process, frame);
+    return file ? statement_at(places_syntax(replay->heap->places, file),
+                               (int)replay->usages->process->stacks.items[frame].place)
+                : NULL;
+}
+
+// Within one run of a statement its expressions only move on, and one call of a model does not begin twice.
+uint32_t statement_end(const struct peak_replay *replay, uint32_t op, uint32_t frame, uint32_t limit)
+{
+    const struct windows *windows = replay->windows;
+    const struct stack *frames = replay->usages->process->stacks.items, *own = &frames[frame];
+    const struct statement *statement = statement_of_frame(replay, frame);
+    uint64_t first_line = statement ? (uint64_t)statement->first_line : own->place;
+    uint64_t last_line = statement ? (uint64_t)statement->last_line : own->place;
+    uint32_t next = op + 1;
+    for (; frame && next < windows->operators.count && windows->operators.items[next].first < limit; next++) {
+        uint32_t at = windows->operators.items[next].stack;
+        while (at && frames[at].parent != own->parent)
+            at = frames[at].parent;
+        bool calls_again =
+            windows->operators.items[next].begins_call && windows->operators.items[next - 1].layer;
+        if (!at || frames[at].code != own->code || frames[at].place < first_line ||
+            frames[at].place > last_line || frames[at].expression < own->expression ||
+            (&frames[at] == own && calls_again))
+            break;
+        own = &frames[at];
+    }
+    return operator_end(windows, next - 1);
+}
+
+static bool is_within(const struct statement *statement, const struct statement *block)
+{
+    while (statement && statement != block)
+        statement = statement->block;
+    return statement;
+}
+
+// A global may be used by any function, and a local by one that is defined within its own.
+bool variable_is_done(const struct peak_replay *replay, const struct window_holding *holding, uint32_t frame)
+{
+    const struct process *process = replay->usages->process;
+    const struct statement *last = statement_of_frame(replay, frame);
+    if (!last || !holding->name || holding->kind > VARIABLE_GLOBAL ||
+        process->stacks.items[frame].code != process->stacks.items[holding->stack].code)
+        return false;
+    const struct statement *from = last + 1;
+    for (const struct statement *block = last->block; block && block != last->function; block = block->block)
+        from = statement_begins(block, " for while ") ? block : from;
+    const struct syntax *syntax = places_syntax(replay->heap->places, frame_file(process, frame));
+    for (size_t i = 0; i < syntax->statements.count; i++) {
+        const struct statement *each = &syntax->statements.items[i];
+        bool is_in_scope = holding->kind == VARIABLE_GLOBAL || is_within(each, last->function);
+        if (is_in_scope && (each >= from || each->function != last->function) &&
+            !statement_begins(each, " del ") && tokens_mention(each->tokens, holding->name))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,294 @@
+#include "analyzer/verdict/measure.h"
+
+#include "analyzer/timeline/thresholds.h"
+
+#include <math.h>
+
+static double at_least_one(int64_t count)
+{
+    return count > 1 ? (double)count : 1;
+}
+
+static double runs_at(struct series runs, int64_t sample)
+{
+    return at_least_one(runs_in(runs, (struct span){sample, sample}));
+}
+
+// Joins the generations that no run's start lies between.
+static struct pile by_runs(struct pool *pool, const struct pile *pile, struct series runs)
+{
+    struct pile joined = {pile->turnover, .swells = pile->swells};
+    const struct generation *all = pile->generations.items;
+    for (size_t first = 0, end = 1; first < pile->generations.count; first = end++) {
+        struct generation run = all[first];
+        for (; end < pile->generations.count && runs.count &&
+               !runs_in(runs, (struct span){all[end - 1].birth + 1, all[end].birth});
+             end++)
+            run = (struct generation){run.birth, run.bytes + all[end].bytes, run.blocks + all[end].blocks};
+        pile_add(pool, &joined, run);
+    }
+    return joined;
+}
+
+// Without the crumbs that other statements add before and after.
+static struct span span_of(const struct pile *pile, const struct pile *joined, struct series runs)
+{
+    double runs_in_all = 0;
+    for (size_t i = 0; i < joined->generations.count; i++)
+        runs_in_all += runs_at(runs, joined->generations.items[i].birth);
+    struct span span = SPAN_NONE;
+    struct span last_run = SPAN_NONE;
+    for (size_t i = 0; i < joined->generations.count; i++) {
+        const struct generation *run = &joined->generations.items[i];
+        if (NEGLIGIBLE * run->bytes / runs_at(runs, run->birth) < joined->bytes / runs_in_all)
+            continue;
+        span_widen(&span, run->birth);
+        last_run =
+            (struct span){run->birth, i + 1 < joined->generations.count ? run[1].birth - 1 : INT64_MAX};
+    }
+    struct pile last = pile_in(pile, last_run);
+    return (struct span){span.first, pile_reaching(&last, 1 - 1.0 / NEGLIGIBLE)};
+}
+
+// Each run that kept anything kept a block.
+static double most_repeats(const struct pile *joined, struct series runs)
+{
+    double most = 0;
+    for (size_t i = 0; i < joined->generations.count; i++)
+        most += fmin(fmax(joined->generations.items[i].blocks, 1),
+                     runs_at(runs, joined->generations.items[i].birth));
+    return joined->turnover == TURNOVER_RENEWS ? INFINITY : most;
+}
+
+// One run may keep far more than the others, as the first does. Its generation counts at the next best pace.
+static double steady_gain(const struct pile *pile, struct series runs)
+{
+    double paces[2] = {0};
+    double excess_runs = 0;
+    for (size_t i = 0; i < pile->generations.count; i++) {
+        double count = runs_at(runs, pile->generations.items[i].birth);
+        double pace = pile->generations.items[i].bytes / count;
+        excess_runs = pace > paces[0] ? count : excess_runs;
+        paces[1] = fmax(paces[1], fmin(pace, paces[0]));
+        paces[0] = fmax(paces[0], pace);
+    }
+    return pile->bytes - (paces[0] > 2 * paces[1] ? paces[0] - paces[1] : 0) * excess_runs;
+}
+
+// The most runs of a statement that came between two of the pile's repeats.
+static double longest_gap(const struct pile *pile, double bytes_each, struct series own, struct series runs)
+{
+    double longest = 0;
+    for (size_t i = 1; i < pile->generations.count; i++) {
+        const struct generation *generation = &pile->generations.items[i];
+        double between = (double)runs_in(runs, (struct span){generation[-1].birth + 1, generation->birth});
+        longest =
+            fmax(longest,
+                 between / fmax(fmin(generation->bytes / bytes_each, runs_at(own, generation->birth)), 1));
+    }
+    return longest;
+}
+
+// As when a data set is loaded and then workers are forked. Those that come while it grows are part of its
+// loop.
+static bool work_goes_on_in_forks(const struct timeline *timeline, struct span span)
+{
+    const struct process *process = timeline->process;
+    for (size_t i = 0; i < process->forks.count; i++) {
+        struct process *child = process->forks.items[i];
+        double began = ((double)child->start - (double)process->start) / 1e9;
+        if (began > timeline_clock(timeline, CLOCK_SECONDS, span.first) && runs_of_process_are_work(child))
+            return began > timeline_clock(timeline, CLOCK_SECONDS, span.last - 1);
+    }
+    return false;
+}
+
+// Other work went on for a while, and for twice as long as ever lay between the pile's repeats. What grows in
+// training stops only if the training goes on.
+static bool has_stopped(const struct timeline *timeline, const struct pile *pile, struct series own,
+                        const struct measures *measures)
+{
+    struct span after = {measures->span.last + 1, timeline->period.last};
+    const struct loop *steps = &measures->steps;
+    if (steps->kind >= LOOP_OPTIMIZER)
+        return runs_in(steps->runs, after) >= REPEATS_TO_PASS &&
+               (double)runs_in(steps->runs, after) >
+                   2 * longest_gap(pile, measures->bytes_each, own, steps->runs);
+    for (uint32_t stack = 1; stack < timeline->process->stacks.count; stack++) {
+        if (timeline->frames[stack].statement != stack)
+            continue;
+        struct series runs = runs_of_statement(timeline, stack);
+        if (runs_are_work(timeline, stack, runs, after) &&
+            (double)runs_in(runs, after) > 2 * longest_gap(pile, measures->bytes_each, own, runs))
+            return true;
+    }
+    return work_goes_on_in_forks(timeline, measures->span);
+}
+
+// Blocks from before the pile that died in both halves of its life come to as much.
+static bool takes_over(const struct timeline *timeline, const struct finding *finding,
+                       const struct pile *pile)
+{
+    const struct process *process = timeline->process;
+    struct span span = pile_span(pile);
+    struct pile gained = pile_in(pile, (struct span){span.first + 1, span.last - 1});
+    int64_t middle = pile_reaching(&gained, 0.5);
+    double early = 0;
+    double late = 0;
+    for (size_t i = 1; i < timeline->producers.count; i++) {
+        const struct producer *producer = &timeline->producers.items[i];
+        double before = (double)series_at(producer->series, span.first).bytes;
+        double halfway = before ? (double)series_at(producer->series, middle).bytes : 0;
+        double after = before ? (double)series_at(producer->series, span.last - 1).bytes : 0;
+        if (process->sites.items[producer->site].device == finding->device && after < halfway &&
+            halfway < before) {
+            early += fmin(before - halfway, 2 * (halfway - after));
+            late += fmin(halfway - after, 2 * (before - halfway));
+        }
+    }
+    return pile->generations.count >= REPEATS_TO_PASS && early + late > BULK * gained.bytes &&
+           BULK * (early + late) < gained.bytes;
+}
+
+static void weigh_kinds(const struct timeline *timeline, const struct finding *finding,
+                        struct measures *measures)
+{
+    double tensors = 0;
+    double outputs = 0;
+    bool has_nodes = false;
+    for (size_t i = 0; i < finding->shares.count; i++) {
+        const struct site *site = &timeline->process->sites.items[finding->shares.items[i].site];
+        tensors +=
+            site_is_tensor_data(site) || site->kind == SITE_PINNED ? finding->shares.items[i].bytes : 0;
+        outputs += site_is_tensor_data(site) && site->layer ? finding->shares.items[i].bytes : 0;
+        has_nodes |= site->kind == SITE_NODE && finding->shares.items[i].blocks >= REPEATS_TO_FAIL;
+    }
+    measures->is_tensors = 2 * tensors > finding->bytes;
+    measures->is_output = 2 * outputs > finding->bytes;
+    // Whether a graph is used is not seen unless it outlives its run.
+    has_nodes &= finding->pile.turnover != TURNOVER_RENEWS;
+    measures->is_graphs =
+        finding->held_by == HELD_BY_SAVED
+            ? has_nodes || measures->is_tensors
+            : has_nodes && (finding->held_by == HELD_BY_GRAPH || finding->held_by == HELD_BY_CTX ||
+                            finding->held_by == HELD_BY_UNKNOWN);
+}
+
+// What a single call keeps is its result, unless that call is a service.
+static bool can_be_timed(const struct timeline *timeline, const struct finding *finding, uint32_t stack,
+                         double seconds)
+{
+    bool is_one_call = timeline->counted[stack] && 2 * finding->shares.items[0].bytes > finding->bytes;
+    return finding->pile.generations.count >= DOZEN &&
+           seconds >= (is_one_call ? LONG_LIVED_SECONDS : LEAST_SECONDS / 2.0);
+}
+
+// `pile` is joined by `runs`, and `counted` is its main producer's part.
+static void count_repeats(const struct timeline *timeline, const struct finding *finding,
+                          const struct pile *pile, const struct pile *counted, struct series runs,
+                          struct measures *measures)
+{
+    uint32_t stack = timeline->process->sites.items[finding_main_site(finding, timeline->process)].stack;
+    double most = fmin(finding->items > 0 ? finding->items : INFINITY, most_repeats(counted, runs));
+    struct pile_loops loops =
+        loops_of_pile(timeline, stack, measures->span, pile->bytes, most > 2 ? 1.5 * most : most);
+    // The first generation of a pile that comes and goes may have earlier runs too.
+    int64_t ran = runs_during(runs, measures->span) -
+                  (turnover_grows(pile->turnover) ? 0 : (int64_t)runs_at(runs, measures->span.first) - 1);
+    bool fits = loops.repeat.steps >= DOZEN || 2 * (double)loops.repeat.steps > fmin(most, (double)ran);
+    measures->loop = fits ? loops.repeat : (struct loop){.steps = llround(fmin(most, (double)ran))};
+    measures->steps = fits ? loops.step : measures->loop;
+    measures->repeats = measures->loop.steps < ran ? measures->loop.steps : ran;
+}
+
+// Marked steps and an optimizer's are the unit wherever they run. Any others stand in only for runs that
+// were not counted.
+static void find_rates(const struct timeline *timeline, const struct loop *steps, bool is_counted,
+                       const struct pile *pile, struct measures *measures)
+{
+    struct span after_first = {measures->span.first + 1, measures->span.last};
+    double seconds = timeline_work(timeline, CLOCK_SECONDS, after_first);
+    measures->bytes_each = measures->gain / at_least_one(measures->repeats);
+    measures->per_second =
+        seconds > 0 ? (measures->gain - fmin(pile->generations.items[0].bytes, measures->gain / 2)) / seconds
+                    : 0;
+    measures->per_step = measures->gain / at_least_one(measures->steps.steps);
+    if ((steps->kind < LOOP_OPTIMIZER && is_counted) || runs_in(steps->runs, after_first) < 2)
+        return;
+    // Steps that outnumber the repeats are counted from the first repeat to the last, which is one less.
+    int64_t within = runs_in(steps->runs, measures->span);
+    measures->per_step = within > measures->repeats
+                             ? (measures->gain - measures->bytes_each) / (double)(within - 1)
+                             : measures->gain / fmin((double)measures->repeats, (double)within + 1);
+    measures->steps = *steps;
+}
+
+// A list or a buffer that takes spare room allocates ever more seldom, so most runs of its statement go
+// unseen.
+static bool takes_spare_room(const struct pile *pile, struct series runs, const struct loop *steps)
+{
+    struct span later = {pile_reaching(pile, 0.5) + 1, pile_span(pile).last};
+    return pile->swells && 3 * runs_in(runs, later) < runs_during(runs, pile_span(pile)) &&
+           runs_in(steps->runs, later) > 2 * runs_in(runs, later);
+}
+
+struct measures measure(const struct timeline *timeline, const struct loop *steps, const struct pile *piles,
+                        const struct finding *finding)
+{
+    uint32_t site = finding_main_site(finding, timeline->process);
+    uint32_t stack = timeline->process->sites.items[site].stack;
+    const struct pile *main = &piles[timeline->producer_of[site]];
+    struct series runs = runs_of_statement(timeline, timeline->counted[stack]);
+    // A statement that allocates small blocks is not seen while they have no stack. And one container may
+    // have an item or two from each of many statements.
+    bool is_one_of_many = finding->pile.turnover == TURNOVER_KEEPS &&
+                          main->generations.count < REPEATS_TO_FAIL &&
+                          2 * pile_in(&finding->pile, pile_span(main)).bytes < finding->pile.bytes;
+    bool is_undercounted = takes_spare_room(&finding->pile, runs, steps) ||
+                           (finding_lacks_stacks(finding, timeline->process) &&
+                            runs_during(steps->runs, pile_span(&finding->pile)) >= DOZEN &&
+                            turnover_grows(finding->pile.turnover));
+    bool is_counted = !is_undercounted && runs_during(runs, pile_span(&finding->pile)) > 1 &&
+                      !finding_lacks_stacks(finding, timeline->process) && !is_one_of_many;
+    runs = is_counted ? runs : steps->runs;
+    // Each part of a pile that comes and goes may have been at its fullest at another time.
+    const struct pile *whole =
+        turnover_grows(finding->pile.turnover) || !main->turnover ? &finding->pile : main;
+    struct pool pool = {0};
+    struct pile pile = by_runs(&pool, whole, runs);
+    struct measures measures = {.span = span_of(whole, &pile, runs)};
+    pile = pile_in(&pile, measures.span);
+    struct pile counted = pile_in(main->turnover && is_counted ? main : whole, measures.span);
+    counted = by_runs(&pool, &counted, runs);
+    if (is_undercounted) {
+        measures.loop = *steps;
+        measures.repeats = measures.loop.steps = runs_during(runs, measures.span);
+        measures.steps = measures.loop;
+    } else {
+        count_repeats(timeline, finding, &pile, &counted, runs, &measures);
+    }
+    measures.gain = steady_gain(&pile, runs) * finding->pile.bytes / whole->bytes;
+    find_rates(timeline, steps, is_counted, &pile, &measures);
+    if (measures.repeats < 2) {
+        measures.per_step = measures.bytes_each = 0;
+        measures.per_second *=
+            can_be_timed(timeline, finding, stack, timeline_work(timeline, CLOCK_SECONDS, measures.span));
+        measures.repeats = measures.steps.steps = 0;
+    }
+    if (measures.repeats || measures.per_second > 0) {
+        // An arena grows by ever larger blocks, and so ever more rarely, while its items keep coming.
+        struct measures of_items = measures;
+        if (timeline->process->sites.items[site].kind == SITE_MALLOC && finding->piles_up &&
+            finding->shares.count > 1 &&
+            finding->shares.items[1].blocks > NEGLIGIBLE * finding->shares.items[0].blocks)
+            of_items.span.last = pile_span(&finding->pile).last;
+        measures.has_stopped = has_stopped(timeline, &pile, runs, &of_items);
+        measures.takes_over = pile.turnover == TURNOVER_KEEPS && measures.gain > DEFAULT_MAX_BYTES_PER_STEP &&
+                              takes_over(timeline, finding, &pile);
+        weigh_kinds(timeline, finding, &measures);
+        measures.use = use_of_pile(timeline, piles, finding, measures.loop.kind ? measures.loop.runs : runs,
+                                   measures.span);
+    }
+    pool_release(&pool);
+    return measures;
+}

@@ -1,0 +1,151 @@
+#include "analyzer/verdict/use.h"
+
+#include "analyzer/knowledge/roles.h"
+#include "analyzer/timeline/thresholds.h"
+
+#include <math.h>
+
+// Of some producers' piles.
+struct tally {
+    double all, during, after; // bytes, and those read while they grew and once they were complete
+    uint32_t reader;
+    bool is_unclear; // some of those reads may have been of another holder's items
+};
+
+// What a finding has of one producer.
+struct part {
+    const struct producer *producer;
+    const struct pile *pile; // all of the producer's
+    double bytes;
+    uint32_t site; // if that alone has the finding's items, and no others; or 0
+};
+
+// A generation counts once, however often it is read. A pile that comes and goes has other generations each
+// time.
+static void count_reads(struct tally *tally, struct part part, struct series repeats, struct span span)
+{
+    const struct producer *producer = part.producer;
+    const struct pile *pile = part.pile;
+    double before = tally->during + tally->after;
+    struct pool pool = {0};
+    double *counted = POOL_NEW(&pool, double, 2 * pile->generations.count + 1);
+    tally->all += part.site ? part.bytes : pile->bytes;
+    for (const struct fate *read = producer->reads; read < producer->reads + producer->read_count; read++) {
+        struct pile generation = pile_in(pile, (struct span){read->birth, read->birth});
+        bool is_after = read->sample >= span.last;
+        double bytes = (double)read->amount.bytes;
+        if ((pile->turnover != TURNOVER_RENEWS && !generation.generations.count) ||
+            (part.site && read->site != part.site))
+            continue;
+        if (pile->turnover == TURNOVER_KEEPS && !is_after &&
+            runs_in(repeats, (struct span){read->birth + 1, read->sample - 1}) < 1)
+            continue;
+        if (pile->turnover != TURNOVER_RENEWS) {
+            double *so_far =
+                &counted[2 * (generation.generations.items - pile->generations.items) + is_after];
+            *so_far += bytes = fmin(bytes, generation.bytes - *so_far);
+        }
+        *(is_after && pile->turnover != TURNOVER_RENEWS ? &tally->after : &tally->during) += bytes;
+        tally->reader = tally->reader ? tally->reader : read->reader;
+    }
+    double read = tally->during + tally->after - before;
+    tally->is_unclear |=
+        !part.site && read > 0 && read + BULK * part.bytes < pile->bytes && part.bytes < BULK * pile->bytes;
+    pool_release(&pool);
+}
+
+// One statement may fill several holders, as a model does that is called from several lines. Its sites have
+// their callers, and so may tell the holders apart.
+static struct part part_of(const struct timeline *timeline, const struct pile *piles,
+                           const struct finding *finding, uint32_t producer, struct span span)
+{
+    struct part part = {&timeline->producers.items[producer], .pile = &piles[producer]};
+    size_t sites = 0;
+    for (const struct share *share = finding->shares.items;
+         share < finding->shares.items + finding->shares.count; share++) {
+        if (timeline->producer_of[share->site] == producer) {
+            part.bytes += share->bytes;
+            part.site = sites++ ? 0 : share->site;
+        }
+    }
+    double held = (double)series_at(timeline->sites[part.site], span.last - 1).bytes;
+    if (part.bytes >= BULK * part.pile->bytes || 2 * held < part.bytes || BULK * held > part.bytes)
+        part.site = 0;
+    return part;
+}
+
+static bool is_read_when_complete(const struct tally *tally)
+{
+    return 4 * tally->after >= tally->all && NEGLIGIBLE * tally->during < tally->all;
+}
+
+// Operators were observed from some time while it grew until it was gone, and no code ran that goes round
+// them.
+static bool would_show_reads(const struct timeline *timeline, const struct finding *finding, struct span span)
+{
+    const struct process *process = timeline->process;
+    const struct producer *main =
+        &timeline->producers.items[timeline->producer_of[finding_main_site(finding, process)]];
+    int64_t full = series_at(main->series, span.last - 1).bytes;
+    int64_t sample = span.first;
+    while (sample <= span.last && !process->samples.items[sample].sees_reads)
+        sample++;
+    // Of an array, only copies are seen.
+    if (sample >= span.last || finding->is_aliased || process->sites.items[main->site].kind == SITE_MALLOC)
+        return false;
+    for (; sample <= timeline->period.last &&
+           (sample < span.last || 2 * series_at(main->series, sample).bytes > full);
+         sample++)
+        if (!process->samples.items[sample].sees_reads)
+            return false;
+    return !timeline->hides_reads;
+}
+
+struct reading_of_pile use_of_pile(const struct timeline *timeline, const struct pile *piles,
+                                   const struct finding *finding, struct series repeats, struct span span)
+{
+    struct pool pool = {0};
+    bool *is_own = POOL_NEW(&pool, bool, timeline->producers.count);
+    bool *is_own_statement = POOL_NEW(&pool, bool, timeline->process->stacks.count);
+    for (size_t i = 0; i < finding->shares.count; i++) {
+        uint32_t producer = timeline->producer_of[finding->shares.items[i].site];
+        is_own[producer] = is_own_statement[timeline->producers.items[producer].statement] = true;
+    }
+    // A device's graphs have their nodes on the host, in a finding of their own. They are those of its
+    // statements or, if those made none, any that piled up with it.
+    bool has_graphs_elsewhere = finding->held_by == HELD_BY_SAVED && finding->device != HOST_DEVICE;
+    struct tally tensors = {0};
+    struct tally nodes = {0};
+    struct tally other_nodes = {0};
+    for (size_t i = 1; (has_graphs_elsewhere || finding->shares.count) && i < timeline->producers.count;
+         i++) {
+        const struct producer *producer = &timeline->producers.items[i];
+        if (!is_own[i] && !(has_graphs_elsewhere && piles[i].turnover == finding->pile.turnover))
+            continue;
+        const struct site *site = &timeline->process->sites.items[producer->site];
+        if (site->kind == SITE_NODE && (is_own[i] || !turnover_grows(piles[i].turnover) ||
+                                        span_has(span, pile_reaching(&piles[i], 0.5))))
+            count_reads(is_own_statement[producer->statement] ? &nodes : &other_nodes,
+                        part_of(timeline, piles, finding, i, span), repeats, span);
+        else if (is_own[i] &&
+                 (site_is_tensor_data(site) || site->kind == SITE_PINNED || producer->read_count))
+            count_reads(&tensors, part_of(timeline, piles, finding, i, span), repeats, span);
+    }
+    pool_release(&pool);
+    nodes = nodes.all > 0 ? nodes : other_nodes;
+    struct reading_of_pile use = {.reader = tensors.reader,
+                                  .backward_uses_it = 4 * (nodes.during + nodes.after) > nodes.all};
+    bool is_tensors = 2 * tensors.all > finding->bytes && !tensors.is_unclear;
+    // A graph that each step builds anew is complete when its backward pass runs.
+    bool is_used_graph =
+        is_read_when_complete(&nodes) || (finding->pile.turnover == TURNOVER_RENEWS && use.backward_uses_it);
+    if ((is_tensors && is_read_when_complete(&tensors)) ||
+        ((finding->held_by <= HELD_BY_GRAPH || finding->held_by == HELD_BY_UNKNOWN) && is_used_graph))
+        use.tensors = READ_WHEN_COMPLETE;
+    else if (is_tensors && tensors.during > 0)
+        use.tensors = READ_WHILE_GROWING;
+    else if (is_tensors && tensors.after <= 0 && would_show_reads(timeline, finding, span))
+        use.tensors = READ_NEVER;
+    use.reader = use.tensors > READ_NEVER ? use.reader : 0;
+    return use;
+}

@@ -1,0 +1,151 @@
+#include "preload/record/runs.h"
+
+#include "preload/record/activity.h"
+#include "preload/record/detail.h"
+#include "preload/record/piles.h"
+
+enum { SETTLED = 64, LONG_ROW = 12, INNER_LOOP = 2, MOST_OPTIMIZERS = 16 };
+
+static void count(struct thread *thread, struct stack *stack, uint32_t *site, enum site_kind kind)
+{
+    if (UNLIKELY(!ACQUIRE(*site)))
+        RELEASE(*site, site_of(stack, kind, -1, 0));
+    uint64_t now = LOAD(activity.bytes);
+    uint64_t before = LOAD(stack->bytes_at_run);
+    STORE(stack->bytes_at_run, now);
+    if (LIKELY(LOAD(*site)))
+        thread_push(thread, LOAD(*site), before && before < now ? (uint32_t)(now - before) : 0, false);
+}
+
+// Begins a run of `statement`, and of its callers below `outer`. A sample that one of them calls for must
+// come before any is counted.
+static void enter(struct thread *thread, struct stack *statement, const struct stack *outer, uint64_t place)
+{
+    for (struct stack *each = statement; each != outer; each = each->parent->counted)
+        piles_note_run(thread, each->statement);
+    for (struct stack *each = statement; each != outer; each = each->parent->counted) {
+        count(thread, each, &each->runs_site, SITE_RUNS);
+        STORE(each->first_place, each == statement ? place : 1);
+    }
+    struct statement *own = statement->statement;
+    if (UNLIKELY(LOAD(own->entries) < SETTLED) && !LOAD(detail_is_low))
+        STORE(own->entries, LOAD(own->entries) + 1);
+    thread->running = statement;
+    thread->first_place = place;
+    thread->has_left = thread->has_result = false;
+    thread->repeats = 0;
+    self.checks_frees =
+        thread->python.depth && (LOAD(statement->inner_loops) ||
+                                 (LOAD(detail_is_low) ? LOAD(own->runs) : LOAD(own->entries)) < SETTLED);
+}
+
+void runs_move(struct thread *thread, struct stack *statement, uint64_t place)
+{
+    const struct stack *shared = statement;
+    for (const struct stack *old = thread->running; shared && shared != old;) {
+        if (old && old->depth > shared->depth)
+            old = old->parent->counted;
+        else
+            shared = shared->parent->counted;
+    }
+    if (shared != statement) {
+        enter(thread, statement, shared, place);
+        return;
+    }
+    // It has come back from a call, and the run goes on.
+    thread->running = statement;
+    thread->first_place = statement ? LOAD(statement->first_place) : 1;
+    thread->has_left = self.checks_frees = false;
+    thread->repeats = 0;
+    if (place == thread->first_place)
+        runs_again(thread, place);
+}
+
+// One operator may allocate in the same way many times, but makes a Python object only for its result. In low
+// detail a loop over layers or parameters looks the same, so only a statement that does repeat alone may.
+static bool is_repeat(const struct thread *thread, const struct stack *statement)
+{
+    const struct statement *own = statement->statement;
+    return (!thread->had_frames || (thread->has_result && !thread->within_operation)) &&
+           LOAD(statement->inner_loops) < INNER_LOOP &&
+           (!LOAD(detail_is_low) || LOAD(own->repeats_alone) || LOAD(own->entries) < 2);
+}
+
+// If frees show where a statement ends, then what repeats many times without any is a loop inside it, as in
+// str.split().
+static void note_end_of_row(struct thread *thread, struct stack *statement)
+{
+    if (thread->repeats >= LONG_ROW && statement->inner_loops < INNER_LOOP &&
+        ++statement->inner_loops == INNER_LOOP)
+        site_of(statement, SITE_INNER_LOOP, -1, 0);
+    thread->repeats = 0;
+}
+
+void runs_again(struct thread *thread, uint64_t place)
+{
+    struct stack *statement = thread->running;
+    if (!statement)
+        return;
+    if (thread->has_left) {
+        note_end_of_row(thread, statement);
+        STORE(statement->statement->repeats_alone, true);
+        enter(thread, statement, statement->parent->counted, place);
+    } else if (is_repeat(thread, statement)) {
+        piles_note_run(thread, statement->statement);
+        count(thread, statement, &statement->repeats_site, SITE_REPEATS);
+        STORE(statement->statement->repeats_alone, true);
+        thread->repeats++;
+        thread->has_result = false;
+    }
+}
+
+void runs_note_free(void)
+{
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return;
+    // While it imports, it is still in the statement.
+    if (!thread->running || (thread->skip_walks <= 0 && python_has_left(&thread->python, thread->running))) {
+        thread->has_left = true;
+        self.checks_frees = false;
+        // A free on the statement's own line would have come in every run.
+        struct stack *left = thread->running;
+        if (left && thread->repeats >= LONG_ROW && thread->python.depth == left->depth &&
+            python_stack(&thread->python, left->depth - 1)->line == left->line)
+            note_end_of_row(thread, left);
+    }
+    thread_leave(thread);
+}
+
+// Several optimizers may share a step. The next begins when one of them steps again. The caller has the GIL
+// or has just had it, so races are rare, and only miscount.
+static bool begins_step(uintptr_t optimizer)
+{
+    static struct {
+        uintptr_t optimizer;
+        uint64_t step;
+    } known[MOST_OPTIMIZERS];
+    static uint64_t step;
+    size_t at = 0;
+    size_t oldest = 0;
+    for (; at < MOST_OPTIMIZERS && known[at].optimizer != optimizer; at++)
+        oldest = known[at].step < known[oldest].step ? at : oldest;
+    bool begins = at == MOST_OPTIMIZERS || known[at].step == step;
+    at = at == MOST_OPTIMIZERS ? oldest : at;
+    known[at].optimizer = optimizer;
+    known[at].step = step += begins;
+    return begins;
+}
+
+void runs_note_optimizer_step(struct thread *thread, struct stack *stack, uintptr_t optimizer)
+{
+    uint32_t site = begins_step(optimizer)
+                        ? site_of(stack->counted ? stack->counted : stack, SITE_OPTIMIZER_STEPS, -1, 0)
+                        : 0;
+    if (site)
+        thread_push(thread, site, 0, false);
+    STORE(activity.live_at_step, LOAD(ledger.bytes));
+    // A module whose forward() is the whole training loop repeats with each step.
+    thread->has_left |= stack->in_model;
+    runs_note(thread, stack, site);
+}

@@ -1,0 +1,1 @@
+globals().pop("job", None)

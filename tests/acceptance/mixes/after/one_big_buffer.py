@@ -1,0 +1,1 @@
+archive = bytearray(40_000_000)

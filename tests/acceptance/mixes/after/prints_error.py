@@ -1,0 +1,6 @@
+import traceback
+
+try:
+    {}["best score"]
+except KeyError:
+    print(traceback.format_exc())

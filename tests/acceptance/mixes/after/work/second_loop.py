@@ -1,0 +1,4 @@
+import zlib
+
+for _ in range(300):
+    compressed = zlib.compress(bytes(20_000))

@@ -1,0 +1,2 @@
+job = Job()
+outcomes = [job.step() is None for _ in range(STEPS)]

@@ -1,0 +1,6 @@
+job, remaining = Job(), STEPS
+while True:
+    job.step()
+    remaining -= 1
+    if not remaining:
+        break

@@ -1,0 +1,76 @@
+"""What the report says of a pile's use, from real reads and backward passes."""
+
+import signal
+
+import pytest
+
+from tests.cli.cases import unwrapped
+from tests.evidence.checks import (
+    PROGRAMS,
+    assert_joined_is_used_and_unread_leaks,
+    assert_only_unused_graphs_leak,
+    held_by,
+    piles,
+    record,
+)
+from tests.recorder.sources import line_of
+from tests.support import checked
+
+
+def test_a_list_that_is_joined_is_kept_and_an_unread_one_leaks(trace):
+    checked(record(trace, "collecting.py", "main"))
+    assert_joined_is_used_and_unread_leaks(trace.report())
+    text = unwrapped(checked(trace.tool("report", "--all")).stdout)
+    line = line_of((PROGRAMS / "collecting.py").read_text(), "return torch.cat")
+    assert "never read again" in text and f"read at collecting.py:{line}" in text
+
+
+def test_reads_survive_a_kill(trace):
+    assert record(trace, "collecting.py", "killed").returncode == -signal.SIGKILL
+    assert_joined_is_used_and_unread_leaks(trace.report())
+
+
+@pytest.mark.parametrize("place", ["thread", "worker"])
+def test_reads_are_seen_off_the_main_thread(trace, place):
+    checked(record(trace, "collecting.py", place))
+    assert_joined_is_used_and_unread_leaks(trace.report())
+
+
+def test_graphs_leak_only_if_no_backward_pass_uses_them(trace):
+    checked(record(trace, "graphs.py", "cpu"))
+    assert_only_unused_graphs_leak(trace.report())
+    done = trace.tool("gate")
+    assert done.returncode == 1 and "No backward pass used these graphs" in unwrapped(done.stdout)
+
+
+def test_each_way_of_taking_the_data_out_is_a_read(trace):
+    checked(record(trace, "escaping.py"))
+    found = piles(trace.report())
+    for variable in ("saved", "pickled", "arrays", "lists", "items", "shared", "capsules", "scripted"):
+        pile = held_by(variable, found)
+        assert pile["use"] == "read" and variable in pile["read_at"]["source"], variable
+
+
+# Each of these makes every pile's use unknown, so they cannot share a program.
+@pytest.mark.parametrize(
+    "command",
+    [
+        "by_address.py",
+        "aliased.py dlpack",
+        "compiled.py fused",
+        pytest.param("aliased.py numpy", marks=pytest.mark.slow),
+        pytest.param("compiled.py inductor", marks=pytest.mark.slow),
+    ],
+)
+def test_what_is_read_without_an_operator_is_not_called_unread(trace, tmp_path, command):
+    checked(record(trace, *command.split(), env={"TORCHINDUCTOR_CACHE_DIR": tmp_path / "torchinductor_cache"}))
+    assert held_by("outputs", piles(trace.report()))["use"] != "never_read"
+
+
+def test_arrays_that_numpy_joins_are_used(trace):
+    checked(record(trace, "collecting_arrays.py"))
+    report = trace.report()
+    for variable in ("aliases", "copies", "rows", "tensor_rows"):
+        pile = held_by(variable, report["kept"])
+        assert pile["why_kept"] == "used" and variable in pile["read_at"]["source"], variable
+    assert report["leaks"] == [held_by("unread", report["leaks"])] and report["leaks"][0]["use"] == "unknown"

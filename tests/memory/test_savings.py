@@ -1,0 +1,155 @@
+"""What a replay promises, beside what the change then saves."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import Trace, checked
+
+PROGRAM = Path(__file__).parent / "programs/savings.py"
+MIB = 1 << 20
+
+# Each case's kind of saving, and its holder.
+SAVINGS = {
+    "logits": ("unused", "scores"),
+    "last_output": ("unused", "output"),
+    "attribute": ("unused", "self.features"),
+    "encoder": ("unused", "teacher"),
+    "handler": ("exception", "the exception that is being handled"),
+    "kept_error": ("exception", "error"),
+    "spent_graph": ("spent_graph", "kept"),
+    "view": ("view", "rows"),
+    "no_backward": ("no_backward", "the autograd graph"),
+    "micro_batches": ("micro_batches", "the autograd graph"),
+    "gradients": ("gradients", ".grad"),
+    "checkpointing": ("checkpointing", "layers.*"),
+    "chunks": ("chunks", None),
+    "chunked_loss": ("chunks", None),
+    "joined": ("collected", "results"),
+    "concatenation": ("concatenation", None),
+    "loading": ("second_copy", None),
+    "saving": ("second_copy", None),
+    "optimizer_state": ("optimizer_state", "the optimizer"),
+    "frozen": ("frozen_parameter", "0"),
+    "fused": ("setting", "the optimizer"),
+}
+OTHERS = [
+    "argument",
+    "read_by_numpy",
+    "read_after_a_gap",
+    "generation",
+    "killed",
+    "longer_batch",
+    "two_peaks",
+    "two_peaks+fixed",
+]
+
+
+def record_peaks(trace, cases, device="cpu", **options):
+    done = checked(trace.record([sys.executable, PROGRAM, *cases], **options))
+    processes = {process["pid"]: process for process in trace.report()["processes"]}
+    return {
+        case: next(peak for peak in processes[int(pid)]["peaks"] if peak["device"] == device)
+        for case, pid in map(str.split, done.stdout.splitlines())
+    }
+
+
+def assert_saves_as_promised(peaks, case):
+    [saving] = [each for each in peaks[case]["savings"] if (each["kind"], each["holder"]) == SAVINGS[case]]
+    saved = peaks[case]["bytes"] - peaks[f"{case}+fixed"]["bytes"]
+    assert saving.get("own_bytes", saving["bytes"]) == pytest.approx(saved, rel=0.15) and saved > 4 * MIB
+
+
+@pytest.fixture(scope="module")
+def peaks(tmp_path_factory):
+    cases = [*SAVINGS, *(f"{case}+fixed" for case in SAVINGS), *OTHERS]
+    return record_peaks(Trace(tmp_path_factory.mktemp("savings") / "trace"), cases)
+
+
+@pytest.mark.parametrize("case", SAVINGS)
+def test_a_change_saves_what_was_promised(peaks, case):
+    assert_saves_as_promised(peaks, case)
+
+
+@pytest.mark.parametrize("case", ["logits", "last_output", "handler", "view", "no_backward", "gradients", "loading"])
+def test_a_change_that_was_made_is_not_advised_again(peaks, case):
+    assert SAVINGS[case] not in [(each["kind"], each["holder"]) for each in peaks[f"{case}+fixed"]["savings"]]
+
+
+def test_a_tensor_whose_use_is_unknown_is_not_called_dead(peaks):
+    assert peaks["read_by_numpy"]["savings"] == peaks["read_by_numpy"]["leads"] == []
+    assert peaks["read_after_a_gap"]["savings"] == []
+    assert [lead["holder"] for lead in peaks["read_after_a_gap"]["leads"]] == ["table"]
+
+
+def test_what_pytorch_keeps_too_is_not_advised_to_be_deleted(peaks):
+    assert peaks["argument"]["savings"] == []
+
+
+def test_each_kind_of_work_has_its_own_peak(peaks):
+    phases = {phase["name"]: phase for phase in peaks["optimizer_state"]["phases"]}
+    assert phases["optimizer"]["bytes"] > phases["backward"]["bytes"] > phases["forward"]["bytes"]
+    assert phases["optimizer"]["function"] == "train"
+    assert [peaks[case]["phase"] for case in ("loading", "generation")] == ["loading", "generation"]
+
+
+def test_roles_are_as_observed(peaks):
+    held = {holder["name"]: holder["role"] for holder in peaks["logits"]["holders"]}
+    assert (held["scores"], held["the autograd graph"]) == ("activations", "saved_for_backward")
+    made = {tensor["node"]: tensor for tensor in peaks["logits"]["tensors"]}["LogSoftmaxBackward0"]
+    assert (made["role"], made["shape"]) == ("temporaries", [512, 4096])
+    assert "cross_entropy" in made["site"]["source"]
+    assert peaks["generation"]["holders"][0] == {
+        "name": "past_key_values",
+        "role": "model_cache",
+        "bytes": 15 * MIB // 4,
+    }
+
+
+def test_the_next_highest_moment_caps_a_saving(peaks):
+    peak, [plan] = peaks["two_peaks"], peaks["two_peaks"]["together"]
+    assert peak["savings"] == [] and {change["holder"] for change in plan["changes"]} == {"first", "second"}
+    assert plan["bytes"] == pytest.approx(peak["bytes"] - peaks["two_peaks+fixed"]["bytes"], rel=0.05)
+
+
+@pytest.mark.parametrize(("case", "size"), [("killed", 8), ("longer_batch", 16)])
+def test_a_peak_is_priced_after_a_kill_and_late_in_a_run(peaks, case, size):
+    [saving] = [saving for saving in peaks[case]["savings"] if saving["holder"] == "scores"]
+    assert saving.get("own_bytes", saving["bytes"]) == pytest.approx(size * MIB, rel=0.05)
+
+
+def test_windows_leave_room_for_the_rest_of_a_trace_and_say_so(trace):
+    peaks = record_peaks(trace, ["longer_batch"], env={"LEAKTRACE_MAX_SIZE": "8MiB"})
+    assert peaks["longer_batch"]["windows"] == {"count": 1, "cut_short": 1, "have_peak": False}
+    assert peaks["longer_batch"]["savings"] == [] and all(each["complete"] for each in trace.report()["processes"])
+
+
+def test_checkpointing_a_batch_norm_is_not_said_to_keep_the_results(trace):
+    program = """
+import torch
+from torch import nn
+blocks = nn.Sequential(*(nn.Sequential(nn.Linear(64, 64), nn.BatchNorm1d(64), nn.Tanh(), nn.Tanh()) for _ in range(8)))
+for _ in range(4):
+    blocks(torch.ones(8192, 64)).sum().backward()
+"""
+    checked(trace.record([sys.executable, "-c", program]))
+    [saving] = [
+        each for each in trace.report()["processes"][0]["peaks"][0]["savings"] if each["kind"] == "checkpointing"
+    ]
+    assert not saving["keeps_results"] and "BatchNorm" in saving["advice"]
+
+
+def test_a_saving_ends_where_another_process_has_the_peak(trace):
+    program = """
+import os, torch
+if not os.fork():
+    rows = [torch.ones(8, 1 << 20)[0] for _ in range(8)]
+    torch.stack(rows)
+    os._exit(0)
+os.wait()
+"""
+    checked(trace.record([sys.executable, "-c", program], env={"OMP_NUM_THREADS": "1"}))
+    parent, child = (process["peaks"][0] for process in trace.report()["processes"])
+    [saving] = [each for each in child["savings"] if each["kind"] == "view"]
+    assert saving["bytes"] == child["bytes"] - parent["bytes"] < saving["own_bytes"]

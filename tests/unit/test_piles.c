@@ -1,0 +1,174 @@
+// What a statement has piled up, told from the births and deaths of its items.
+#include "analyzer/growth/piles.h"
+#include "tests/unit/support/maker.h"
+
+enum { RUNS = 120, SEEDS = 50 };
+
+typedef void program(struct maker *maker, int run, int parameter);
+
+static struct pile pile_of(struct fixture *f, program *body, int parameter, int runs_per_sample)
+{
+    fixture_restart(f, (struct identity){.pid = FIXTURE_PID});
+    struct maker maker = maker_at(f, SITE_MALLOC, 11);
+    maker.runs_per_sample = runs_per_sample;
+    for (int run = 1; run <= RUNS; run++) {
+        maker_run(&maker);
+        body(&maker, run, parameter);
+    }
+    log_sample(&f->log);
+    maker_trim(&maker, 0); // as the program ends
+    log_sample(&f->log);
+    const struct study *study = fixture_study(f);
+    return pile_of_producer(&f->pool, &study->timeline, &study->loop,
+                            study->timeline.producer_of[maker.site]);
+}
+
+// Whether or not each run has a sample of its own.
+static void assert_turnovers(struct fixture *f, program *body, int first, int last, enum turnover expected)
+{
+    for (int parameter = first; parameter <= last; parameter++) {
+        for (int runs_per_sample = 1; runs_per_sample <= 3; runs_per_sample++) {
+            enum turnover turnover = pile_of(f, body, parameter, runs_per_sample).turnover;
+            if (turnover != expected)
+                fail_msg("with %d, and %d runs to a sample, the turnover is %d", parameter, runs_per_sample,
+                         turnover);
+        }
+    }
+}
+
+static void keep_every(struct maker *maker, int run, int period)
+{
+    maker_add(maker, MIB);
+    if (run % period)
+        maker_free(maker, maker->items.count - 1);
+}
+
+static void a_pile_that_keeps_its_items_outlasts_the_programs_end(void **state)
+{
+    assert_turnovers(*state, keep_every, 1, 10, TURNOVER_KEEPS);
+    struct pile pile = pile_of(*state, keep_every, 1, 1);
+    assert_int_equal(pile.generations.count, RUNS);
+    assert_int_equal(pile.bytes, RUNS * MIB);
+}
+
+// The others live for one run.
+static void keep_one_of(struct maker *maker, int run, int count)
+{
+    while (maker->items.count >= (size_t)run)
+        maker_free(maker, maker->items.count - 1);
+    for (int i = 0; i < count; i++)
+        maker_add(maker, MIB);
+}
+
+static void survivors_are_told_from_the_working_memory_beside_them(void **state)
+{
+    assert_turnovers(*state, keep_one_of, 2, 20, TURNOVER_KEEPS);
+    assert_about(pile_of(*state, keep_one_of, 20, 1).bytes, RUNS * MIB);
+}
+
+static void ring(struct maker *maker, int run, int length)
+{
+    (void)run;
+    maker_add(maker, MIB);
+    maker_trim(maker, length);
+}
+
+static void a_value_that_the_next_run_replaces_is_no_pile(void **state)
+{
+    assert_turnovers(*state, ring, 0, 1, TURNOVER_NO_PILE);
+}
+
+static void a_ring_replaces_its_items(void **state)
+{
+    assert_turnovers(*state, ring, 6, RUNS - 6, TURNOVER_REPLACES);
+    assert_int_equal(pile_of(*state, ring, 20, 1).bytes, 20 * MIB);
+}
+
+static int64_t uneven_size(int run, int seed)
+{
+    uint64_t state = hash_mix(hash_mix(1, seed), run);
+    return MIB + random_below(&state, MIB);
+}
+
+static void uneven_ring(struct maker *maker, int run, int seed)
+{
+    maker_add(maker, uneven_size(run, seed));
+    maker_trim(maker, 10);
+}
+
+static void new_highs_of_uneven_items_are_no_growth(void **state)
+{
+    assert_turnovers(*state, uneven_ring, 1, SEEDS, TURNOVER_REPLACES);
+}
+
+static void evict_at_random(struct maker *maker, int run, int seed)
+{
+    if (maker->items.count == 20)
+        maker_free(maker, (size_t)uneven_size(run, seed) % 20);
+    maker_add(maker, MIB);
+}
+
+static void a_cache_may_evict_its_items_in_any_order(void **state)
+{
+    assert_turnovers(*state, evict_at_random, 1, SEEDS, TURNOVER_REPLACES);
+}
+
+static void flush_every(struct maker *maker, int run, int period)
+{
+    maker_add(maker, MIB);
+    if (run % period == 0)
+        maker_trim(maker, 0);
+}
+
+static void a_buffer_that_is_flushed_empties(void **state)
+{
+    assert_turnovers(*state, flush_every, 8, RUNS / 2, TURNOVER_EMPTIES);
+    assert_about(pile_of(*state, flush_every, 30, 1).bytes, 30 * MIB);
+}
+
+static void ring_of_larger_items(struct maker *maker, int run, int length)
+{
+    maker_add(maker, run * MIB);
+    maker_trim(maker, length);
+}
+
+static void ever_larger_items_renew_a_pile(void **state)
+{
+    assert_turnovers(*state, ring_of_larger_items, 1, 10, TURNOVER_RENEWS);
+    struct pile pile = pile_of(*state, ring_of_larger_items, 1, 1);
+    assert_true(pile.swells);
+    assert_about(pile.bytes, RUNS * MIB);
+}
+
+// Its consumer takes one item in each run.
+static void backlog(struct maker *maker, int run, int arrivals)
+{
+    (void)run;
+    for (int i = 0; i < arrivals; i++)
+        maker_add(maker, MIB);
+    maker_free(maker, 0);
+}
+
+static void ever_more_items_renew_a_pile(void **state)
+{
+    assert_turnovers(*state, backlog, 2, 2, TURNOVER_RENEWS);
+    struct pile pile = pile_of(*state, backlog, 2, 1);
+    assert_false(pile.swells);
+    assert_about(pile.bytes, RUNS * MIB);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        FIXTURE_TEST(a_pile_that_keeps_its_items_outlasts_the_programs_end),
+        FIXTURE_TEST(survivors_are_told_from_the_working_memory_beside_them),
+        FIXTURE_TEST(a_value_that_the_next_run_replaces_is_no_pile),
+        FIXTURE_TEST(a_ring_replaces_its_items),
+        FIXTURE_TEST(new_highs_of_uneven_items_are_no_growth),
+        FIXTURE_TEST(a_cache_may_evict_its_items_in_any_order),
+        FIXTURE_TEST(a_buffer_that_is_flushed_empties),
+        FIXTURE_TEST(ever_larger_items_renew_a_pile),
+        FIXTURE_TEST(ever_more_items_renew_a_pile),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
