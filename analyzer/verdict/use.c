@@ -139,12 +139,15 @@ struct reading_of_pile use_of_pile(const struct timeline *timeline, const struct
     // A graph that each step builds anew is complete when its backward pass runs.
     bool is_used_graph =
         is_read_when_complete(&nodes) || (finding->pile.turnover == TURNOVER_RENEWS && use.backward_uses_it);
-    if ((is_tensors && is_read_when_complete(&tensors)) ||
-        ((finding->held_by <= HELD_BY_GRAPH || finding->held_by == HELD_BY_UNKNOWN) && is_used_graph))
+    // Only a backward pass can read what nothing but a graph holds.
+    bool is_unused_graph =
+        finding->held_by == HELD_BY_SAVED && nodes.all > 0 && nodes.during + nodes.after <= 0;
+    if ((is_tensors && is_read_when_complete(&tensors)) || (nodes.all > 0 && is_used_graph))
         use.tensors = READ_WHEN_COMPLETE;
     else if (is_tensors && tensors.during > 0)
         use.tensors = READ_WHILE_GROWING;
-    else if (is_tensors && tensors.after <= 0 && would_show_reads(timeline, finding, span))
+    else if (is_tensors && tensors.after <= 0 &&
+             (is_unused_graph || would_show_reads(timeline, finding, span)))
         use.tensors = READ_NEVER;
     use.reader = use.tensors > READ_NEVER ? use.reader : 0;
     return use;

@@ -5,12 +5,12 @@
 enum { MOST_TABLES = 16, LONGEST_WAIT = 1000 }; // milliseconds
 
 static struct young_table tables[MOST_TABLES] __attribute__((aligned(SMALL_PAGE)));
-static size_t table_count;
+size_t young_table_count;
 
 struct young_table *young_add_table(void)
 {
-    size_t count = LOAD(table_count);
-    while (count < MOST_TABLES && !__atomic_compare_exchange_n(&table_count, &count, count + 1, false,
+    size_t count = LOAD(young_table_count);
+    while (count < MOST_TABLES && !__atomic_compare_exchange_n(&young_table_count, &count, count + 1, false,
                                                                __ATOMIC_RELEASE, __ATOMIC_RELAXED))
         continue;
     return count < MOST_TABLES ? &tables[count] : NULL;
@@ -35,7 +35,7 @@ static void wait_until_moved(const struct young_block *slot, uintptr_t address)
 
 struct block young_take_from_others(const struct young_table *own, uintptr_t address)
 {
-    size_t count = address ? ACQUIRE(table_count) : 0;
+    size_t count = address ? ACQUIRE(young_table_count) : 0;
     for (struct young_table *table = tables; table < tables + count; table++) {
         struct young_block *slot = young_slot(table, address);
         uintptr_t seen = table == own ? 0 : ACQUIRE(slot->address);
@@ -50,7 +50,7 @@ struct block young_take_from_others(const struct young_table *own, uintptr_t add
 
 struct block young_find(uintptr_t address)
 {
-    for (size_t i = address ? ACQUIRE(table_count) : 0; i--;) {
+    for (size_t i = address ? ACQUIRE(young_table_count) : 0; i--;) {
         const struct young_block *slot = young_slot(&tables[i], address);
         if (ACQUIRE(slot->address) == address)
             return young_unpack(LOAD(slot->note));
@@ -60,8 +60,8 @@ struct block young_find(uintptr_t address)
 
 void young_inherit(uint32_t birth)
 {
-    for (; table_count; table_count--) {
-        struct young_block *slots = tables[table_count - 1].slots;
+    for (; young_table_count; young_table_count--) {
+        struct young_block *slots = tables[young_table_count - 1].slots;
         for (struct young_block *slot = slots; slot < slots + YOUNG_SLOTS; slot++) {
             struct block block = young_unpack(slot->note);
             block.tag ^= (uint64_t)(tag_birth(block.tag) ^ birth) << TAG_BIRTH;

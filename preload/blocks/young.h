@@ -64,6 +64,7 @@ uintptr_t young_begin_move(struct young_block *slot);
 // For an address that is neither in the caller's own table nor in the side table. Removes it from another
 // thread's table and returns no block, as it was never counted; or returns it if it has just been placed.
 struct block young_take_from_others(const struct young_table *own, uintptr_t address);
+extern size_t young_table_count;
 
 struct block young_find(uintptr_t address);
 

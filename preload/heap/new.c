@@ -26,7 +26,7 @@ static bool is_standard_or_allocator(void *definition)
 }
 
 // A program that replaces some operators relies on the standard ones calling its own.
-static bool check_operators(enum family family)
+__attribute__((noinline)) static bool check_operators(enum family family)
 {
     static const char *const replaceable[FAMILIES][4] = {
         {"_Znwm", "_Znam", "_ZdlPv", "_ZdaPv"},
@@ -46,8 +46,8 @@ ALWAYS_INLINE bool on_malloc(enum family family)
     return LIKELY(LOAD(operators[family]) == ON_MALLOC) || check_operators(family);
 }
 
-static void *forward(cxx_operator **next, const char *name, uintptr_t first, uintptr_t second,
-                     uintptr_t third)
+__attribute__((noinline)) static void *forward(cxx_operator **next, const char *name, uintptr_t first,
+                                               uintptr_t second, uintptr_t third)
 {
     if (!LOAD(*next))
         STORE(*next, symbol_next(name));
@@ -90,8 +90,8 @@ OPERATOR_NEW(_ZnamSt11align_val_t, second)
 OPERATOR_NEW(_ZnwmSt11align_val_tRKSt9nothrow_t, second)
 OPERATOR_NEW(_ZnamSt11align_val_tRKSt9nothrow_t, second)
 
-static void release(enum family family, cxx_operator **next, const char *name, void *block, uintptr_t second,
-                    uintptr_t third)
+ALWAYS_INLINE void release(enum family family, cxx_operator **next, const char *name, void *block,
+                           uintptr_t second, uintptr_t third)
 {
     if (UNLIKELY(!on_malloc(family))) {
         forward(next, name, (uintptr_t)block, second, third);

@@ -126,7 +126,7 @@ static void note_size(struct thread *thread, int device, size_t size)
         thread->big_request = device < 0 ? (int64_t)size : 0;
 }
 
-void event_note_free(struct thread *thread, void *start, struct block block)
+__attribute__((noinline)) static void note_large_free(struct thread *thread, void *start, struct block block)
 {
     uint64_t size = block.size;
     if (LOAD(windows_open))
@@ -136,8 +136,27 @@ void event_note_free(struct thread *thread, void *start, struct block block)
     event_note_change(thread, -(int64_t)size);
 }
 
+struct block event_free_placed(void *start)
+{
+    struct block block = shadow_take((uintptr_t)start);
+    if (UNLIKELY(!block.tag) && LOAD(young_table_count) > (self.young != NULL))
+        block = young_take_from_others(self.young, (uintptr_t)start);
+    if (UNLIKELY(!block.tag))
+        return block;
+    struct thread *thread = thread_enter();
+    if (UNLIKELY(!thread)) {
+        event_free_interrupting(block);
+        return block;
+    }
+    if (UNLIKELY(block.size >= NOTED_BLOCK))
+        note_large_free(thread, start, block);
+    event_push_free(thread, block);
+    thread_leave(thread);
+    return block;
+}
+
 // The lock keeps a sample from parting the death from its event.
-void event_push_death(struct thread *thread, struct block block)
+__attribute__((noinline)) void event_push_death(struct thread *thread, struct block block)
 {
     lock_take(&log_lock);
     const struct statement *maker = ledger_owner(tag_site(block.tag));

@@ -99,28 +99,13 @@ ALWAYS_INLINE void event_alloc(void *start, size_t size, uintptr_t caller, enum 
     thread_leave(thread);
 }
 
-// Call before its event is pushed.
-void event_note_free(struct thread *thread, void *start, struct block block);
+struct block event_free_placed(void *start);
 
 // Call before the memory is given back. Returns the block, for event_restore.
 ALWAYS_INLINE struct block event_free(void *start)
 {
     struct block block = young_take(self.young, (uintptr_t)start);
-    if (block.tag)
-        return block;
-    block = shadow_take((uintptr_t)start);
-    if (UNLIKELY(!block.tag) && !(block = young_take_from_others(self.young, (uintptr_t)start)).tag)
-        return block;
-    struct thread *thread = thread_enter();
-    if (UNLIKELY(!thread)) {
-        event_free_interrupting(block);
-        return block;
-    }
-    if (UNLIKELY(block.size >= NOTED_BLOCK))
-        event_note_free(thread, start, block);
-    event_push_free(thread, block);
-    thread_leave(thread);
-    return block;
+    return block.tag ? block : event_free_placed(start);
 }
 
 // Undoes event_free, when a realloc has failed.

@@ -20,10 +20,10 @@ struct origin {
 extern struct stack *origin_of_backward;
 
 // Whether a block may be charged to the running import without a walk. The smallest are not all checked, so
-// the first few after an import may be taken for its own.
+// the first dozen or so after an import may be taken for its own.
 ALWAYS_INLINE bool origin_is_still_old(struct thread *thread, size_t size)
 {
-    enum { CHECK_EVERY = 4, LARGEST_UNCHECKED = 512 };
+    enum { CHECK_EVERY = 16, LARGEST_UNCHECKED = 512 };
     if (thread->skip_walks <= 0)
         return false;
     if ((thread->skip_walks-- % CHECK_EVERY && size <= LARGEST_UNCHECKED) ||

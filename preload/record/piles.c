@@ -87,17 +87,24 @@ static enum worth worth_of_look(const struct statement *statement)
     if (is_large(growth) || may_fail)
         return is_large(growth) ? WORTH_WAITING_FOR : WORTH_FIRST_LOOK;
     // Any loop has a few statements that creep up as caches fill. Work with tensors gets its snapshot anyway.
-    return (all.work_at_snapshot || !LOAD(activity.has_computed)) &&
+    return (!LOAD(activity.has_computed) || (all.work_at_snapshot && gain_of(growth) >= LARGE_RISE)) &&
                    ledger.allocations >= LOOK_AGAIN * all.work_at_snapshot
                ? WORTH_ROUTINE
                : WORTH_NOTHING;
+}
+
+// What a graph has saved is read by backward passes, which are seen without the operators' callback.
+static bool is_lasting_graph(const struct growth *growth)
+{
+    return growth->node_rises >= LASTING_RISES;
 }
 
 static void watch_reads(struct statement *statement)
 {
     struct growth *growth = &statement->growth;
     if (!statement->makes_tensor_data || growth->is_watched || growth->rises < 2 ||
-        all.count == MOST_WATCHED || growth->survivors < 2 * (growth->watched_until + LARGE_RISE))
+        is_lasting_graph(growth) || all.count == MOST_WATCHED ||
+        growth->survivors < 2 * (growth->watched_until + LARGE_RISE))
         return;
     growth->is_watched = true;
     growth->bytes_read = 0;
@@ -111,7 +118,8 @@ static bool has_more_to_show(const struct statement *statement)
     const struct growth *growth = &statement->growth;
     bool is_idle = LOAD(activity.tensors) - growth->tensors_at_rise > IDLE_TENSORS;
     bool runs_on = statement->runs - growth->last_rise > growth->last_rise - growth->first_rise;
-    return 4 * statement->bytes > growth->survivors && 2 * growth->bytes_read < growth->survivors &&
+    return !is_lasting_graph(growth) && 4 * statement->bytes > growth->survivors &&
+           2 * growth->bytes_read < growth->survivors &&
            !(growth->bytes_read && statement->runs > growth->first_read + 1) &&
            !(is_idle && (runs_on || !statement->calls_model));
 }

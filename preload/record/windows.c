@@ -16,6 +16,7 @@ enum {
     MOST_QUIET = 160 * 1000,
     RISE = 32,         // a rise of one part in so many is news...
     LATE_RISE = 8,     // ...or this, once half of the ticks are spent
+    WHOLE_STEP = 3,    // backward passes, between which at least one step is seen whole
     UNSAVED = 1 << 18, // the bytes of the births that a kill may lose
     POOLS = 129        // the host, and each device
 };
@@ -49,7 +50,8 @@ static struct {
     uint64_t operators;
     int64_t looked, gap; // in ticks
     bool has_new_sites;  // since that look
-    int backwards;
+    bool has_new_work;   // in this window; otherwise known work has only reached a new high
+    int backwards, backwards_at_news;
 } state;
 
 void windows_start(void)
@@ -75,7 +77,9 @@ static bool begin_event(void)
     STORE(state.ticks, state.ticks + 1);
     if (windows_open && (state.ticks > state.limit || window_log_is_full()))
         close_window(true);
-    else if (windows_open && state.ticks - state.news > state.quiet)
+    else if (windows_open &&
+             (state.ticks - state.news > state.quiet ||
+              (!state.has_new_work && state.backwards - state.backwards_at_news >= WHOLE_STEP)))
         close_window(false);
     if (windows_open)
         return true;
@@ -129,7 +133,8 @@ static void open_window(void)
         state.limit = state.ticks + (share < MOST_TICKS ? share : MOST_TICKS);
         state.quiet = state.quiet ? state.quiet : LEAST_QUIET;
         state.gap = FIRST_GAP;
-        state.backwards = 0;
+        state.backwards = state.backwards_at_news = 0;
+        state.has_new_work = false;
         state.operators++;
         for (int pool = 0; pool < POOLS; pool++) {
             state.pools[pool] = (struct pool){.highest = state.pools[pool].highest};
@@ -180,14 +185,15 @@ static void log_rest(int device)
 }
 
 // Variables matter near the top: on the way up, when new work gets there, and as the next steps return to it.
+// Those of known work have been seen, and need only one more look.
 static bool wants_variables(struct pool *pool, int64_t born)
 {
     int64_t now = pool->tensors, top = pool->tensors_top = now > pool->tensors_top ? now : pool->tensors_top;
-    bool has_risen = now > pool->looked_at + pool->looked_at / 2 + MIB;
+    bool has_risen = state.has_new_work && now > pool->looked_at + pool->looked_at / 2 + MIB;
     bool is_near = now >= top - top / 16 && now > MIB;
     bool is_new = is_near && state.has_new_sites &&
                   (state.ticks - state.looked > state.gap || (born > top / 16 && born > 2 * MIB));
-    bool is_back = is_near && pool->has_fallen && pool->returns < LOOKS_AT_A_HIGH;
+    bool is_back = is_near && pool->has_fallen && pool->returns < (state.has_new_work ? LOOKS_AT_A_HIGH : 1);
     if (!has_risen && !is_new && !is_back)
         return false;
     state.gap = has_risen ? FIRST_GAP : is_new && state.gap < MOST_QUIET ? 4 * state.gap : state.gap;
@@ -214,10 +220,12 @@ static void note_news(struct block block, int device, int64_t live)
         state.quiet = quiet > MOST_QUIET ? MOST_QUIET : quiet > state.quiet ? quiet : state.quiet;
         state.has_new_sites = true;
     }
+    state.has_new_work |= site && is_well_above((int64_t)block.size, (int64_t)site->largest);
     if (site && block.size > site->largest)
         STORE(site->largest, block.size);
     if (live > state.pools[device + 1].highest)
         STORE(state.pools[device + 1].highest, live);
+    state.backwards_at_news = state.backwards;
     state.news = state.ticks;
 }
 
@@ -344,7 +352,7 @@ void windows_note_backward(struct thread *thread)
     bool is_large = false;
     for (int pool = 0; pool < POOLS; pool++)
         is_large |= state.pools[pool].tensors > MIB;
-    bool looks = is_large && state.backwards++ < LOOKS_AT_A_HIGH;
+    bool looks = state.backwards++ < LOOKS_AT_A_HIGH && is_large && state.has_new_work;
     lock_drop(&log_lock);
     if (looks)
         variables_log(thread);
@@ -361,6 +369,7 @@ void windows_note_failure(struct thread *thread)
         log_rest(device);
     window_log_numbers(WINDOW_FAILURE, NULL, 0);
     state.news = state.ticks;
+    state.has_new_work = true;
     state.gap = FIRST_GAP;
     window_log_flush();
     lock_drop(&log_lock);
