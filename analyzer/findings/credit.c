@@ -167,6 +167,12 @@ static size_t find_piles(const struct credit *credit, struct holding *holdings, 
             holdings[found++] = holding;
         }
     }
+    // Other threads are in the middle of their runs, and their results have yet to reach the holder.
+    size_t lasting = 0;
+    for (size_t i = 0; i < found; i++)
+        if (!credit->grouping.groups.items[holdings[i].group].is_per_call)
+            holdings[lasting++] = holdings[i];
+    found = lasting ? lasting : found;
     // One object may swell; and of two items, the second may not have reached its holder yet.
     struct pile seen = pile_in(pile, (struct span){0, credit->heap->note->sample});
     bool is_young =

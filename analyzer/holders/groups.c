@@ -358,6 +358,13 @@ static bool collects_over_steps(const struct sorter *sorter, uint32_t node)
                                loop_step_at(heap->timeline, heap->repeats, filled.last));
 }
 
+static uint32_t top_of(const struct sorter *sorter, uint32_t node)
+{
+    for (const uint32_t *via = sorter->heap->ownership.via; via[node] != NO_INDEX;)
+        node = sorter->graph->edges[via[node]].from;
+    return node;
+}
+
 // A value on a frame's stack has no name yet, and will be gone in a moment.
 static void note_what_it_hangs_from(const struct sorter *sorter, struct group *group)
 {
@@ -368,6 +375,9 @@ static void note_what_it_hangs_from(const struct sorter *sorter, struct group *g
     group->is_borrowed = sorter->graph->nodes[node].kind == NODE_FRAME &&
                          !collects_over_steps(sorter, group->anchors.items[0]) &&
                          frame_borrows(sorter->graph, node);
+    group->is_per_call = sorter->graph->nodes[node].kind == NODE_FRAME && group->anchors.count > 1 &&
+                         !sorter->grouping->accumulates[group->anchors.items[0]] &&
+                         top_of(sorter, group->anchors.items[group->anchors.count - 1]) != node;
     group->is_passing =
         first && (first->kind == EDGE_TEMPORARY || sorter->graph->nodes[node].kind == NODE_NATIVE_FRAME);
 }

@@ -17,6 +17,7 @@ struct group {
     uint32_t oldest;        // the birth of the first thing with weight under its anchors
     bool is_borrowed;       // it is local to a call under way, and is no container
     bool is_passing;        // it hangs from a value on a stack, which has no name yet
+    bool is_per_call;       // each anchor is a variable of another call under way, and no container
     bool only_swells;       // its anchors have weight of their own, and stand for nothing else
     LIST(uint32_t) anchors; // the nodes at which it begins
     LIST(uint32_t) members; // its nodes that have weight

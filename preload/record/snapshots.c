@@ -281,7 +281,9 @@ void snapshots_python_returned(struct thread *thread)
     // Training ends with its gradients, which a snapshot before a backward pass lacks.
     bool is_larger = snapshots_outgrown(16, 4 * MIB) && LOAD(ledger.bytes) >= LOAD(plan.step_bytes) + 4 * MIB;
     bool adds = unseen ? LOAD(ledger.bytes) > LOAD(plan.most_bytes) / 2 : is_larger;
-    adds &= !LOAD(plan.count) || LOAD(ledger.blocks) > LOAD(plan.most_blocks) - TORN_DOWN;
+    // Once a large heap has been torn down, only what is left of a pile that none has seen is worth a walk.
+    adds &= LOAD(ledger.blocks) > LOAD(plan.most_blocks) - TORN_DOWN ||
+            (!LOAD(plan.count) && LOAD(ledger.bytes) >= 4 * MIB);
     bool is_owed = !LOAD(plan.count) || has_unseen_copies();
     if (adds && (is_owed || snapshot_time_needed() <= ALLOWANCE || is_affordable(WORTH_ROUTINE)))
         snapshots_demand(thread, REASON_EXIT);
