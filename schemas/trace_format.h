@@ -53,7 +53,7 @@ enum loss {
     LOSS_DISK = 1,             // the disk or a file size limit
     LOSS_SIZE_CAP = 2,         // LEAKTRACE_MAX_SIZE
     LOSS_MEMORY = 4,           // no address space for the tracer's tables
-    LOSS_REENTRY = 8,          // too many allocations in a signal handler that interrupted the tracer
+    LOSS_OVERFLOW = 8,         // of a ring, or of the events of a signal handler that interrupted the tracer
     LOSS_NO_MAPPING = 16,      // the file system has no shared mappings
     LOSS_CHILD = 32,           // a child could leave no log of its own
     LOSS_SNAPSHOT = 64,        // a snapshot could not be written

@@ -8,7 +8,6 @@
 #include "analyzer/report/fields.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 static json_t *load_report(const char *path, struct phrase *error)
 {
@@ -43,8 +42,7 @@ static bool write_diff(const struct options *options, const json_t *diff)
 {
     struct output output;
     output_open(&output);
-    struct printer printer = console_printer(
-        output.out, output_is_standard(options->output) ? STDOUT_FILENO : -1, options->colour);
+    struct printer printer = output_printer(&output, options->output, options->colour);
     if (options_format_is(options, "json"))
         output_json(&output, diff);
     else if (options_format_is(options, "markdown"))

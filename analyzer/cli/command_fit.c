@@ -3,8 +3,6 @@
 #include "analyzer/cli/output.h"
 #include "analyzer/report/fit_text.h"
 
-#include <unistd.h>
-
 int command_fit(const struct options *options)
 {
     if (!output_check(options->output))
@@ -16,8 +14,7 @@ int command_fit(const struct options *options)
 
     struct output output;
     output_open(&output);
-    struct printer printer = console_printer(
-        output.out, output_is_standard(options->output) ? STDOUT_FILENO : -1, options->colour);
+    struct printer printer = output_printer(&output, options->output, options->colour);
     if (options_format_is(options, "json"))
         output_json(&output, fit);
     else

@@ -8,8 +8,6 @@
 #include "analyzer/report/process_text.h"
 #include "analyzer/report/resident_text.h"
 
-#include <unistd.h>
-
 // `keys` ends with null.
 static json_t *members_of(const json_t *object, const char *const *keys)
 {
@@ -50,8 +48,7 @@ int command_peak(const struct options *options)
         output_json(&output, document);
         json_decref(document);
     } else {
-        struct printer printer = console_printer(
-            output.out, output_is_standard(options->output) ? STDOUT_FILENO : -1, options->colour);
+        struct printer printer = output_printer(&output, options->output, options->colour);
         struct roster roster = roster_open(report);
         memory_print_post_mortem(&printer, report, &roster);
         peaks_print(&printer, &roster, options->all);

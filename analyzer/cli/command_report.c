@@ -35,8 +35,7 @@ int command_report(const struct options *options)
     } else if (options_format_is(options, "html")) {
         html_write(output.out, report);
     } else {
-        int terminal = output_is_standard(options->output) ? STDOUT_FILENO : -1;
-        struct printer printer = console_printer(output.out, terminal, options->colour);
+        struct printer printer = output_printer(&output, options->output, options->colour);
         text_print_report(&printer, report, options->all);
     }
     json_decref(report);

@@ -4,8 +4,6 @@
 #include "analyzer/report/fields.h"
 #include "analyzer/report/holders_text.h"
 
-#include <unistd.h>
-
 enum { EXIT_NO_MATCH = 1 };
 
 int command_why(const struct options *options)
@@ -23,8 +21,7 @@ int command_why(const struct options *options)
          found = field_length(answer, "holders") > 0;
     struct output output;
     output_open(&output);
-    struct printer printer = console_printer(
-        output.out, output_is_standard(options->output) ? STDOUT_FILENO : -1, options->colour);
+    struct printer printer = output_printer(&output, options->output, options->colour);
     if (options_format_is(options, "json"))
         output_json(&output, answer);
     else if (found)

@@ -176,3 +176,8 @@ bool output_send(struct output *output, const char *path)
     free(output->data);
     return said_why(path, failure);
 }
+
+struct printer output_printer(struct output *output, const char *path, enum colour_choice colour)
+{
+    return console_printer(output->out, output_is_standard(path) ? STDOUT_FILENO : -1, colour);
+}

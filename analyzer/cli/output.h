@@ -2,6 +2,8 @@
 // only by a whole new one, so that a failure leaves what was there.
 #pragma once
 
+#include "analyzer/cli/console.h"
+
 #include <jansson.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -20,6 +22,9 @@ bool output_check(const char *path);
 
 // Exits if memory has run out.
 void output_open(struct output *output);
+
+// Prints into the document as suits `path`, which may be a terminal.
+struct printer output_printer(struct output *output, const char *path, enum colour_choice colour);
 
 // These deliver the document and free it. They say why if they cannot.
 bool output_send(struct output *output, const char *path);

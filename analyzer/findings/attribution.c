@@ -30,8 +30,8 @@ static uint32_t largest_pile(const struct search *search, const bool *among)
 }
 
 // How much of what is wanted a snapshot has. Once the work is over, one of two holders may have let go, so
-// one that saw a few generations during the work is better than any.
-static double worth_of(const struct search *search, const struct snapshot_note *note)
+// one that saw a few generations during the work is better than any, until the last try.
+static double worth_of(const struct search *search, const struct snapshot_note *note, bool is_last_try)
 {
     const struct producer *producers = search->heap->timeline->producers.items;
     struct span before = {0, note->sample};
@@ -43,18 +43,20 @@ static double worth_of(const struct search *search, const struct snapshot_note *
                           (double)series_at(producers[i].series, note->sample).bytes);
     }
     size_t seen = pile_in(&search->piles[largest_pile(search, search->wanted)], before).generations.count;
-    return note->after_work || seen < REPEATS_TO_FAIL ? bytes / (NEGLIGIBLE * NEGLIGIBLE) : bytes;
+    return !is_last_try && (note->after_work || seen < REPEATS_TO_FAIL) ? bytes / (NEGLIGIBLE * NEGLIGIBLE)
+                                                                        : bytes;
 }
 
 // `tried` is by snapshot. The one that is loaded will do, unless another has more.
-static const struct snapshot_note *best_snapshot(const struct search *search, bool *tried)
+static const struct snapshot_note *best_snapshot(const struct search *search, bool *tried, bool is_last_try)
 {
     const struct process *process = search->heap->process;
     const struct snapshot_note *best = NULL;
     double most = 0;
     for (size_t i = 0; i < process->snapshots.count; i++) {
         const struct snapshot_note *note = &process->snapshots.items[i];
-        double worth = tried[i] || !heap_can_load(search->heap, note) ? 0 : worth_of(search, note);
+        double worth =
+            tried[i] || !heap_can_load(search->heap, note) ? 0 : worth_of(search, note, is_last_try);
         worth += note == search->heap->note ? worth / NEGLIGIBLE : 0;
         best = worth > 0 && worth >= most ? note : best;
         most = fmax(most, worth);
@@ -78,7 +80,7 @@ static void credit_wanted(const struct search *search, bool only_containers)
     bool *tried = POOL_NEW(&pool, bool, search->heap->process->snapshots.count);
     double negligible = wanted_bytes(search) / NEGLIGIBLE;
     for (int i = 0; i < MOST_SNAPSHOTS_TRIED && wanted_bytes(search) > negligible; i++)
-        if (heap_load(search->heap, best_snapshot(search, tried)) &&
+        if (heap_load(search->heap, best_snapshot(search, tried, i + 1 == MOST_SNAPSHOTS_TRIED)) &&
             !credit_holders(search->findings, search->heap, search->piles, search->wanted, only_containers))
             memset(tried, true, search->heap->note - search->heap->process->snapshots.items);
     pool_release(&pool);

@@ -204,6 +204,17 @@ static double length_since(const struct credit *credit, const struct group *grou
     return share;
 }
 
+static bool is_seen_whole_later(const struct heap *heap, uint32_t producer, const struct pile *pile)
+{
+    const struct snapshot_note *end = heap->process->snapshots.items + heap->process->snapshots.count;
+    for (const struct snapshot_note *note = heap->note + 1; note < end; note++)
+        if (heap_can_load(heap, note) &&
+            (double)series_at(heap->timeline->producers.items[producer].series, note->sample).bytes >=
+                pile->bytes)
+            return pile_span(pile).last > heap->note->sample;
+    return false;
+}
+
 static double share_of(const struct holding *holding, int64_t birth)
 {
     return span_has(holding->births, birth) && !span_has(holding->others, birth) ? holding->share : 0;
@@ -228,9 +239,10 @@ static void credit_producer(struct credit *credit, struct holding *holdings, siz
     if (!refills && 2 * held < seen.bytes) // its holder has gone, as by the exit
         return;
     count = find_piles(credit, holdings, count, only_containers);
-    // Items that each have a holder of their own are no pile, unless more keep coming.
+    // Items that each have a holder of their own are no pile, unless more keep coming or will be seen.
     if (!count && (pile->turnover != TURNOVER_KEEPS || seen.generations.count < 2 ||
-                   runs_in(runs, (struct span){heap->note->sample + 1, pile_span(pile).last}) >= 2))
+                   runs_in(runs, (struct span){heap->note->sample + 1, pile_span(pile).last}) >= 2 ||
+                   is_seen_whole_later(heap, holdings->producer, pile)))
         return;
     int64_t latest = 0;
     int64_t until = 0;

@@ -236,10 +236,10 @@ static struct pile rises_of_floor(struct pool *pool, struct history *history, si
 }
 
 // At the high where its oldest items had outlived the most runs.
-static struct pile fullest(struct pool *pool, struct history *history, size_t last)
+static struct pile fullest(struct pool *pool, struct history *history, size_t last, enum turnover turnover)
 {
     const struct point *points = history->level.points;
-    struct pile pile = {.turnover = was_emptied(history, last) ? TURNOVER_EMPTIES : TURNOVER_REPLACES};
+    struct pile pile = {.turnover = turnover};
     struct amount *alive = POOL_NEW(&history->pool, struct amount, last + 1);
     const struct death *death = history->deaths.items;
     size_t best = 0;
@@ -300,7 +300,7 @@ static bool died_alone(const struct history *history, int64_t birth, int64_t unt
         if (death->born <= born && death->died > born && history->level.points[death->died].sample <= until)
             *(death->born == born ? &own : &older) += death->amount.bytes;
     }
-    return own && own == history->born[born].bytes && !older && level_before(history, born).bytes > 0;
+    return own == history->born[born].bytes && !older && level_before(history, born).bytes > 0;
 }
 
 // A statement's first runs may be counted as one, so that their pile seems a temporary and the next one new.
@@ -337,7 +337,8 @@ struct pile pile_of_producer(struct pool *pool, const struct timeline *timeline,
     if (pile.turnover == TURNOVER_KEEPS && was_filled_before(&history, &pile, steps))
         pile.turnover = TURNOVER_EMPTIES;
     if (!pile.turnover && longest_life(&history, last_high) >= REPEATS_TO_FAIL)
-        pile = fullest(pool, &history, last_high);
+        pile = fullest(pool, &history, last_high,
+                       was_emptied(&history, last) ? TURNOVER_EMPTIES : TURNOVER_REPLACES);
     if (turnover_grows(pile.turnover) && pile_span(&pile).last < steps->span.last)
         pile.let_go = fmax(pile.bytes - (double)series_at(history.level, steps->span.last - 1).bytes, 0);
     pool_release(&history.pool);

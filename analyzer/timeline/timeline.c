@@ -142,6 +142,14 @@ static void find_producers(struct timeline *timeline, bool of_handles)
     pool_release(&pool);
 }
 
+static int64_t end_of_script(const struct timeline *timeline)
+{
+    for (size_t i = 1; i < timeline->process->sites.count; i++)
+        if (timeline->process->sites.items[i].kind == SITE_SCRIPT_END && timeline->sites[i].count)
+            return timeline->sites[i].points[timeline->sites[i].count - 1].sample;
+    return timeline->period.last;
+}
+
 struct timeline timeline_open(struct pool *pool, struct places *places, double from, double to)
 {
     const struct process *process = places->process;
@@ -152,6 +160,7 @@ struct timeline timeline_open(struct pool *pool, struct places *places, double f
         period.last++;
     }
     struct timeline timeline = {pool, process, places, period, .sites = sort_deltas(pool, process, NULL)};
+    timeline.script_end = end_of_script(&timeline);
     find_counted(&timeline);
     find_producers(&timeline, false);
     timeline.hides_reads = process->version > 2 && hides_reads(places);

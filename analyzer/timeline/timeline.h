@@ -50,6 +50,7 @@ struct timeline {
     const struct process *process;
     struct places *places;
     struct span period; // what is judged
+    int64_t script_end; // the first sample after the script returned, or else the period's last
     struct series *sites;
     // In the order that they first allocated. 0 has the sites that cannot grow.
     LIST(struct producer) producers;

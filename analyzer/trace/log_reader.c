@@ -259,7 +259,7 @@ static void read_header(struct process *process, const struct file_header *heade
         "events were lost, as the trace could not grow: the disk was full, or a limit on files was reached",
         "events were lost, as the trace reached LEAKTRACE_MAX_SIZE",
         "events were lost, as the process had no address space left for the tracer",
-        "events were lost, as a signal handler allocated too much while the tracer was at work",
+        "events were lost, as too many came at once, perhaps from a signal handler",
         "nothing was recorded, as the trace's file system has no shared mappings; choose another with "
         "LEAKTRACE_OUTPUT",
         "one of its children was not recorded, as it could not write to the trace directory or that was "

@@ -24,22 +24,13 @@ static double alive_at(const struct timeline *timeline, const struct finding *fi
     return alive;
 }
 
-// The first sample after the script returned, or else the last.
-static int64_t end_of_script(const struct timeline *timeline)
-{
-    for (size_t i = 1; i < timeline->process->sites.count; i++)
-        if (timeline->process->sites.items[i].kind == SITE_SCRIPT_END && timeline->sites[i].count)
-            return timeline->sites[i].points[timeline->sites[i].count - 1].sample;
-    return timeline->period.last;
-}
-
 // A pool is started in a loop too, and its program may then only wait. So what counts is how long they live
 // once the last has been started, and whether the program ends them.
 static void measure_life(const struct timeline *timeline, struct judged *judged)
 {
     struct measures *measures = &judged->measures;
     struct span rise = {measures->span.first + 1, measures->span.last - 1};
-    int64_t script_end = end_of_script(timeline);
+    int64_t script_end = timeline->script_end;
     int64_t half_gone = measures->span.last;
     while (half_gone <= timeline->period.last &&
            2 * alive_at(timeline, &judged->finding, half_gone) >= judged->finding.blocks)

@@ -104,9 +104,10 @@ static bool work_goes_on_in_forks(const struct timeline *timeline, struct span s
 }
 
 // Other work went on for a while, and for twice as long as ever lay between the pile's repeats. What grows in
-// training stops only if the training goes on.
-static bool has_stopped(const struct timeline *timeline, const struct pile *pile, struct series own,
-                        const struct measures *measures)
+// training stops only if the training goes on, and what is complete before it has stopped however short that
+// is.
+static bool has_stopped(const struct timeline *timeline, const struct loop *process_steps,
+                        const struct pile *pile, struct series own, const struct measures *measures)
 {
     struct span after = {measures->span.last + 1, timeline->period.last};
     const struct loop *steps = &measures->steps;
@@ -114,6 +115,9 @@ static bool has_stopped(const struct timeline *timeline, const struct pile *pile
         return runs_in(steps->runs, after) >= REPEATS_TO_PASS &&
                (double)runs_in(steps->runs, after) >
                    2 * longest_gap(pile, measures->bytes_each, own, steps->runs);
+    if (process_steps->kind >= LOOP_OPTIMIZER && process_steps->steps > 1 &&
+        runs_in(process_steps->runs, after) == process_steps->steps)
+        return true;
     for (uint32_t stack = 1; stack < timeline->process->stacks.count; stack++) {
         if (timeline->frames[stack].statement != stack)
             continue;
@@ -282,7 +286,7 @@ struct measures measure(const struct timeline *timeline, const struct loop *step
             finding->shares.count > 1 &&
             finding->shares.items[1].blocks > NEGLIGIBLE * finding->shares.items[0].blocks)
             of_items.span.last = pile_span(&finding->pile).last;
-        measures.has_stopped = has_stopped(timeline, &pile, runs, &of_items);
+        measures.has_stopped = has_stopped(timeline, steps, &pile, runs, &of_items);
         measures.takes_over = pile.turnover == TURNOVER_KEEPS && measures.gain > DEFAULT_MAX_BYTES_PER_STEP &&
                               takes_over(timeline, finding, &pile);
         weigh_kinds(timeline, finding, &measures);

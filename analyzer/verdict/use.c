@@ -37,8 +37,9 @@ static void count_reads(struct tally *tally, struct part part, struct series rep
         if ((pile->turnover != TURNOVER_RENEWS && !generation.generations.count) ||
             (part.site && read->site != part.site))
             continue;
-        if (pile->turnover == TURNOVER_KEEPS && !is_after &&
-            runs_in(repeats, (struct span){read->birth + 1, read->sample - 1}) < 1)
+        // The repeat that made an item does not count as reading it again.
+        if (pile->turnover == TURNOVER_KEEPS &&
+            runs_in(repeats, (struct span){read->birth + 1, read->sample - !is_after}) < 1)
             continue;
         if (pile->turnover != TURNOVER_RENEWS) {
             double *so_far =

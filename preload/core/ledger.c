@@ -184,6 +184,10 @@ void ledger_drain(struct ring *ring)
     uint64_t end = ACQUIRE(ring->head);
     if (end == ring->tail)
         return;
+    if (UNLIKELY(end - ring->tail > RING_EVENTS)) {
+        log_note_loss(LOSS_OVERFLOW);
+        RELEASE(ring->tail, end - RING_EVENTS);
+    }
     uint32_t batch = ++books.batch;
     RELEASE(ring->batch, batch);
     RELEASE(ring->batch_end, end);

@@ -107,7 +107,7 @@ void thread_defer(uint32_t site, uint64_t size, bool freed)
     if (index < DEFERRED_EVENTS)
         thread->deferred[index] = event_pack(site, size, freed);
     else
-        log_note_loss(LOSS_REENTRY);
+        log_note_loss(LOSS_OVERFLOW);
     STORE(thread->until_poll, 0);
 }
 
@@ -155,8 +155,8 @@ void thread_poll(struct thread *thread)
     }
     thread->big_block = false;
     chores_poll(thread, now);
-    // About every other event is an allocation.
-    if (!thread->in_set_up && samples_allocations_left() < (uint64_t)thread->until_poll / 2)
+    // About every other event is an allocation. The chores' own events may have made the count negative.
+    if (!thread->in_set_up && (int64_t)samples_allocations_left() < thread->until_poll / 2)
         thread->until_poll = 2 * (int)samples_allocations_left();
 }
 

@@ -1,5 +1,5 @@
 // Operators' inputs come from a callback of at::RecordFunction. Where its record has them, and which values
-// are lists, differs between releases and is learned.
+// are lists, differs between releases and is asked of PyTorch.
 #include "preload/torch/reads.h"
 
 #include "preload/blocks/regions.h"
@@ -26,15 +26,14 @@ struct callback { // at::RecordFunctionCallback
 
 enum { LEAST_ARRAY = 1024 };                   // NumPy reuses the blocks of smaller ones
 enum { OPERATOR_SCOPE = 0, SCRIPT_SCOPE = 2 }; // at::RecordScope
-enum { TENSOR_TAG = 1, TAGS = 64, RECORD_WORDS = 40, NEAR_ON_STACK = 8192 };
+enum { TENSOR_TAG = 1, TAGS = 64, RECORD_WORDS = 128 };
 
 static struct {
     struct lock lock;
     uint64_t handle; // 0 while off
-    size_t (*count_inputs)(const void *record);
     const char *(*name_of)(const void *record);
     enum { TAG_UNKNOWN, TAG_LIST, TAG_OTHER } tags[TAGS];
-    size_t inputs_at; // in words; 0 until learned
+    size_t inputs_at; // in words
 } torch;
 
 // False if it is of no pile, or the run that made it may still be going on.
@@ -156,13 +155,16 @@ static void note_values(struct thread *thread, const struct value *values, size_
     }
 }
 
-// The inputs are an address on the caller's stack, and their number.
-static void learn_inputs(const uintptr_t *record)
+// Where a record has the address of its inputs, which their number follows; or 0. For a record that is named
+// by a string, num_inputs() returns that number, so it is asked about one in which each word tells its own
+// place. The words' lower halves are zero, which selects the string.
+static size_t find_inputs(size_t (*count_inputs)(const void *record))
 {
-    size_t count = torch.count_inputs(record);
-    for (size_t i = 1; count > 1 && i < RECORD_WORDS && !LOAD(torch.inputs_at); i++)
-        if (record[i + 1] == count && record[i] - (uintptr_t)&count < NEAR_ON_STACK)
-            STORE(torch.inputs_at, i);
+    uint64_t record[RECORD_WORDS];
+    for (uint64_t i = 0; i < RECORD_WORDS; i++)
+        record[i] = i << 32;
+    uint64_t word = count_inputs(record);
+    return word && !(uint32_t)word && word >> 32 < RECORD_WORDS ? (word >> 32) - 1 : 0;
 }
 
 static void switch_to(bool on);
@@ -171,14 +173,10 @@ void **reads_on_operator(void **result, const uintptr_t *record)
 {
     struct thread *thread = thread_enter();
     if (thread) {
-        if (UNLIKELY(!LOAD(torch.inputs_at)))
-            learn_inputs(record);
         if (LOAD(windows_open))
             windows_enter_operator(thread, record, torch.name_of(record));
-        size_t at = LOAD(torch.inputs_at);
-        if (at)
-            note_values(thread, (const struct value *)record[at], record[at + 1]);
-        if (UNLIKELY(!LOAD(ledger.sees_reads)) && at && LOAD(torch.handle) && LOAD(piles.want_reads))
+        note_values(thread, (const struct value *)record[torch.inputs_at], record[torch.inputs_at + 1]);
+        if (UNLIKELY(!LOAD(ledger.sees_reads)) && LOAD(torch.handle) && LOAD(piles.want_reads))
             STORE(ledger.sees_reads, true);
         thread_leave(thread);
     } else if (LOAD(*process_ticket) == TICKET_STOPPED) {
@@ -204,9 +202,11 @@ static void switch_to(bool on)
     void (*remove)(uint64_t handle) = symbol_next("_ZN2at14removeCallbackEm");
     if (!lock_try(&torch.lock))
         return;
-    torch.count_inputs = symbol_next("_ZNK2at14RecordFunction10num_inputsEv");
+    size_t (*count_inputs)(const void *) = symbol_next("_ZNK2at14RecordFunction10num_inputsEv");
+    if (count_inputs && !torch.inputs_at)
+        torch.inputs_at = find_inputs(count_inputs);
     torch.name_of = symbol_next("_ZNK2at14RecordFunction4nameEv");
-    if (!add || !remove || !torch.count_inputs || !torch.name_of)
+    if (!add || !remove || !torch.inputs_at || !torch.name_of)
         return; // with the lock, so that nobody looks again
     bool nested = self.forwarding;
     self.forwarding = true; // what PyTorch allocates for this is not the program's

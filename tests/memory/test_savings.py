@@ -144,6 +144,8 @@ def test_a_saving_ends_where_another_process_has_the_peak(trace):
     program = """
 import os, torch
 if not os.fork():
+    table = torch.ones(4, 1 << 20)
+    table.sum()
     rows = [torch.ones(8, 1 << 20)[0] for _ in range(8)]
     torch.stack(rows)
     os._exit(0)
@@ -153,3 +155,5 @@ os.wait()
     parent, child = (process["peaks"][0] for process in trace.report()["processes"])
     [saving] = [each for each in child["savings"] if each["kind"] == "view"]
     assert saving["bytes"] == child["bytes"] - parent["bytes"] < saving["own_bytes"]
+    plan = child["together"][0]
+    assert plan["bytes"] == child["bytes"] - parent["bytes"] < plan["own_bytes"]

@@ -144,3 +144,24 @@ def test_young_blocks_count_only_if_they_last_whoever_frees_them(trace, tmp_path
     (first_step, _, first), (last_step, _, last) = timeline[-40], timeline[-2]
     assert (last - first) / (last_step - first_step) == pytest.approx(400 * leaks, abs=40)
     assert any("log" in names_on(finding) for finding in report["minor"]) == leaks
+
+
+RECURRENT = """\
+import torch
+
+cell = torch.nn.LSTMCell(16, 16)
+for step in range(120):
+    state = None
+    for _ in range(60):
+        state = cell(torch.ones(4, 16), state)  # makes the graph
+    state[0].sum().backward()
+del state
+"""
+
+
+def test_no_event_is_lost_when_a_sample_falls_in_a_large_graph(trace):
+    checked(trace.record([sys.executable, "-c", RECURRENT]))
+    (process,) = trace.report()["processes"]
+    assert process["complete"] and process["verdict"] == "steady"
+    line = line_of(RECURRENT, "# makes the graph")
+    assert sum(each["blocks"] for each in process["live_at_end"] if each["line"] == line) < 500
