@@ -193,8 +193,10 @@ static double length_since(const struct credit *credit, const struct group *grou
     const struct detail *container = node_detail(&heap->graph, group->anchors.items[0]);
     struct span since = {heap->note->sample, pile_span(pile).last - 1};
     double share = NAN;
-    for (size_t i = 0; group->anchors.count == 1 && container->address && i < heap->process->lengths.count;
-         i++) {
+    // A container of other things, or of empty places, has a length that says nothing of the pile.
+    bool tells = group->anchors.count == 1 && container->address &&
+                 container->length <= 2 * (uint64_t)credit->grouping.items[group->anchors.items[0]].count;
+    for (size_t i = 0; tells && i < heap->process->lengths.count; i++) {
         const struct length *length = &heap->process->lengths.items[i];
         if (length->address == container->address && span_has(since, length->sample)) {
             share = (double)length->items / fmax((double)container->length, 1);
@@ -212,6 +214,21 @@ static bool is_seen_whole_later(const struct heap *heap, uint32_t producer, cons
             (double)series_at(heap->timeline->producers.items[producer].series, note->sample).bytes >=
                 pile->bytes)
             return pile_span(pile).last > heap->note->sample;
+    return false;
+}
+
+// The newest items may be on their way from one holder to another, as a cache's are to a list of what it
+// evicts. Older ones from the same site then show where they end up, unless the length of their holder goes
+// on rising.
+static bool is_on_the_way(const struct credit *credit, const struct holding *holdings, size_t count,
+                          const struct holding *holding)
+{
+    int64_t until = 0;
+    for (const struct holding *older = holdings; older < holdings + count; older++)
+        if (older->site == holding->site && older->births.last <= holding->births.first &&
+            older->bytes > holding->bytes)
+            return !(length_since(credit, &credit->grouping.groups.items[holding->group],
+                                  &credit->piles[holding->producer], &until) >= 2);
     return false;
 }
 
@@ -248,7 +265,8 @@ static void credit_producer(struct credit *credit, struct holding *holdings, siz
     int64_t until = 0;
     // What outlived its container's emptying has another holder by now.
     for (size_t i = count; pile->turnover == TURNOVER_KEEPS && i--;) {
-        if (!(length_since(credit, &credit->grouping.groups.items[holdings[i].group], pile, &until) < 0.5))
+        if (!(length_since(credit, &credit->grouping.groups.items[holdings[i].group], pile, &until) < 0.5) &&
+            !is_on_the_way(credit, holdings, count, &holdings[i]))
             continue;
         holdings[i] = holdings[--count];
         credit->is_outdated |= !count;

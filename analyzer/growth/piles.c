@@ -163,10 +163,12 @@ static struct trend trend_between(struct history *history, size_t first, size_t 
 }
 
 // Whether, before a point, it lost half or so of its items in one go when it had a good share of its most.
+// One buffer is also gone for a moment whenever it is resized.
 static bool was_emptied(const struct history *history, size_t last)
 {
     for (size_t i = 1; i < last; i++)
         if (4 * level_before(history, i).bytes >= history->highest &&
+            level_before(history, i).blocks >= REPEATS_TO_FAIL &&
             5 * history->level.points[i].low < 3 * level_before(history, i).bytes)
             return true;
     return false;
@@ -262,13 +264,19 @@ static struct pile fullest(struct pool *pool, struct history *history, size_t la
     return pile;
 }
 
-// The last point with a birth at which it had at least so much; 0 if there is none.
+// Blocks that were born and freed between two samples show only in the high of a point at which it ran.
+static bool has_birth(const struct history *history, size_t point)
+{
+    const struct point *at = &history->level.points[point];
+    return history->born[point].bytes || (at->high > level_before(history, point).bytes &&
+                                          runs_by(history, at->sample) > runs_by(history, at->sample - 1));
+}
+
+// The last point with a birth after which it had at least so much; 0 if there is none.
 static size_t last_birth(const struct history *history, int64_t least)
 {
     size_t point = history->births_end;
-    while (--point && (history->level.points[point].high < least ||
-                       (!history->born[point].bytes &&
-                        history->level.points[point].high <= level_before(history, point).bytes)))
+    while (--point && (history->level.points[point].amount.bytes < least || !has_birth(history, point)))
         continue;
     return point;
 }
@@ -297,10 +305,11 @@ static bool died_alone(const struct history *history, int64_t birth, int64_t unt
     int64_t older = 0;
     for (size_t i = 0; i < history->deaths.count; i++) {
         const struct death *death = &history->deaths.items[i];
-        if (death->born <= born && death->died > born && history->level.points[death->died].sample <= until)
+        if (death->born <= born && death->died >= born && history->level.points[death->died].sample <= until)
             *(death->born == born ? &own : &older) += death->amount.bytes;
     }
-    return own == history->born[born].bytes && !older && level_before(history, born).bytes > 0;
+    return own == history->born[born].bytes && birth <= until && !older &&
+           level_before(history, born).bytes > 0;
 }
 
 // A statement's first runs may be counted as one, so that their pile seems a temporary and the next one new.
@@ -324,7 +333,7 @@ struct pile pile_of_producer(struct pool *pool, const struct timeline *timeline,
         return (struct pile){0};
     struct history history = history_of(timeline, steps, producer);
     // The same code may run a little more once its pile is gone.
-    size_t last = last_birth(&history, 0);
+    size_t last = last_birth(&history, INT64_MIN);
     size_t last_high = last_birth(&history, history.highest / 2);
     struct pile pile = growth_until(pool, &history, last);
     while (pile.turnover == TURNOVER_KEEPS && pile.generations.count > 1 &&

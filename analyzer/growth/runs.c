@@ -134,6 +134,24 @@ static void add_repeats(const struct timeline *timeline)
     pool_release(&pool);
 }
 
+// A compiled function may call back into Python many times, and each return looks like the end of its
+// statement.
+static void count_once_outside_loops(const struct timeline *timeline, uint32_t stack)
+{
+    const struct process *process = timeline->process;
+    struct series *runs = &timeline->frames[stack].runs;
+    uint32_t outermost = stack;
+    while (total_of(*runs) > 1 && process->stacks.items[outermost].parent)
+        outermost = process->stacks.items[outermost].parent;
+    if (total_of(*runs) <= 1 || !frame_file(process, outermost) ||
+        strcmp(process->functions.items[process->stacks.items[outermost].code].name, "<module>") != 0 ||
+        runs_depth(timeline, stack))
+        return;
+    struct point *once = POOL_NEW(timeline->pool, struct point, 1);
+    *once = (struct point){runs->points[0].sample, .amount = {.blocks = 1}};
+    *runs = (struct series){once, 1};
+}
+
 void runs_prepare(struct timeline *timeline)
 {
     const struct process *process = timeline->process;
@@ -172,6 +190,7 @@ void runs_prepare(struct timeline *timeline)
         frames[process->stacks.items[i].parent].makes_tensors |= frames[i].makes_tensors;
         if (frames[i].runs.count)
             count_calls(timeline, i);
+        count_once_outside_loops(timeline, i);
     }
 }
 
@@ -224,12 +243,24 @@ struct series runs_of_statement(const struct timeline *timeline, uint32_t stack)
     return first->all_runs;
 }
 
+// Such a comprehension only builds its statement's one result.
+static bool is_light_comprehension(const struct timeline *timeline, uint32_t stack, int64_t bytes_each)
+{
+    enum { LIGHT = 1024 };
+    for (uint32_t callee = timeline->frames[stack].first_child; callee;
+         callee = timeline->frames[callee].sibling)
+        if (timeline->frames[callee].runs.count)
+            return false;
+    return bytes_each < LIGHT && runs_nesting(timeline, stack)->is_comprehension;
+}
+
 bool runs_are_work(const struct timeline *timeline, uint32_t stack, struct series runs, struct span span)
 {
     int64_t bytes = series_at(runs, span.last).bytes - series_at(runs, span.first - 1).bytes;
     bool has_no_bytes = !series_at(runs, INT64_MAX).bytes; // as before trace version 3
     return runs_in(runs, span) >= REPEATS_TO_PASS &&
-           (bytes >= LEAST_WORK || has_no_bytes || timeline->frames[stack].makes_tensors);
+           (has_no_bytes || timeline->frames[stack].makes_tensors ||
+            (bytes >= LEAST_WORK && !is_light_comprehension(timeline, stack, bytes / runs_in(runs, span))));
 }
 
 static bool any_are_work(const struct process *process)

@@ -58,6 +58,23 @@ static struct loop worker_batches(const struct timeline *timeline)
     return loop_of(LOOP_OPTIMIZER, last, timeline->frames[last].runs, timeline->period);
 }
 
+// Of the statements in the test runner's function, the one that makes tensors calls the test.
+static struct loop test_runs(const struct timeline *timeline)
+{
+    const struct process *process = timeline->process;
+    struct loop tests = {.span = {0, -1}};
+    for (uint32_t i = 1; i < process->stacks.count; i++) {
+        if (timeline->frames[i].statement != i || !has_role(frame_file(process, i), ROLE_TEST_RUNNER) ||
+            !has_role(process->functions.items[process->stacks.items[i].code].name, ROLE_RUNS_TEST))
+            continue;
+        struct loop loop = loop_of(LOOP_INFERRED, i, runs_of_statement(timeline, i), timeline->period);
+        if (loop.kind &&
+            (!tests.kind || timeline->frames[i].makes_tensors > timeline->frames[tests.stack].makes_tensors))
+            tests = loop;
+    }
+    return tests;
+}
+
 struct candidate {
     struct loop loop;
     double work; // from its first run to its last
@@ -193,7 +210,8 @@ struct loop steps_of_process(const struct timeline *timeline)
     steps = counted_steps(timeline, SITE_OPTIMIZER_STEPS, LOOP_OPTIMIZER);
     if (steps.steps >= REPEATS_TO_FAIL)
         return steps;
-    struct loop loop = main_loop(timeline);
+    struct loop loop = test_runs(timeline);
+    loop = loop.steps >= REPEATS_TO_PASS ? loop : main_loop(timeline);
     return steps.kind && runs_in(loop.runs, (struct span){steps.span.last + 1, timeline->period.last}) <
                              REPEATS_TO_PASS
                ? steps

@@ -12,7 +12,7 @@ struct loop {
     int64_t steps;      // likewise
 };
 
-// The marked steps; or else an optimizer's; or else the main loop.
+// The marked steps; or else an optimizer's; or else the tests; or else the main loop.
 struct loop steps_of_process(const struct timeline *timeline);
 
 // The outermost loop that spans most of the work and is no loop over epochs.

@@ -33,7 +33,8 @@ enum role {
     ROLE_HIDES_READS,     // a file whose code takes tensors' data without an operator
     ROLE_TAGGED,          // a mangled type that only tagged pointers lead to, so that it seems lost
     ROLE_TEST_RUNNER,     // a file
-    ROLE_REGISTERS_HOOK,  // a method, as are the rest
+    ROLE_RUNS_TEST,
+    ROLE_REGISTERS_HOOK, // a method, as are the rest
     ROLE_SAVES,
     ROLE_STARTS_THREAD,
     ROLE_ENTERS,

@@ -98,28 +98,6 @@ static void join_blocks_without_stack(struct judge *judge)
     }
 }
 
-// Slow piles of one loop that add up to too much fail too, the largest first, unless they are the crumbs of a
-// failure.
-static void add_up_slow_piles(struct judge *judge, int device)
-{
-    const struct finding *findings = judge->findings.all.items;
-    double slow = 0;
-    double failed = 0;
-    for (size_t i = 0; i < judge->findings.all.count; i++)
-        if (findings[i].device == device && judge->verdicts[i] <= VERDICT_MINOR &&
-            turnover_grows(findings[i].pile.turnover) &&
-            2 * judge->measures[i].repeats > judge->study->loop.steps)
-            *(judge->verdicts[i] == VERDICT_MINOR ? &slow : &failed) += share_of_limit(&judge->measures[i]);
-    for (size_t i = 0; i < judge->findings.all.count && slow > fmax(1, failed); i++) {
-        if (findings[i].device == device && judge->verdicts[i] == VERDICT_MINOR &&
-            2 * judge->measures[i].repeats > judge->study->loop.steps &&
-            NEGLIGIBLE * share_of_limit(&judge->measures[i]) > 1) {
-            judge->verdicts[i] = VERDICT_LEAK;
-            slow -= share_of_limit(&judge->measures[i]);
-        }
-    }
-}
-
 // Once the verdicts are in, what one line must change is one finding. A leak of GPU tensors also keeps their
 // small host objects. Without a holder, nothing tells one leak from another.
 static bool is_same_cause(const struct judge *judge, size_t larger, size_t smaller)
@@ -300,9 +278,6 @@ static void judge_piles(struct judge *judge)
         judge->judgement->untracked_per_step = untracked.growth.per_step;
         untracked = (struct untracked){0};
     }
-    for (int device = HOST_DEVICE; device < MOST_DEVICES; device++)
-        if (study->devices[device + 1])
-            add_up_slow_piles(judge, device);
     join_by_cause(judge);
     for (int device = HOST_DEVICE; device < MOST_DEVICES; device++)
         if (study->devices[device + 1])

@@ -82,9 +82,10 @@ static double longest_gap(const struct pile *pile, double bytes_each, struct ser
     for (size_t i = 1; i < pile->generations.count; i++) {
         const struct generation *generation = &pile->generations.items[i];
         double between = (double)runs_in(runs, (struct span){generation[-1].birth + 1, generation->birth});
-        longest =
-            fmax(longest,
-                 between / fmax(fmin(generation->bytes / bytes_each, runs_at(own, generation->birth)), 1));
+        // A buffer that takes spare room shows only the repeats that outgrow it.
+        double repeats =
+            pile->swells ? 1 : fmin(generation->bytes / bytes_each, runs_at(own, generation->birth));
+        longest = fmax(longest, between / fmax(repeats, 1));
     }
     return longest;
 }
@@ -171,11 +172,13 @@ static void weigh_kinds(const struct timeline *timeline, const struct finding *f
     measures->is_output = 2 * outputs > finding->bytes;
     // Whether a graph is used is not seen unless it outlives its run.
     has_nodes &= finding->pile.turnover != TURNOVER_RENEWS;
-    measures->is_graphs =
-        finding->held_by == HELD_BY_SAVED
-            ? has_nodes || measures->is_tensors
-            : has_nodes && (finding->held_by == HELD_BY_GRAPH || finding->held_by == HELD_BY_CTX ||
-                            finding->held_by == HELD_BY_UNKNOWN);
+    // Without a holder, a few nodes that come and go may as well be garbage, or a spare part of a used graph.
+    bool may_be_graphs = finding->held_by == HELD_BY_UNKNOWN &&
+                         (finding->pile.turnover == TURNOVER_KEEPS || finding->bytes >= LEAST_KEPT);
+    measures->is_graphs = finding->held_by == HELD_BY_SAVED
+                              ? has_nodes || measures->is_tensors
+                              : has_nodes && (finding->held_by == HELD_BY_GRAPH ||
+                                              finding->held_by == HELD_BY_CTX || may_be_graphs);
 }
 
 // What a single call keeps is its result, unless that call is a service.

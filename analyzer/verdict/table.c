@@ -4,7 +4,8 @@
 
 #include <math.h>
 
-double share_of_limit(const struct measures *measures)
+// Its rate as a multiple of the default limit.
+static double share_of_limit(const struct measures *measures)
 {
     return measures->repeats ? measures->per_step / DEFAULT_MAX_BYTES_PER_STEP
                              : measures->per_second * 60 / DEFAULT_MAX_BYTES_PER_MINUTE;

@@ -23,6 +23,3 @@ struct surroundings {
 
 enum verdict verdict_on(const struct finding *finding, const struct measures *measures,
                         const struct surroundings *surroundings);
-
-// Its rate as a multiple of the default limit.
-double share_of_limit(const struct measures *measures);
