@@ -40,12 +40,12 @@ struct credit {
 };
 
 // By the exit, PyTorch still caches pinned memory whose tensors have died, and live cycles have become
-// garbage.
-static bool tells_its_holder(const struct heap *heap, uint32_t index)
+// garbage. But what was freed in bulk before is garbage that the collector had not yet come back to.
+static bool tells_its_holder(const struct heap *heap, uint32_t index, const struct pile *pile)
 {
     return !heap->note->after_work ||
            (object_site(heap, &heap->snapshot.objects.items[index])->kind != SITE_PINNED &&
-            heap->ownership.reach[heap->graph.node_of[index]] != REACH_AWAITING_GC);
+            (heap->ownership.reach[heap->graph.node_of[index]] != REACH_AWAITING_GC || pile->was_emptied));
 }
 
 // Of a generation that the snapshot has, the share that survived. A summary's birth stands for its
@@ -80,7 +80,8 @@ static double *weigh_what_stays(struct credit *credit, const bool *wanted)
     credit->stays = POOL_NEW(&credit->pool, double, count);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t producer = object_producer(heap, &objects[i]);
-        if (wanted[producer] && credit->piles[producer].bytes > 0 && tells_its_holder(heap, i))
+        if (wanted[producer] && credit->piles[producer].bytes > 0 &&
+            tells_its_holder(heap, i, &credit->piles[producer]))
             credit->stays[i] =
                 (double)objects[i].size *
                 share_that_stays(&credit->piles[producer], &objects[i], in_snapshot[generation_of[i]]);
@@ -293,7 +294,7 @@ static void credit_producer(struct credit *credit, struct holding *holdings, siz
         if (pile->turnover != TURNOVER_KEEPS || (still_gains && !only_containers))
             holding->births.last = is_anybodys ? heap->note->sample : INT64_MAX;
     }
-    struct pile rest = {pile->turnover, .swells = pile->swells};
+    struct pile rest = {pile->turnover, .swells = pile->swells, .was_emptied = pile->was_emptied};
     struct pile *parts = POOL_NEW(&credit->pool, struct pile, count + 1);
     for (size_t g = 0; g < pile->generations.count; g++) {
         struct generation generation = pile->generations.items[g];

@@ -348,6 +348,7 @@ struct pile pile_of_producer(struct pool *pool, const struct timeline *timeline,
     if (!pile.turnover && longest_life(&history, last_high) >= REPEATS_TO_FAIL)
         pile = fullest(pool, &history, last_high,
                        was_emptied(&history, last) ? TURNOVER_EMPTIES : TURNOVER_REPLACES);
+    pile.was_emptied = pile.turnover && was_emptied(&history, last);
     if (turnover_grows(pile.turnover) && pile_span(&pile).last < steps->span.last)
         pile.let_go = fmax(pile.bytes - (double)series_at(history.level, steps->span.last - 1).bytes, 0);
     pool_release(&history.pool);

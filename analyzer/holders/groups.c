@@ -379,7 +379,7 @@ static void note_what_it_hangs_from(const struct sorter *sorter, struct group *g
                          !sorter->grouping->accumulates[group->anchors.items[0]] &&
                          top_of(sorter, group->anchors.items[group->anchors.count - 1]) != node;
     group->is_passing =
-        first && (first->kind == EDGE_TEMPORARY || sorter->graph->nodes[node].kind == NODE_NATIVE_FRAME);
+        (first && first->kind == EDGE_TEMPORARY) || sorter->graph->nodes[node].kind == NODE_NATIVE_FRAME;
 }
 
 // What a group would take, of the nodes that are still unclaimed.

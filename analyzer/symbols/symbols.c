@@ -1,6 +1,7 @@
 #include "analyzer/symbols/symbols.h"
 
 #include "analyzer/base/text.h"
+#include "analyzer/knowledge/roles.h"
 #include "arch/arch.h"
 #include "schemas/library_paths.h"
 
@@ -49,7 +50,7 @@ static void open_binary(struct binary *binary, const struct module *module, int 
     static const Dwfl_Callbacks own_file = {.find_debuginfo = dwfl_standard_find_debuginfo};
     static const Dwfl_Callbacks library_file = {.find_debuginfo = find_nothing};
     unsetenv("DEBUGINFOD_URLS"); // which Ubuntu sets; a report asks no server
-    binary->library = path_is_library(module->path);
+    binary->library = path_is_library(module->path) || has_role(file_name_of(module->path), ROLE_INTERPRETER);
     binary->session = dwfl_begin(binary->library ? &library_file : &own_file);
     Dwfl_Module *opened = dwfl_report_elf(binary->session, module->path, module->path, fd, 0, true);
     if (!opened)

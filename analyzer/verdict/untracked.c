@@ -56,9 +56,9 @@ static enum kinship kinship_of(struct study *study, const struct finding *findin
 static bool keeps_pace(const struct untracked *untracked, const struct finding *finding,
                        const struct measures *measures)
 {
-    return finding->device == HOST_DEVICE && finding->pile.turnover == TURNOVER_KEEPS && !finding->is_cache &&
-           finding->piles_up && !measures->has_stopped && measures->per_step > 0 &&
-           measures->per_step < untracked->growth.per_step &&
+    return finding->device == HOST_DEVICE && turnover_grows(finding->pile.turnover) &&
+           !finding->pile.swells && !finding->is_cache && finding->piles_up && !measures->has_stopped &&
+           measures->per_step > 0 && measures->per_step < untracked->growth.per_step &&
            pile_in(&finding->pile, untracked->growth.span).generations.count >= REPEATS_TO_PASS;
 }
 

@@ -49,7 +49,8 @@ EXPORT void *calloc(size_t count, size_t each)
 ALWAYS_INLINE void *resize(void *old, size_t size, uintptr_t caller)
 {
     const struct next_allocator *next = heap_next();
-    struct block before = event_free(old); // first, as another thread may be given the address at once
+    struct block before =
+        event_begin_resize(old); // first, as another thread may be given the address at once
     bool frees = old && !size;
     void *block = next->realloc(old, frees ? 0 : heap_padded(size));
     if (frees)

@@ -43,7 +43,7 @@ ALWAYS_INLINE void *wrapped_calloc(const struct py_allocator *next, size_t count
 
 ALWAYS_INLINE void *wrapped_realloc(const struct py_allocator *next, void *old, size_t size)
 {
-    struct block before = event_free(old);
+    struct block before = event_begin_resize(old);
     bool nested = self.forwarding;
     self.forwarding = true;
     void *block = next->realloc(next->context, old, padded(size));

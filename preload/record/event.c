@@ -136,7 +136,7 @@ __attribute__((noinline)) static void note_large_free(struct thread *thread, voi
     event_note_change(thread, -(int64_t)size);
 }
 
-struct block event_free_placed(void *start)
+struct block event_free_placed(void *start, bool may_poll)
 {
     struct block block = shadow_take((uintptr_t)start);
     if (UNLIKELY(!block.tag) && LOAD(young_table_count) > (self.young != NULL))
@@ -151,6 +151,8 @@ struct block event_free_placed(void *start)
     if (UNLIKELY(block.size >= NOTED_BLOCK))
         note_large_free(thread, start, block);
     event_push_free(thread, block);
+    if (UNLIKELY(thread->until_poll <= 0) && !may_poll)
+        thread->until_poll = 1; // at the new block's event
     thread_leave(thread);
     return block;
 }

@@ -99,16 +99,23 @@ ALWAYS_INLINE void event_alloc(void *start, size_t size, uintptr_t caller, enum 
     thread_leave(thread);
 }
 
-struct block event_free_placed(void *start);
+struct block event_free_placed(void *start, bool may_poll);
 
-// Call before the memory is given back. Returns the block, for event_restore.
-ALWAYS_INLINE struct block event_free(void *start)
+// Call before the memory is given back.
+ALWAYS_INLINE void event_free(void *start)
 {
-    struct block block = young_take(self.young, (uintptr_t)start);
-    return block.tag ? block : event_free_placed(start);
+    if (!young_take(self.young, (uintptr_t)start).tag)
+        event_free_placed(start, true);
 }
 
-// Undoes event_free, when a realloc has failed.
+// Likewise before a resize, and returns the block for event_restore. No sample must see it gone.
+ALWAYS_INLINE struct block event_begin_resize(void *start)
+{
+    struct block block = young_take(self.young, (uintptr_t)start);
+    return block.tag ? block : event_free_placed(start, false);
+}
+
+// Undoes event_begin_resize, when a realloc has failed.
 void event_restore(void *start, struct block block);
 
 // Charges a block that `new` made a moment ago to its whole stack, now that its type is known.

@@ -229,9 +229,9 @@ static void consider_from_python(object_id id, uintptr_t word, bool traversed)
     }
 }
 
-// A large structure in C may hide a list from the collector, as StringIO does. No pointer to a list is a weak
-// one, and its count says whether this one was seen.
-static void find_hidden_lists(object_id id, uintptr_t self, const struct py_type *type)
+// A large structure in C may hide a list or a string from the collector, as StringIO does. The count of
+// either says whether a pointer to it is yet to be found.
+static void find_hidden_objects(object_id id, uintptr_t self, const struct py_type *type)
 {
     enum { LEAST_SIZE = 96 };
     if (type->basic_size - python.shift < LEAST_SIZE || type == cpython.function || type == cpython.set ||
@@ -239,9 +239,10 @@ static void find_hidden_lists(object_id id, uintptr_t self, const struct py_type
         return;
     for (uintptr_t at = self + python.layout->header; at + 8 <= self + type->basic_size; at += 8) {
         uintptr_t word = FIELD(uintptr_t, at, 0);
-        object_id list = target_of(word, true).id;
-        if (SORT(list)->class == CLASS_PYTHON && object_unexplained(list) && py_type_of(word) == cpython.list)
-            graph_suggest(id, list, LINK_REFERENCE, RANK_UNTYPED, 0);
+        object_id hidden = target_of(word, true).id;
+        if (SORT(hidden)->class == CLASS_PYTHON && object_unexplained(hidden) &&
+            (py_type_of(word) == cpython.list || py_type_of(word)->flags & TYPE_STR))
+            graph_suggest(id, hidden, LINK_REFERENCE, RANK_UNTYPED, 0);
     }
 }
 
@@ -270,7 +271,7 @@ static void scan_python(uintptr_t id)
         if ((const uintptr_t *)at != dict && (at < unseen_end || may_be_young(FIELD(uintptr_t, at, 0))))
             consider_from_python(id, FIELD(uintptr_t, at, 0), at >= unseen_end);
     if (traversed)
-        find_hidden_lists(id, self, type);
+        find_hidden_objects(id, self, type);
 }
 
 void pointer_to_storage(object_id container, uintptr_t word)
