@@ -174,10 +174,14 @@ static size_t find_piles(const struct credit *credit, struct holding *holdings, 
         if (!credit->grouping.groups.items[holdings[i].group].is_per_call)
             holdings[lasting++] = holdings[i];
     found = lasting ? lasting : found;
-    // One object may swell; and of two items, the second may not have reached its holder yet.
+    // One object may swell; of two items, the second may not have reached its holder yet; and one that is
+    // garbage says where the next will go.
     struct pile seen = pile_in(pile, (struct span){0, credit->heap->note->sample});
-    bool is_young =
-        runs_during(runs, pile_span(&seen)) == 2 && pile->generations.count > seen.generations.count;
+    bool is_garbage = credit->heap->ownership
+                          .reach[credit->grouping.groups.items[holdings[oldest].group].anchors.items[0]] ==
+                      REACH_AWAITING_GC;
+    bool is_young = (runs_during(runs, pile_span(&seen)) == 2 || is_garbage) &&
+                    pile->generations.count > seen.generations.count;
     if (found || only_containers ||
         !(pile->turnover == TURNOVER_RENEWS || (pile->turnover == TURNOVER_KEEPS && is_young)))
         return found;
@@ -226,8 +230,8 @@ static bool is_on_the_way(const struct credit *credit, const struct holding *hol
 {
     int64_t until = 0;
     for (const struct holding *older = holdings; older < holdings + count; older++)
-        if (older->site == holding->site && older->births.last <= holding->births.first &&
-            older->bytes > holding->bytes)
+        if (older->site == holding->site && older->births.first < holding->births.first &&
+            older->births.last <= holding->births.first && older->bytes > BULK * holding->bytes)
             return !(length_since(credit, &credit->grouping.groups.items[holding->group],
                                   &credit->piles[holding->producer], &until) >= 2);
     return false;

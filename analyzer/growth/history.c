@@ -64,10 +64,6 @@ struct history history_of(const struct timeline *timeline, const struct loop *st
                !runs_in(own, (struct span){history.level.points[history.births_end - 2].sample + 1,
                                            history.level.points[history.births_end - 1].sample}))
             history.births_end--;
-    // Blocks without a stack are also those of whatever runs after the steps.
-    while (!timeline->process->sites.items[producer->site].stack && steps->kind && history.births_end > 1 &&
-           history.level.points[history.births_end - 1].sample > steps->span.last)
-        history.births_end--;
     // What the interpreter allocates as it shuts down replaces nothing. A thread may still be at work.
     if (history.runs.count && !runs_in(history.runs, (struct span){timeline->script_end + 1, INT64_MAX}))
         while (history.births_end > 1 &&

@@ -312,19 +312,6 @@ static bool died_alone(const struct history *history, int64_t birth, int64_t unt
            level_before(history, born).bytes > 0;
 }
 
-// A statement's first runs may be counted as one, so that their pile seems a temporary and the next one new.
-static bool was_filled_before(const struct history *history, const struct pile *pile,
-                              const struct loop *steps)
-{
-    struct series before = series_in(history->level, (struct span){0, pile_span(pile).first - 1});
-    bool was_as_full = false;
-    for (size_t i = 0; i < before.count; i++)
-        was_as_full |= before.points[i].amount.blocks >= (int64_t)pile->generations.count &&
-                       2 * (double)before.points[i].amount.bytes > pile->bytes;
-    return was_as_full && steps->kind >= LOOP_OPTIMIZER && !before.points[before.count - 1].amount.bytes &&
-           pile_span(pile).last < steps->span.last && !series_at(history->level, steps->span.last).bytes;
-}
-
 struct pile pile_of_producer(struct pool *pool, const struct timeline *timeline, const struct loop *steps,
                              uint32_t number)
 {
@@ -343,14 +330,14 @@ struct pile pile_of_producer(struct pool *pool, const struct timeline *timeline,
         struct pile earlier = growth_until(pool, &history, last_high);
         pile = earlier.bytes > pile.bytes ? earlier : pile;
     }
-    if (pile.turnover == TURNOVER_KEEPS && was_filled_before(&history, &pile, steps))
-        pile.turnover = TURNOVER_EMPTIES;
     if (!pile.turnover && longest_life(&history, last_high) >= REPEATS_TO_FAIL)
         pile = fullest(pool, &history, last_high,
                        was_emptied(&history, last) ? TURNOVER_EMPTIES : TURNOVER_REPLACES);
     pile.was_emptied = pile.turnover && was_emptied(&history, last);
     if (turnover_grows(pile.turnover) && pile_span(&pile).last < steps->span.last)
         pile.let_go = fmax(pile.bytes - (double)series_at(history.level, steps->span.last - 1).bytes, 0);
+    if (pile.turnover == TURNOVER_KEEPS && pile.was_emptied && pile.let_go >= pile.bytes)
+        pile.turnover = TURNOVER_EMPTIES;
     pool_release(&history.pool);
     return pile;
 }

@@ -134,17 +134,22 @@ static void add_repeats(const struct timeline *timeline)
     pool_release(&pool);
 }
 
+// So that every loop round it is in the source. A lambda is often there to be called by a loop in C.
+static bool is_called_from_script(const struct process *process, uint32_t stack)
+{
+    const char *name = "";
+    for (; stack && strcmp(name, "<lambda>") != 0; stack = process->stacks.items[stack].parent)
+        name = frame_file(process, stack) ? process->functions.items[process->stacks.items[stack].code].name
+                                          : "";
+    return !strcmp(name, "<module>");
+}
+
 // A compiled function may call back into Python many times, and each return looks like the end of its
 // statement.
 static void count_once_outside_loops(const struct timeline *timeline, uint32_t stack)
 {
-    const struct process *process = timeline->process;
     struct series *runs = &timeline->frames[stack].runs;
-    uint32_t outermost = stack;
-    while (total_of(*runs) > 1 && process->stacks.items[outermost].parent)
-        outermost = process->stacks.items[outermost].parent;
-    if (total_of(*runs) <= 1 || !frame_file(process, outermost) ||
-        strcmp(process->functions.items[process->stacks.items[outermost].code].name, "<module>") != 0 ||
+    if (total_of(*runs) <= 1 || !is_called_from_script(timeline->process, stack) ||
         runs_depth(timeline, stack))
         return;
     struct point *once = POOL_NEW(timeline->pool, struct point, 1);

@@ -81,11 +81,9 @@ struct candidate {
     int depth;   // of the loops round it, in all its frames
 };
 
-static int rank_of(const struct candidate *candidate, enum clock clock)
+static int rank_of(const struct candidate *candidate)
 {
-    bool is_epoch = clock == CLOCK_BACKWARDS &&
-                    candidate->work >= BACKWARDS_IN_AN_EPOCH * (double)(candidate->loop.steps - 1);
-    return (candidate->loop.steps >= REPEATS_TO_PASS) + (candidate->loop.steps >= DOZEN && !is_epoch);
+    return (candidate->loop.steps >= REPEATS_TO_PASS) + (candidate->loop.steps >= DOZEN);
 }
 
 static bool loops_itself(const struct timeline *timeline, const struct candidate *candidate)
@@ -96,14 +94,10 @@ static bool loops_itself(const struct timeline *timeline, const struct candidate
 
 // Positive if the first is the better, and 0 if they may be statements of one loop.
 static int compare(const struct timeline *timeline, const struct candidate *one,
-                   const struct candidate *other, enum clock clock)
+                   const struct candidate *other)
 {
-    bool is_user = stack_is_users(timeline->process, one->loop.stack);
-    if (rank_of(one, clock) != rank_of(other, clock))
-        return rank_of(one, clock) - rank_of(other, clock);
-    if (llabs(one->loop.steps - other->loop.steps) <= 1 &&
-        is_user != stack_is_users(timeline->process, other->loop.stack))
-        return is_user ? 1 : -1;
+    if (rank_of(one) != rank_of(other))
+        return rank_of(one) - rank_of(other);
     return one->depth != other->depth ? other->depth - one->depth
                                       : loops_itself(timeline, other) - loops_itself(timeline, one);
 }
@@ -177,7 +171,7 @@ static struct loop widest_loop(const struct timeline *timeline, enum clock clock
         if (2 * each.work < widest)
             continue;
         each.depth = runs_depth(timeline, each.loop.stack);
-        int order = equals ? compare(timeline, &each, all.items, clock) : 1;
+        int order = equals ? compare(timeline, &each, all.items) : 1;
         equals = order > 0 ? 0 : equals;
         if (order >= 0)
             all.items[equals++] = each;
@@ -189,16 +183,10 @@ static struct loop widest_loop(const struct timeline *timeline, enum clock clock
 
 struct loop main_loop(const struct timeline *timeline)
 {
-    struct loop best = {.span = {0, -1}};
-    // A few backward passes may only prepare for the real work.
-    enum clock first = timeline_clock_for(timeline, timeline->period);
-    for (enum clock clock = first; clock == first || clock == CLOCK_TENSORS; clock++) {
-        for (int by_hand = 0; by_hand < 2 && best.steps < REPEATS_TO_PASS; by_hand++) {
-            struct loop found = widest_loop(timeline, clock, by_hand);
-            best = found.steps > best.steps ? found : best;
-        }
-    }
-    return best;
+    enum clock clock = timeline_clock_for(timeline, timeline->period);
+    struct loop loop = widest_loop(timeline, clock, false);
+    struct loop by_hand = loop.steps < REPEATS_TO_PASS ? widest_loop(timeline, clock, true) : loop;
+    return by_hand.steps > loop.steps ? by_hand : loop;
 }
 
 struct loop steps_of_process(const struct timeline *timeline)

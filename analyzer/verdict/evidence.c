@@ -21,10 +21,7 @@ bool evidence_suffices(const struct study *study)
     const struct timeline *timeline = &study->timeline;
     // An optimizer's step may take several batches.
     if (study->loop.steps >= REPEATS_TO_PASS ||
-        (study->loop.kind == LOOP_OPTIMIZER && study->loop.steps >= REPEATS_TO_FAIL &&
-         main_loop(timeline).steps >= REPEATS_TO_PASS) ||
-        (study->loop.kind == LOOP_OPTIMIZER &&
-         timeline_work(timeline, CLOCK_BACKWARDS, timeline->period) >= DOZEN))
+        (study->loop.kind == LOOP_OPTIMIZER && main_loop(timeline).steps >= REPEATS_TO_PASS))
         return true;
     // Work that cannot be counted is judged by time, if it went on for most of it.
     double seconds = timeline_work(timeline, CLOCK_SECONDS, timeline->period);

@@ -137,13 +137,10 @@ struct reading_of_pile use_of_pile(const struct timeline *timeline, const struct
     struct reading_of_pile use = {.reader = tensors.reader,
                                   .backward_uses_it = 4 * (nodes.during + nodes.after) > nodes.all};
     bool is_tensors = 2 * tensors.all > finding->bytes && !tensors.is_unclear;
-    // A graph that each step builds anew is complete when its backward pass runs.
-    bool is_used_graph =
-        is_read_when_complete(&nodes) || (finding->pile.turnover == TURNOVER_RENEWS && use.backward_uses_it);
     // Only a backward pass can read what nothing but a graph holds.
     bool is_unused_graph =
         finding->held_by == HELD_BY_SAVED && nodes.all > 0 && nodes.during + nodes.after <= 0;
-    if ((is_tensors && is_read_when_complete(&tensors)) || (nodes.all > 0 && is_used_graph))
+    if ((is_tensors && is_read_when_complete(&tensors)) || (nodes.all > 0 && is_read_when_complete(&nodes)))
         use.tensors = READ_WHEN_COMPLETE;
     else if (is_tensors && tensors.during > 0)
         use.tensors = READ_WHILE_GROWING;

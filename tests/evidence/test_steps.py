@@ -1,4 +1,6 @@
-"""The unit in which growth is given."""
+"""The unit in which growth is given, and when other work counts as going on."""
+
+import sys
 
 import pytest
 
@@ -13,3 +15,70 @@ def test_an_optimizers_steps_are_the_unit_beside_longer_loops(trace):
     (process,), (leak,) = report["processes"], report["leaks"]
     assert process["steps"] == leak["steps"] == 20 and "history" in names_on(leak)
     assert leak["bytes_per_step"] == pytest.approx(4 * 64 * 1024, rel=0.05)
+
+
+def test_under_pytest_a_step_is_a_test_however_often_each_repeats(trace, tmp_path):
+    (tmp_path / "test_sums.py").write_text(
+        "import pytest, torch\n"
+        "@pytest.mark.parametrize('rounds', range(8))\n"
+        "def test_sums(rounds):\n"
+        "    for _ in range(5 * rounds + 1):\n"
+        "        assert torch.ones(64).sum() == 64\n"
+    )
+    checked(trace.record([sys.executable, "-B", "-m", "pytest", "-p", "no:cacheprovider", tmp_path / "test_sums.py"]))
+    assert trace.report()["processes"][0]["steps"] == 8
+
+
+POOL = """
+import multiprocessing, zlib
+corpus = []
+for n in range(60):
+    corpus.append(bytes([n]) * 200_000)
+def checksum(n):
+    return zlib.crc32(corpus[n % 60].upper())
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    pool.map(checksum, range(400))
+"""
+
+
+def test_data_that_was_loaded_has_stopped_once_forked_workers_go_through_it(trace):
+    checked(trace.record([sys.executable, "-c", POOL]))
+    report = trace.report()
+    assert report["leaks"] == [] and [each["why_kept"] for each in report["kept"]] == ["levelled_off"]
+
+
+GARBAGE = """
+import gc, torch
+gc.set_threshold(1_000_000)
+class Request:
+    def __init__(self):
+        self.image, self.itself = torch.ones(256, 1024), self
+for step in range(60):
+    Request()
+    if step == 50:
+        gc.collect()
+"""
+
+
+def test_large_garbage_fails_though_one_collection_came_near_the_end(trace):
+    checked(trace.record([sys.executable, "-c", GARBAGE]))
+    assert [leak["reach"] for leak in trace.report()["leaks"]] == ["awaiting_gc"]
+
+
+SHORT_TRAINING = """
+import torch
+rows = []
+for _ in range(20):
+    rows.append(torch.ones(256, 1024))
+model = torch.nn.Linear(1024, 1)
+optimizer = torch.optim.SGD(model.parameters(), 0.1)
+for row in rows[:3]:
+    model(row).sum().backward()
+    optimizer.step()
+"""
+
+
+def test_data_that_was_loaded_has_stopped_however_short_the_training(trace):
+    checked(trace.record([sys.executable, "-c", SHORT_TRAINING]))
+    report = trace.report()
+    assert report["leaks"] == [] and report["processes"][0]["verdict"] == "undecided"
