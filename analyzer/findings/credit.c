@@ -143,6 +143,12 @@ static bool has_no_name(const struct credit *credit, const struct group *group)
            (process_runs_python(credit->heap->process) || group->members.count <= 2 * group->anchors.count);
 }
 
+static bool is_garbage(const struct credit *credit, const struct holding *holding)
+{
+    return credit->heap->ownership.reach[credit->grouping.groups.items[holding->group].anchors.items[0]] ==
+           REACH_AWAITING_GC;
+}
+
 // Moves the holdings that are piles to the front, and returns how many they are. The others have one item,
 // such as that of the run under way. A value on a frame's stack says nothing of where later items go.
 static size_t find_piles(const struct credit *credit, struct holding *holdings, size_t count,
@@ -177,10 +183,7 @@ static size_t find_piles(const struct credit *credit, struct holding *holdings, 
     // One object may swell; of two items, the second may not have reached its holder yet; and one that is
     // garbage says where the next will go.
     struct pile seen = pile_in(pile, (struct span){0, credit->heap->note->sample});
-    bool is_garbage = credit->heap->ownership
-                          .reach[credit->grouping.groups.items[holdings[oldest].group].anchors.items[0]] ==
-                      REACH_AWAITING_GC;
-    bool is_young = (runs_during(runs, pile_span(&seen)) == 2 || is_garbage) &&
+    bool is_young = (runs_during(runs, pile_span(&seen)) == 2 || is_garbage(credit, &holdings[oldest])) &&
                     pile->generations.count > seen.generations.count;
     if (found || only_containers ||
         !(pile->turnover == TURNOVER_RENEWS || (pile->turnover == TURNOVER_KEEPS && is_young)))
@@ -223,15 +226,16 @@ static bool is_seen_whole_later(const struct heap *heap, uint32_t producer, cons
 }
 
 // The newest items may be on their way from one holder to another, as a cache's are to a list of what it
-// evicts. Older ones from the same site then show where they end up, unless the length of their holder goes
-// on rising.
+// evicts. Older ones from the same site, or garbage, then show where they end up, unless the length of their
+// holder goes on rising.
 static bool is_on_the_way(const struct credit *credit, const struct holding *holdings, size_t count,
                           const struct holding *holding)
 {
     int64_t until = 0;
     for (const struct holding *older = holdings; older < holdings + count; older++)
-        if (older->site == holding->site && older->births.first < holding->births.first &&
-            older->births.last <= holding->births.first && older->bytes > BULK * holding->bytes)
+        if ((older->site == holding->site || is_garbage(credit, older)) &&
+            older->births.first < holding->births.first && older->births.last <= holding->births.first &&
+            older->bytes > BULK * holding->bytes)
             return !(length_since(credit, &credit->grouping.groups.items[holding->group],
                                   &credit->piles[holding->producer], &until) >= 2);
     return false;

@@ -301,11 +301,13 @@ static struct pile growth_until(struct pool *pool, struct history *history, size
 static bool died_alone(const struct history *history, int64_t birth, int64_t until)
 {
     size_t born = series_in(history->level, (struct span){0, birth}).count - 1;
+    size_t from =
+        born + (history->born[born].bytes > 0); // one that shows only in a high died at its own point
     int64_t own = 0;
     int64_t older = 0;
     for (size_t i = 0; i < history->deaths.count; i++) {
         const struct death *death = &history->deaths.items[i];
-        if (death->born <= born && death->died >= born && history->level.points[death->died].sample <= until)
+        if (death->born <= born && death->died >= from && history->level.points[death->died].sample <= until)
             *(death->born == born ? &own : &older) += death->amount.bytes;
     }
     return own == history->born[born].bytes && birth <= until && !older &&

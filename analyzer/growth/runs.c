@@ -263,9 +263,10 @@ bool runs_are_work(const struct timeline *timeline, uint32_t stack, struct serie
 {
     int64_t bytes = series_at(runs, span.last).bytes - series_at(runs, span.first - 1).bytes;
     bool has_no_bytes = !series_at(runs, INT64_MAX).bytes; // as before trace version 3
-    return runs_in(runs, span) >= REPEATS_TO_PASS &&
+    int64_t count = runs_in(runs, span);
+    return count >= REPEATS_TO_PASS &&
            (has_no_bytes || timeline->frames[stack].makes_tensors ||
-            (bytes >= LEAST_WORK && !is_light_comprehension(timeline, stack, bytes / runs_in(runs, span))));
+            (bytes >= LEAST_WORK && !is_light_comprehension(timeline, stack, bytes / count)));
 }
 
 static bool any_are_work(const struct process *process)

@@ -81,9 +81,11 @@ struct candidate {
     int depth;   // of the loops round it, in all its frames
 };
 
-static int rank_of(const struct candidate *candidate)
+static int rank_of(const struct candidate *candidate, enum clock clock)
 {
-    return (candidate->loop.steps >= REPEATS_TO_PASS) + (candidate->loop.steps >= DOZEN);
+    bool is_epoch = clock == CLOCK_BACKWARDS &&
+                    candidate->work >= BACKWARDS_IN_AN_EPOCH * (double)(candidate->loop.steps - 1);
+    return (candidate->loop.steps >= REPEATS_TO_PASS) + (candidate->loop.steps >= DOZEN && !is_epoch);
 }
 
 static bool loops_itself(const struct timeline *timeline, const struct candidate *candidate)
@@ -94,10 +96,10 @@ static bool loops_itself(const struct timeline *timeline, const struct candidate
 
 // Positive if the first is the better, and 0 if they may be statements of one loop.
 static int compare(const struct timeline *timeline, const struct candidate *one,
-                   const struct candidate *other)
+                   const struct candidate *other, enum clock clock)
 {
-    if (rank_of(one) != rank_of(other))
-        return rank_of(one) - rank_of(other);
+    if (rank_of(one, clock) != rank_of(other, clock))
+        return rank_of(one, clock) - rank_of(other, clock);
     return one->depth != other->depth ? other->depth - one->depth
                                       : loops_itself(timeline, other) - loops_itself(timeline, one);
 }
@@ -171,7 +173,7 @@ static struct loop widest_loop(const struct timeline *timeline, enum clock clock
         if (2 * each.work < widest)
             continue;
         each.depth = runs_depth(timeline, each.loop.stack);
-        int order = equals ? compare(timeline, &each, all.items) : 1;
+        int order = equals ? compare(timeline, &each, all.items, clock) : 1;
         equals = order > 0 ? 0 : equals;
         if (order >= 0)
             all.items[equals++] = each;

@@ -15,7 +15,7 @@ struct loop {
 // The marked steps; or else an optimizer's; or else the tests; or else the main loop.
 struct loop steps_of_process(const struct timeline *timeline);
 
-// The outermost loop that spans most of the work, preferring one with a dozen runs.
+// The outermost loop that spans most of the work and is no loop over epochs.
 struct loop main_loop(const struct timeline *timeline);
 
 // The loops that make a pile's items, counted within its span. Either may be of no kind.

@@ -5,7 +5,8 @@ enum {
     // Repeats
     REPEATS_TO_FAIL = 3,
     REPEATS_TO_PASS = 5,
-    DOZEN = 12,      // a loop with fewer runs may be over epochs or folds
+    DOZEN = 12, // a loop with fewer runs may be over epochs or folds
+    BACKWARDS_IN_AN_EPOCH = 16,
     NEGLIGIBLE = 16, // one part in so many
 
     // Sizes

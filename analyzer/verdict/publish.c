@@ -53,16 +53,24 @@ static json_t *pile_json(const struct study *study, const struct pile *pile, con
     return points;
 }
 
+// A library's statement may run many times for each run of the user's line that calls it.
+static struct place place_of_loop(struct study *study, uint32_t stack)
+{
+    bool is_user = false;
+    return frame_file(study->process, stack) && !stack_is_users(study->process, stack) &&
+                   study->timeline.counted[stack] == stack
+               ? place_of_frame(&study->places, stack)
+               : place_of_stack(&study->places, stack, &is_user);
+}
+
 // Where only its items are counted, it is the culprit that repeats.
 static json_t *repeats_json(struct study *study, const struct finding *finding,
                             const struct measures *measures)
 {
     if (measures->repeats < 2)
         return json_null();
-    bool is_user = false;
     json_t *place = measures->loop.kind
-                        ? place_json_or_null(&study->places,
-                                             place_of_stack(&study->places, measures->loop.stack, &is_user))
+                        ? place_json_or_null(&study->places, place_of_loop(study, measures->loop.stack))
                         : json_incref(json_object_get(finding->json, "culprit"));
     json_t *json = json_pack("{sI so sO? sO?}", "count", (json_int_t)measures->repeats, "bytes_each",
                              amount_json(measures->bytes_each), "file", json_object_get(place, "file"),
