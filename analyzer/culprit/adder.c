@@ -227,7 +227,7 @@ static void find_enlarger(struct search *search, uint32_t container)
     bool is_first =
         store && store->birth <= explanation->since &&
         ((store->birth == itself->birth && made.stack == site_statement(heap, itself->site).stack) ||
-         (times_run(heap, store->site) == 1 &&
+         (times_run(heap, store->site) == 1 && node_detail(&heap->graph, container)->length > FIRST_ROOM &&
           !statements_find(&heap->pool, heap->places, made, SCOPE_STATEMENT, adds, NULL).all.count));
     explanation->store_site = store && store->birth >= explanation->since && !is_first ? store->site : 0;
     // The call that put the first item in made room for a few more, which others added.

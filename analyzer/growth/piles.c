@@ -338,7 +338,8 @@ struct pile pile_of_producer(struct pool *pool, const struct timeline *timeline,
     pile.was_emptied = pile.turnover && was_emptied(&history, last);
     if (turnover_grows(pile.turnover) && pile_span(&pile).last < steps->span.last)
         pile.let_go = fmax(pile.bytes - (double)series_at(history.level, steps->span.last - 1).bytes, 0);
-    if (pile.turnover == TURNOVER_KEEPS && pile.was_emptied && pile.let_go >= pile.bytes)
+    if (pile.turnover == TURNOVER_KEEPS && pile.was_emptied && pile.let_go >= pile.bytes &&
+        steps->kind >= LOOP_OPTIMIZER)
         pile.turnover = TURNOVER_EMPTIES;
     pool_release(&history.pool);
     return pile;

@@ -248,25 +248,35 @@ struct series runs_of_statement(const struct timeline *timeline, uint32_t stack)
     return first->all_runs;
 }
 
-// Such a comprehension only builds its statement's one result.
-static bool is_light_comprehension(const struct timeline *timeline, uint32_t stack, int64_t bytes_each)
+// Such a comprehension only builds its statement's one result. Its busiest expression shows its rounds.
+static bool is_light_comprehension(const struct timeline *timeline, uint32_t stack, struct span span,
+                                   int64_t bytes)
 {
-    enum { LIGHT = 1024 };
-    for (uint32_t callee = timeline->frames[stack].first_child; callee;
-         callee = timeline->frames[callee].sibling)
-        if (timeline->frames[callee].runs.count)
-            return false;
-    return bytes_each < LIGHT && runs_nesting(timeline, stack)->is_comprehension;
+    enum { LIGHT = 1024 }; // bytes a round
+    const struct frame_runs *frames = timeline->frames;
+    const struct stack *stacks = timeline->process->stacks.items;
+    const struct nesting *nesting = runs_nesting(timeline, stack);
+    int64_t rounds = 0;
+    for (uint32_t each = frames[stacks[stack].parent].first_child; nesting->is_comprehension && each;
+         each = frames[each].sibling) {
+        if (!frames[each].runs.count || stacks[each].code != stacks[stack].code ||
+            runs_nesting(timeline, each)->statement != nesting->statement)
+            continue;
+        for (uint32_t callee = frames[each].first_child; callee; callee = frames[callee].sibling)
+            if (frames[callee].runs.count)
+                return false;
+        rounds = runs_in(frames[each].runs, span) > rounds ? runs_in(frames[each].runs, span) : rounds;
+    }
+    return bytes < LIGHT * rounds;
 }
 
 bool runs_are_work(const struct timeline *timeline, uint32_t stack, struct series runs, struct span span)
 {
     int64_t bytes = series_at(runs, span.last).bytes - series_at(runs, span.first - 1).bytes;
     bool has_no_bytes = !series_at(runs, INT64_MAX).bytes; // as before trace version 3
-    int64_t count = runs_in(runs, span);
-    return count >= REPEATS_TO_PASS &&
+    return runs_in(runs, span) >= REPEATS_TO_PASS &&
            (has_no_bytes || timeline->frames[stack].makes_tensors ||
-            (bytes >= LEAST_WORK && !is_light_comprehension(timeline, stack, bytes / count)));
+            (bytes >= LEAST_WORK && !is_light_comprehension(timeline, stack, span, bytes)));
 }
 
 static bool any_are_work(const struct process *process)

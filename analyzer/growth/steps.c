@@ -141,7 +141,8 @@ static struct loop widest_loop(const struct timeline *timeline, enum clock clock
 {
     struct pool pool = {0};
     LIST(struct candidate) all = {0};
-    int64_t last_work = 0; // without tensors, what comes before the last loop of work prepares for it
+    int64_t last_work = 0; // without tensors, what comes before the last loop of work prepares for it, and
+                           // what follows sums up
     for (uint32_t stack = 1; stack < timeline->process->stacks.count; stack++) {
         if (!timeline->frames[stack].runs.count || (by_hand && timeline->frames[stack].statement != stack))
             continue;
@@ -162,8 +163,9 @@ static struct loop widest_loop(const struct timeline *timeline, enum clock clock
     }
     double widest = clock <= CLOCK_TENSORS ? timeline_work(timeline, clock, timeline->period) / 2 : 0;
     for (size_t i = 0; i < all.count; i++) {
-        all.items[i].work *= all.items[i].loop.span.last + 1 >= last_work &&
-                             (!last_work || all.items[i].loop.steps >= REPEATS_TO_PASS);
+        const struct loop *loop = &all.items[i].loop;
+        all.items[i].work *= !last_work || (loop->span.last + 1 >= last_work &&
+                                            loop->span.first <= last_work && loop->steps >= REPEATS_TO_PASS);
         widest = fmax(widest, all.items[i].work);
     }
     LIST_SORT(all, by_steps);

@@ -21,7 +21,9 @@ bool evidence_suffices(const struct study *study)
     const struct timeline *timeline = &study->timeline;
     // An optimizer's step may take several batches.
     if (study->loop.steps >= REPEATS_TO_PASS ||
-        (study->loop.kind == LOOP_OPTIMIZER && main_loop(timeline).steps >= REPEATS_TO_PASS))
+        (study->loop.kind == LOOP_OPTIMIZER &&
+         timeline_work(timeline, CLOCK_BACKWARDS, timeline->period) >= REPEATS_TO_PASS &&
+         main_loop(timeline).steps >= REPEATS_TO_PASS))
         return true;
     // Work that cannot be counted is judged by time, if it went on for most of it.
     double seconds = timeline_work(timeline, CLOCK_SECONDS, timeline->period);

@@ -229,19 +229,21 @@ static void consider_from_python(object_id id, uintptr_t word, bool traversed)
     }
 }
 
-// A large structure in C may hide a list or a string from the collector, as StringIO does. The count of
-// either says whether a pointer to it is yet to be found.
+// A structure in C may hide a list, a string or bytes from the collector, as StringIO and BytesIO do. Their
+// count says whether a pointer to them is yet to be found. Small structures are many, so only their young
+// ones are sought.
 static void find_hidden_objects(object_id id, uintptr_t self, const struct py_type *type)
 {
-    enum { LEAST_SIZE = 96 };
-    if (type->basic_size - python.shift < LEAST_SIZE || type == cpython.function || type == cpython.set ||
-        type->flags & TYPE_TYPE || py_frame_in(self))
+    enum { LEAST_SIZE = 64, LARGE_SIZE = 96 };
+    size_t size = type->basic_size - python.shift;
+    if (size < LEAST_SIZE || type == cpython.function || type == cpython.set || type->flags & TYPE_TYPE ||
+        py_frame_in(self))
         return;
     for (uintptr_t at = self + python.layout->header; at + 8 <= self + type->basic_size; at += 8) {
         uintptr_t word = FIELD(uintptr_t, at, 0);
-        object_id hidden = target_of(word, true).id;
+        object_id hidden = target_of(word, size >= LARGE_SIZE).id;
         if (SORT(hidden)->class == CLASS_PYTHON && object_unexplained(hidden) &&
-            (py_type_of(word) == cpython.list || py_type_of(word)->flags & TYPE_STR))
+            (py_type_of(word) == cpython.list || py_type_of(word)->flags & (TYPE_STR | TYPE_BYTES)))
             graph_suggest(id, hidden, LINK_REFERENCE, RANK_UNTYPED, 0);
     }
 }

@@ -63,7 +63,7 @@ def record_deep(trace, tmp_path, leak_from):
 def test_a_deep_model_becomes_steady_with_few_snapshots(trace, tmp_path):
     _, process = record_deep(trace, tmp_path, leak_from=1000)
     assert (process["steps"], process["verdict"]) == (120, "steady")
-    assert 1 <= len([each for each in process["snapshots"] if each["step"] >= 10]) <= 3
+    assert 1 <= len(process["snapshots"]) <= 2
     lines = {entry["line"] for entry in process["live_at_end"] if entry["file"] == str(tmp_path / "train.py")}
     assert line_of(DEEP, "# early") in lines and line_of(DEEP, "# late") not in lines
 
