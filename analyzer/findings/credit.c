@@ -203,6 +203,7 @@ static double length_since(const struct credit *credit, const struct group *grou
     double share = NAN;
     // A container of other things, or of empty places, has a length that says nothing of the pile.
     bool tells = group->anchors.count == 1 && container->address &&
+                 credit->grouping.accumulates[group->anchors.items[0]] &&
                  container->length <= 2 * (uint64_t)credit->grouping.items[group->anchors.items[0]].count;
     for (size_t i = 0; tells && i < heap->process->lengths.count; i++) {
         const struct length *length = &heap->process->lengths.items[i];

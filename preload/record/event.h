@@ -20,11 +20,13 @@ ALWAYS_INLINE uint64_t event_tag(uint32_t site, enum block_kind kind, bool old)
 // For a block that has outlived a sample.
 void event_push_death(struct thread *thread, struct block block);
 
-// A child is not charged for what it inherited, nor credited when it frees it.
+// A child is not charged for what it inherited, nor credited when it frees it. The deaths of old blocks say
+// nothing, but the mappings for Python's frames only pass for old.
 ALWAYS_INLINE void event_push_free(struct thread *thread, struct block block)
 {
     uint32_t birth = tag_birth(block.tag) - shadow_first_birth;
-    if (UNLIKELY(birth < LOAD(ledger.samples)) && !tag_is_old(block.tag))
+    if (UNLIKELY(birth < LOAD(ledger.samples)) &&
+        (!tag_is_old(block.tag) || tag_kind(block.tag) == BLOCK_PYTHON))
         event_push_death(thread, block);
     else if (LIKELY(tag_birth(block.tag) >= shadow_first_birth))
         thread_push(thread, tag_site(block.tag), block.size, true);
