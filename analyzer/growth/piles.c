@@ -330,7 +330,7 @@ struct pile pile_of_producer(struct pool *pool, const struct timeline *timeline,
         pile.bytes -= pile.generations.items[--pile.generations.count].bytes;
     if (last_high < last && NEGLIGIBLE * pile.bytes < (double)history.highest) {
         struct pile earlier = growth_until(pool, &history, last_high);
-        pile = earlier.bytes > pile.bytes ? earlier : pile;
+        pile = NEGLIGIBLE * earlier.bytes >= (double)history.highest ? earlier : pile;
     }
     if (!pile.turnover && longest_life(&history, last_high) >= REPEATS_TO_FAIL)
         pile = fullest(pool, &history, last_high,
