@@ -273,7 +273,7 @@ static bool is_light_comprehension(const struct timeline *timeline, uint32_t sta
 bool runs_are_work(const struct timeline *timeline, uint32_t stack, struct series runs, struct span span)
 {
     int64_t bytes = series_at(runs, span.last).bytes - series_at(runs, span.first - 1).bytes;
-    bool has_no_bytes = !series_at(runs, INT64_MAX).bytes; // as before trace version 3
+    bool has_no_bytes = timeline->process->version < 3;
     return runs_in(runs, span) >= REPEATS_TO_PASS &&
            (has_no_bytes || timeline->frames[stack].makes_tensors ||
             (bytes >= LEAST_WORK && !is_light_comprehension(timeline, stack, span, bytes)));

@@ -283,6 +283,11 @@ static bool may_follow(const struct sorter *sorter, const struct group *group, c
         return false;
     if (sorter->heap->ownership.via[edge->to] == (uint32_t)(edge - sorter->graph->edges))
         return true;
+    // A thread's own state points at what its variables hold.
+    uint32_t owner = sorter->heap->ownership.via[edge->to];
+    if (sorter->graph->nodes[edge->from].kind == NODE_NATIVE && owner != NO_INDEX &&
+        sorter->graph->edges[owner].kind == EDGE_LOCAL)
+        return false;
     // Without a count, there is no telling whether another pointer to a native block owns it.
     if (target->kind == NODE_NATIVE && (sorter->graph->nodes[edge->from].kind <= NODE_NATIVE))
         return false;

@@ -22,7 +22,7 @@ bool evidence_suffices(const struct study *study)
     // An optimizer's step may take several batches.
     if (study->loop.steps >= REPEATS_TO_PASS ||
         (study->loop.kind == LOOP_OPTIMIZER &&
-         timeline_work(timeline, CLOCK_BACKWARDS, timeline->period) >= REPEATS_TO_PASS &&
+         timeline_work(timeline, CLOCK_BACKWARDS, timeline->period) >= REPEATS_TO_FAIL &&
          main_loop(timeline).steps >= REPEATS_TO_PASS))
         return true;
     // Work that cannot be counted is judged by time, if it went on for most of it.

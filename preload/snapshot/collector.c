@@ -95,12 +95,23 @@ static void search_segments(void)
     }
 }
 
+// Those that the walk itself has made, or that lie in a segment that was not searched.
+static void note_if_tracked(uintptr_t id)
+{
+    const struct py_free_header *header = (const void *)object_self(id);
+    if (header->gc_bits & GC_BIT_TRACKED)
+        note_tracked(object_self(id), header->gc_bits & GC_BIT_FROZEN);
+}
+
 // The generations' list heads move a little between versions, and are easy to tell.
 void collector_find_tracked(uintptr_t interpreter, bool only_youngest)
 {
     if (python.layout->free_threaded) {
         if (!only_youngest)
             search_segments();
+        for (object_id id = 1; only_youngest && id < graph.objects.count; id++)
+            if (SORT(id)->class == CLASS_PYTHON && !(OBJECT(id)->marks & (MARK_TRACKED | MARK_REACHED)))
+                guarded(note_if_tracked, id);
         return;
     }
     enum { FIRST_LIST = 8, LAST_YOUNG_LIST = 32, LAST_LIST = 112 };

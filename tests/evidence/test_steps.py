@@ -72,7 +72,7 @@ for _ in range(20):
     rows.append(torch.ones(256, 1024))
 model = torch.nn.Linear(1024, 1)
 optimizer = torch.optim.SGD(model.parameters(), 0.1)
-for row in rows[:3]:
+for row in rows[:2]:
     model(row).sum().backward()
     optimizer.step()
 """
