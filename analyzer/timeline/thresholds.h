@@ -13,6 +13,7 @@ enum {
     DEFAULT_MAX_BYTES_PER_STEP = 16 * 1024,
     DEFAULT_MAX_BYTES_PER_MINUTE = 1 << 20,
     UNTRACKED_BYTES_PER_STEP = 1 << 20,
+    ARENA_BYTES = 64 << 20, // one heap of a thread's arena, in glibc
     LEAST_WORK = 256 << 10, // allocated by a loop without tensors
     LEAST_KEPT = 4 << 20,
     LARGE_GAIN = 16 << 20,

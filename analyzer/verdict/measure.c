@@ -251,7 +251,8 @@ struct measures measure(const struct timeline *timeline, const struct loop *step
     bool is_one_of_many = finding->pile.turnover == TURNOVER_KEEPS &&
                           main->generations.count < REPEATS_TO_FAIL &&
                           2 * pile_in(&finding->pile, pile_span(main)).bytes < finding->pile.bytes;
-    bool is_undercounted = takes_spare_room(&finding->pile, runs, steps);
+    bool is_undercounted = !site_is_tensor_data(&timeline->process->sites.items[site]) &&
+                           takes_spare_room(&finding->pile, runs, steps);
     bool is_counted = !is_undercounted && runs_during(runs, pile_span(&finding->pile)) > 1 &&
                       !finding_lacks_stacks(finding, timeline->process) && !is_one_of_many;
     runs = is_counted ? runs : steps->runs;

@@ -152,6 +152,8 @@ void untracked_publish(struct study *study, const struct untracked *untracked, s
     // The gaps between a cache's blocks stop growing when it does.
     bool is_bounded =
         host->fills_cache && (surplus.kind == SURPLUS_FREE_IN_HEAP || surplus.kind == SURPLUS_FREE_IN_ARENAS);
+    // Each thread's arena fills once, as that thread first does the work.
+    is_bounded |= surplus.kind == SURPLUS_FREE_IN_ARENAS && growth.gain < ARENA_BYTES;
     if (is_fast && host->grows) // small leaked blocks keep the gaps between them from being reused
         process_warn(study->process, false,
                      "its resident memory grows faster than its leaks do, as when leaked blocks fragment the "

@@ -21,7 +21,9 @@ CASES = sorted(path for folder in FOLDERS for path in (HERE / folder).iterdir() 
 
 @pytest.fixture(scope="module")
 def version():
-    """PyTorch's, without importing it."""
+    """PyTorch's, without importing it. A free-threaded Python has rates of its own."""
+    if "free-threading" in checked(run([PYTHON, "-VV"])).stdout:
+        return "free-threaded"
     ask = "import importlib.metadata as m; print(m.version('torch'))"
     return ".".join(re.findall(r"\d+", checked(run([PYTHON, "-c", ask])).stdout)[:3])
 
