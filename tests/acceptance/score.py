@@ -103,6 +103,12 @@ def score(case: Path, options, version: str, scratch: Path) -> tuple[list[str], 
     rates = truth.get("bytes_per_step", {})
     rate = rates.get(version) if rates.get(version) is not None else rates.get("2.14.1")
 
+    if version in truth.get("garbage_on", []):
+        trace = Trace(options.build, scratch / "clean")
+        checked(trace.record(command), "the program")
+        return [
+            f"a leak that is {leak['reach']}" for leak in trace.report()["leaks"] if leak["reach"] != "awaiting_gc"
+        ], ""
     if not rate:
         pinned = diagnose(Trace(options.build, scratch / "clean"), command, gate=0)["pinned"]
         if not truth.get("pinned"):
