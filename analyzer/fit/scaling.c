@@ -225,6 +225,14 @@ static void find_repeated(struct pool *pool, struct learner *learner, struct sca
     }
 }
 
+static bool is_one_power(struct curve curve)
+{
+    int terms = 0;
+    for (int power = 1; power < CURVE_TERMS; power++)
+        terms += curve.terms[power] != 0;
+    return terms == 1 && curve.terms[0] == 0;
+}
+
 // Small tensors, and arrays that grow in proportion. The rest, such as a library's workspace, varies by
 // chance.
 static void find_extras(struct pool *pool, struct learner *learner, struct scaling *scaling)
@@ -242,7 +250,7 @@ static void find_extras(struct pool *pool, struct learner *learner, struct scali
         bool is_data = site_is_tensor_data(site) && !site->is_mapped;
         struct curve curve = found > 1 ? curve_through(points, found, is_data ? 0 : origin->highest / EXACT)
                                        : curve_of_power(points[0], is_data);
-        bool is_proportional = curve.terms[0] == 0 && origin->highest >= WINDOW_BLOCK;
+        bool is_proportional = is_one_power(curve) && origin->highest >= WINDOW_BLOCK;
         if (!is_data && !is_proportional)
             continue;
         struct curve fixed = curve_of_power(points[found - 1], 0);

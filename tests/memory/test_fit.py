@@ -47,6 +47,7 @@ def slow(*values):
     ("kind", "sizes", "target"),
     [
         ("batch", (1, 2), 48),
+        ("workspace", (1, 2), 48),
         slow("length", (64, 128), 512),
         slow("images", (1, 2), 32),
         slow("images", (1, 2, 4), 32),

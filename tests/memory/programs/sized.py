@@ -70,6 +70,13 @@ def generated():
             caches[index] = torch.cat([caches[index], layer(caches[index][:, -1:])], 1)
 
 
+def workspace():
+    """A library's buffer jumps between two small sizes, and no further."""
+    buffer = bytearray(4096 if size == 1 else 262144)
+    batch()
+    return buffer
+
+
 def narrow():
     """At small sizes its activations are too small to be followed."""
     model = nn.Sequential(*[nn.Linear(128, 128) for _ in range(8)])
