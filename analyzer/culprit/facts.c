@@ -94,6 +94,8 @@ static void tell_route(struct facts *facts, struct heap *heap, const struct rout
         if (graph->nodes[route_node(route, hops)].kind == NODE_NATIVE && object->site)
             tell(facts, FACT_NATIVE, place_of_caller(heap->places, object_site(heap, object)).function);
         tell_if(facts, object->site && object_site(heap, object)->kind == SITE_DEVICE_POOL, "private_pool");
+        tell_if(facts, object->class == CLASS_PYTHON_BUFFER && object->flags & OBJECT_COLLECTABLE,
+                "free_list");
         if (hops) {
             tell(facts, FACT_EDGE, edge_kind_name(route->edges.items[hops - 1]->kind));
             tell(facts, FACT_NAME, edge_words(heap, route->edges.items[hops - 1]));

@@ -273,6 +273,7 @@ static void credit_producer(struct credit *credit, struct holding *holdings, siz
         return;
     int64_t latest = 0;
     int64_t until = 0;
+    size_t seen_holders = count;
     // What outlived its container's emptying has another holder by now.
     for (size_t i = count; pile->turnover == TURNOVER_KEEPS && i--;) {
         if (!(length_since(credit, &credit->grouping.groups.items[holdings[i].group], pile, &until) < 0.5) &&
@@ -292,7 +293,9 @@ static void credit_producer(struct credit *credit, struct holding *holdings, siz
         holding->share =
             pile->turnover == TURNOVER_KEEPS ? holding->bytes / fmax(within, holding->bytes) : holding->bytes;
         holding->others = (struct span){holding->births.last + 1, latest};
+        // Garbage never has the newest items, which those that let go still had.
         bool still_gains =
+            (count < seen_holders && is_garbage(credit, holding)) ||
             2 * pile_in(&seen, (struct span){holding->births.last + 1, latest}).bytes <= within;
         double length = length_since(credit, &credit->grouping.groups.items[holding->group], pile, &until);
         still_gains &= !(length <= 1 &&

@@ -92,3 +92,17 @@ for _ in range(60):
 """)
     checked(trace.record([sys.executable, "job.py"]))
     assert "raise error.with_traceback(None)" in held_by("error", trace.report()["leaks"])["advice"]
+
+
+DEAD_TUPLES = """
+import leaktrace
+for step in range(10):
+    for length in (12, 13, 14) * 150:
+        tuple(n for n in range(length))
+    leaktrace.step()
+"""
+
+
+def test_pythons_free_lists_are_no_leak_while_they_fill(trace):
+    checked(trace.record([sys.executable, "-c", DEAD_TUPLES], env={"PYTHONPATH": ROOT / "python"}))
+    assert trace.tool("gate").returncode == 0
