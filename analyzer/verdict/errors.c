@@ -102,9 +102,10 @@ void errors_explain(const struct timeline *timeline, const struct finding *findi
             place_json(timeline->places, place_of_frame(timeline->places, origin_of(timeline, errors, span)));
         json_object_set_new(error, "count", json_integer(errors.count));
         json_object_set_new(finding->json, "left_by_error", error);
-        // Whoever keeps the exception keeps its frames, and that has advice of its own.
+        // A kept exception, a cycle and a known cause each have advice of their own.
         const char *advice = json_string_value(json_object_get(finding->json, "advice"));
-        if (!strstr(advice, "traceback"))
+        if (!strstr(advice, "traceback") && finding->reach != REACH_UNCOLLECTABLE &&
+            !json_string_value(json_object_get(finding->json, "cause")))
             json_object_set_new(
                 finding->json, "advice",
                 json_string("The exception skips the code that would let this go. Do that in a "

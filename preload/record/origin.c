@@ -121,7 +121,7 @@ static struct origin native_origin(struct thread *thread, enum origin_need need,
         return (struct origin){.stack = &stack_root};
     bool hot = need != NEED_TENSOR && count_call(thread, caller);
     struct stack *stack = native_stack(&thread->native, &stack_root);
-    return (struct origin){stack, !hot && !python.is_program};
+    return (struct origin){stack, !hot && !python.is_program && !thread->is_exiting};
 }
 
 struct origin origin_find(struct thread *thread, enum origin_need need, uintptr_t caller)

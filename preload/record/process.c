@@ -221,6 +221,20 @@ static void at_exit(int status, void *unused)
     process_end(ENDING_EXIT, status);
 }
 
+// The main thread's thread-local destructors run before any exit handler or static destructor does.
+int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object,
+                             void *in_library); // NOLINT(bugprone-reserved-identifier)
+
+static void before_exit_handlers(void *unused)
+{
+    (void)unused;
+    struct thread *thread = thread_enter();
+    if (thread) {
+        thread->is_exiting = true;
+        thread_leave(thread);
+    }
+}
+
 static void before_fork(void)
 {
     workers_before_fork();
@@ -257,6 +271,8 @@ __attribute__((constructor)) static void start(void)
     unwind_rules_load();
     // Registered before libc's own, so it runs after every destructor.
     on_exit(at_exit, NULL);
+    if (!loaded_late() && !python.is_program)
+        __cxa_thread_atexit_impl(before_exit_handlers, NULL, &process_started);
     forks_watch(before_fork, snapshot_after_fork_in_parent, in_child);
     self.forwarding = false;
     STORE(process_started, true);

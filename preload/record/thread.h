@@ -42,8 +42,8 @@ struct thread {
     int since_tensor;            // events since this thread last made a tensor
     int64_t blocks_since_tensor; // counted only while detail is low
     bool had_frames;
-    bool is_exiting;                    // the script has returned, and what runs now is no part of its work
-    bool within_operation;              // no Python object has been made since the last tensor
+    bool is_exiting;       // the script or main() has returned, and what runs now is no part of its work
+    bool within_operation; // no Python object has been made since the last tensor
     bool calls_backward, runs_backward; // the second: on behalf of another thread
     struct stack *backward_caller;
     struct operation operation;

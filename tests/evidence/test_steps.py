@@ -6,7 +6,7 @@ import pytest
 
 from tests.evidence.checks import record
 from tests.recorder.sources import names_on
-from tests.support import checked
+from tests.support import checked, compile_c
 
 
 def test_an_optimizers_steps_are_the_unit_beside_longer_loops(trace):
@@ -82,3 +82,21 @@ def test_data_that_was_loaded_has_stopped_however_short_the_training(trace):
     checked(trace.record([sys.executable, "-c", SHORT_TRAINING]))
     report = trace.report()
     assert report["leaks"] == [] and report["processes"][0]["verdict"] == "undecided"
+
+
+BUSY_AT_EXIT = """
+#include <stdlib.h>
+#include <string.h>
+void *kept[30];
+static void save_logs(void) { for (int i = 0; i < 400; i++) free(memset(malloc(100000), 1, 100000)); }
+int main(void) {
+    atexit(save_logs);
+    for (int i = 0; i < 30; i++)
+        kept[i] = memset(malloc(400000), 1, 400000);
+}
+"""
+
+
+def test_an_exit_handlers_loop_does_not_excuse_a_native_leak(trace, tmp_path):
+    checked(trace.record([compile_c(BUSY_AT_EXIT, tmp_path)]))
+    assert [leak["repeats"]["count"] for leak in trace.report()["leaks"]] == [30]
