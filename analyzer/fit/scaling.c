@@ -38,12 +38,14 @@ static struct range exactly(struct curve curve)
     return (struct range){curve, curve};
 }
 
-// A backward pass has one stack, so its blocks are told apart by the forward operator of their node.
+// A backward pass has one stack, so its blocks are told apart by the forward operator of their node. An
+// operator's workspace is never paired with its result, since another size may choose another algorithm.
 static uint64_t block_key(const struct run *run, const struct window_block *block)
 {
     const struct window_operator *maker = &run->windows.operators.items[block->maker];
     const struct window_operator *forward = &run->windows.operators.items[maker->forward];
     uint64_t key = hash_string(hash_string(run_origin_of(run, block)->key, maker->name), maker->node);
+    key = hash_mix(key, run_block_is_result(run, block));
     return hash_mix(hash_mix(key, run->stack_keys[forward->stack]), run->layer_keys[forward->layer]);
 }
 

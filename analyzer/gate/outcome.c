@@ -178,6 +178,9 @@ json_t *outcome_excesses(const struct outcome *outcome)
         if (field(excess, "untracked_bytes"))
             phrase_append(&words, " Of that, %s is resident memory that no allocation explains.",
                           size_phrase(field_number(excess, "untracked_bytes")).text);
+        else if (!json_array_size(outcome->failed))
+            phrase_append(&words, " It is spread over findings too small to list. If it is only warm-up, a "
+                                  "longer run or --warmup will pass.");
         json_array_append_new(sentences, json_string(words.text));
     }
     return sentences;

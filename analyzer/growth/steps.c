@@ -257,8 +257,10 @@ static void offer(struct search *search, uint32_t stack)
         : step->steps < DOZEN     ? loop.steps > step->steps
                                   : loop.steps >= DOZEN && loop.steps < step->steps)
         *step = loop;
+    // An outer loop may run more often, if only some of its runs come to the inner one.
+    bool has_every_item = 1.5 * (double)(repeat->steps + 1) >= search->most && repeat->steps >= DOZEN;
     if (search->bytes > DEFAULT_MAX_BYTES_PER_STEP * (double)loop.steps &&
-        (loop.steps > repeat->steps || (loop.steps == repeat->steps && is_clearer)))
+        ((loop.steps > repeat->steps && !has_every_item) || (loop.steps == repeat->steps && is_clearer)))
         *repeat = loop;
 }
 

@@ -59,7 +59,8 @@ static bool cap(const json_t *processes, const json_t *peak, json_t *priced, con
 {
     json_int_t highest = 0;
     for (size_t i = 0; i < json_array_size(processes); i++) {
-        json_int_t bytes = peak_after(host_peak(json_array_get(processes, i)), changes);
+        const json_t *other = host_peak(json_array_get(processes, i));
+        json_int_t bytes = other == peak ? 0 : peak_after(other, changes);
         highest = bytes > highest ? bytes : highest;
     }
     json_int_t room = bytes_of(peak) - highest;

@@ -26,20 +26,19 @@ const struct known_setting KNOWN_SETTINGS[] = {
      "needs PyTorch 2.4."},
     {EFFECT_ONE_COPY, true, "*/torch/nn/modules/module.py:_load_from_state_dict",
      "The weights are in memory twice while they are loaded. Build the model under `with "
-     "torch.device(\"meta\")`, "
-     "and pass assign=True to load_state_dict()."},
+     "torch.device(\"meta\")`, and pass assign=True to load_state_dict(). That replaces the parameters, so "
+     "make the optimizer, and any copy of the model, afterwards."},
     {EFFECT_NOT_JOINED, false, "*/transformers/trainer.py:evaluation_loop",
      "The evaluation joins the logits of all its batches. Give the Trainer a preprocess_logits_for_metrics "
      "that "
      "reduces them, as with argmax."},
     {EFFECT_NOT_JOINED, false, "*/torch/nn/modules/module.py:_call_impl", 0}, // a model needs what it joins
     {EFFECT_NOT_JOINED, false, "*",
-     "These results are all kept, and joined with torch.cat. Reduce each to what is needed before keeping "
-     "it."},
+     "These results are all kept, and then joined. Reduce each to what is needed before keeping it."},
     {EFFECT_ALLOCATED_ONCE, true, "*/transformers/trainer.py:evaluation_loop", 0}, // not the user's to change
     {EFFECT_ALLOCATED_ONCE, true, "*/transformers/cache_utils.py:update",
      "The cache is copied for each token. Pass cache_implementation=\"static\" to generate()."},
     {EFFECT_ALLOCATED_ONCE, true, "*",
-     "torch.cat needs its parts and its result at once. Allocate the result first, and write each part into "
-     "it as it is made."},
+     "torch.cat and torch.stack need their parts and their result at once. Allocate the result first, and "
+     "write each part into it as it is made."},
     {0}};

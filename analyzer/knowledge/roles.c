@@ -51,6 +51,10 @@ static const char *const PATTERNS[] = {
                          "aten::as_strided|aten::diagonal|aten::detach|aten::view|aten::t|aten::transpose"),
     [ROLE_MAKES_DATA] =
         "aten::rand*|aten::empty*|aten::zeros*|aten::ones*|aten::full*|aten::arange|aten::new_*",
+    [ROLE_MAY_ALIAS] = ("aten::to|aten::contiguous|aten::reshape|aten::flatten|aten::*squeeze|aten::permute|"
+                        "aten::expand|aten::alias|aten::resolve_*"),
+    [ROLE_HAS_STATE] =
+        "*BatchNorm*|InstanceNorm*|_SpectralNorm|*Observer|*FakeQuantize|*/nn/utils/spectral_norm.py",
     [ROLE_JOINS] = "aten::cat|aten::concat*|aten::*stack",
 };
 

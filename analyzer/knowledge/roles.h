@@ -48,6 +48,8 @@ enum role {
     ROLE_LAUNCHES_KERNELS, // a file, whose kernels run with no tensor made
     ROLE_MAKES_VIEW,       // an operator, as are the rest
     ROLE_MAKES_DATA,
+    ROLE_MAY_ALIAS, // an operator that may return its input, or a view of all of it
+    ROLE_HAS_STATE, // the class or the file of a layer that may update buffers in its forward pass
     ROLE_JOINS,
 };
 

@@ -2,6 +2,7 @@
 // when the backward pass comes to it.
 #include "analyzer/base/text.h"
 #include "analyzer/holders/shown.h"
+#include "analyzer/knowledge/roles.h"
 #include "analyzer/peak/changes.h"
 
 #include <stdlib.h>
@@ -143,14 +144,20 @@ static struct place place_of_call(const struct peak_replay *replay, const struct
     return change_place(replay, stack);
 }
 
-static bool has_running_statistics(const struct process *process, uint32_t outer)
+// A layer within `outer` that may change its own state in each call; or null.
+static const char *stateful_part(const struct process *process, uint32_t outer)
 {
-    for (uint32_t inner = 1; inner < process->layers.count; inner++)
-        for (uint32_t layer = strstr(process->layers.items[inner].class, "BatchNorm") ? inner : 0; layer;
-             layer = process->layers.items[layer].parent)
-            if (layer == outer)
-                return true;
-    return false;
+    for (const struct site *site = process->sites.items + 1;
+         site < process->sites.items + process->sites.count; site++) {
+        uint32_t layer = site->layer;
+        while (layer && layer != outer)
+            layer = process->layers.items[layer].parent;
+        if (layer && has_role(process->layers.items[site->layer].class, ROLE_HAS_STATE))
+            return process->layers.items[site->layer].class;
+        if (layer && has_role(frame_file(process, site->stack), ROLE_HAS_STATE))
+            return "spectral_norm";
+    }
+    return NULL;
 }
 
 static void describe(const struct peak_replay *replay, struct change *change, const struct layer_call *call)
@@ -159,7 +166,8 @@ static void describe(const struct peak_replay *replay, struct change *change, co
     const char *parent = shown_layer_path(replay->pool, replay->heap, layer->parent);
     bool is_group = change->kind;
     change->kind = "checkpointing";
-    change->keeps_results = !has_running_statistics(replay->usages->process, call->layer);
+    const char *stateful = stateful_part(replay->usages->process, call->layer);
+    change->keeps_results = (!is_group || change->keeps_results) && !stateful;
     change->place = place_of_call(replay, call);
     const char *model = replay->usages->process->layers.items[layer->parent].class;
     change->holder = is_group ? pool_format(replay->pool, "%s.*", *parent ? parent : model)
@@ -171,7 +179,9 @@ static void describe(const struct peak_replay *replay, struct change *change, co
         has_switch ? "with model.gradient_checkpointing_enable()"
                    : "with torch.utils.checkpoint.checkpoint(layer, x, use_reentrant=False)",
         is_group ? "them" : "it",
-        change->keeps_results ? "" : ", so BatchNorm updates its running statistics twice a step");
+        change->keeps_results ? ""
+                              : pool_format(replay->pool, ", so %s updates its running state twice a step",
+                                            stateful ? stateful : "a norm"));
 }
 
 void changes_of_layers(const struct peak_replay *replay, changes *list)

@@ -116,8 +116,19 @@ static void describe(const struct peak_replay *replay, struct change *change, co
     change->keeps_results = true;
 }
 
+struct wording {
+    uint32_t at_peak, longest; // families
+};
+
+// In operators.
+static uint32_t reach_of(const struct search *search, uint32_t first)
+{
+    return search->families[first].last_reader - search->replay->windows->blocks.items[first].maker;
+}
+
 void changes_of_chunks(const struct peak_replay *replay, changes *list)
 {
+    LIST(struct wording) worded = {0}; // by change
     struct pool scratch = {0};
     struct change_table table = {0};
     const struct windows *windows = replay->windows;
@@ -148,9 +159,19 @@ void changes_of_chunks(const struct peak_replay *replay, changes *list)
         change_shrink(replay, change, block, 0, STILL_ALIVE, windows->blocks.items[block].bytes / CHUNKS);
         if (block == first)
             add_gradients(&search, change, first);
-        if (!change->kind || block_is_alive(&windows->blocks.items[block], replay_time(replay)))
-            describe(replay, change, family, first);
+        // The words are of the family at the peak, and of the latest statement that any from its line
+        // reached.
+        if (worded.count < table.all.count)
+            LIST_ADD(&scratch, worded, (struct wording){first, first});
+        struct wording *wording = &worded.items[change - table.all.items];
+        if (block_is_alive(&windows->blocks.items[block], replay_time(replay)))
+            wording->at_peak = first;
+        if (reach_of(&search, first) > reach_of(&search, wording->longest))
+            wording->longest = first;
     }
+    for (size_t i = 0; i < worded.count; i++)
+        describe(replay, &table.all.items[i], &search.families[worded.items[i].longest],
+                 worded.items[i].at_peak);
     changes_take(replay, list, &table);
     pool_release(&scratch);
 }

@@ -134,13 +134,14 @@ struct work *phases_find(struct pool *pool, const struct process *process, const
         if (!stacks[entry->stack].is_known)
             stacks[entry->stack] = study_stack(process, entry->stack);
         struct work work = {entry->node ? PHASE_BACKWARD : stacks[entry->stack].phase,
-                            stacks[entry->stack].frame, 0};
+                            .frame = stacks[entry->stack].frame};
         // Another thread, such as a collective's or a loader's, works for what the program does meanwhile.
         if (work.phase)
             root = stacks[entry->stack].root;
         bool is_native = !stacks[entry->stack].root && frame_file(process, works[i - 1].frame);
         if (!work.phase && (is_native || (root && root != stacks[entry->stack].root))) {
             works[i] = works[i - 1];
+            works[i].is_aside = !is_native;
             continue;
         }
         bool is_in_model = entry->layer && work.phase != PHASE_BACKWARD;

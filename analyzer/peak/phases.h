@@ -19,6 +19,7 @@ struct work {
     enum phase phase;
     uint32_t frame; // the user's innermost outside any model; failing that, the innermost
     uint32_t call;  // the operator that began the latest call of a model, or 0
+    bool is_aside;  // another thread of Python's ran it, during that work
 };
 
 // By operator.

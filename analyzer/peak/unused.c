@@ -2,6 +2,7 @@
 #include "analyzer/base/text.h"
 #include "analyzer/knowledge/roles.h"
 #include "analyzer/peak/changes.h"
+#include "analyzer/peak/source.h"
 #include "analyzer/peak/variables.h"
 
 enum { MOST_VOTERS = 16 };
@@ -22,7 +23,8 @@ struct search {
     const struct peak_replay *replay;
     struct pool scratch;
     struct keepers *sites;
-    struct map still_needed; // by look and variable: it also held something that was read later
+    uint32_t *first_block, *next_block; // by site; and by block, the next of its site
+    struct map still_needed;            // by look and variable: it also held something that was read later
     struct change_table table;
     LIST(int64_t) largest; // by change: the block that its words are of
     struct {
@@ -65,8 +67,29 @@ static bool outweighs(const struct vote *vote, const struct vote *other)
             !(vote->holding->flags & HOLDING_BY_GRAPH) && !text_is(vote->holding->name, "self"));
 }
 
-static struct keepers find_keepers(const struct peak_replay *replay, uint32_t site)
+// At its last look, more older blocks of the site lay unused than the variable had. So something else keeps
+// them once it has let go.
+static bool hands_them_on(const struct search *search, uint32_t site, const struct vote *vote)
 {
+    const struct usages *usages = search->replay->usages;
+    uint32_t time = vote->holding->time, oldest = vote->holding->block;
+    int64_t held = 0;
+    EACH_HOLDING (usages, site, holding) {
+        if (holding->time == time && variable_key(usages->process, holding) == vote->key) {
+            oldest = holding->block < oldest ? holding->block : oldest;
+            held++;
+        }
+    }
+    for (uint32_t block = search->first_block[site]; block && block < oldest;
+         block = search->next_block[block])
+        held -= block_is_alive(&usages->windows.blocks.items[block], time) &&
+                needed_until(&usages->of[block]) <= time;
+    return held < 0;
+}
+
+static struct keepers find_keepers(const struct search *search, uint32_t site)
+{
+    const struct peak_replay *replay = search->replay;
     const struct usages *usages = replay->usages;
     struct vote votes[MOST_VOTERS] = {0};
     EACH_HOLDING (usages, site, holding) {
@@ -83,6 +106,8 @@ static struct keepers find_keepers(const struct peak_replay *replay, uint32_t si
                 vote->weight + (double)replay->windows->blocks.items[holding->block].bytes *
                                    (holding->time + 1.0 - needed_by(&usages->of[holding->block], holding))};
     }
+    for (struct vote *vote = votes; vote < votes + MOST_VOTERS && vote->holding; vote++)
+        vote->weight *= !hands_them_on(search, site, vote);
     struct keepers keepers = {.was_asked = true};
     for (const struct vote *vote = votes; vote < votes + MOST_VOTERS && vote->holding; vote++)
         keepers.first = outweighs(vote, &keepers.first) ? *vote : keepers.first;
@@ -99,7 +124,8 @@ static struct keepers find_keepers(const struct peak_replay *replay, uint32_t si
     return keepers;
 }
 
-static const char *advice_for(struct search *search, const struct keepers *keepers, uint32_t block)
+static const char *advice_for(struct search *search, const struct keepers *keepers, uint32_t block,
+                              uint32_t frame)
 {
     const struct peak_replay *replay = search->replay;
     const struct window_holding *holding = keepers->first.holding;
@@ -125,8 +151,23 @@ static const char *advice_for(struct search *search, const struct keepers *keepe
     if (map_has(&search->still_needed, look_key(replay->usages->process, holding)) || text_is(name, "self"))
         return pool_format(
             replay->pool, "`%s` keeps %s, which is not read after this line. Take it out there.", name, what);
-    if (keepers->second.holding)
+    struct deletion deletion = deletion_of(replay, holding, frame);
+    if (keepers->second.holding) {
         name = pool_format(replay->pool, "%s, %s", name, variable_name(replay, keepers->second.holding));
+        deletion.used_at =
+            deletion.used_at ? deletion.used_at : deletion_of(replay, keepers->second.holding, frame).used_at;
+    }
+    if (deletion.used_at)
+        return pool_format(
+            replay->pool,
+            "The tensors in `%s` are not read after this line, but line %d still uses the name. "
+            "Take out what that line needs, and then `del %s` as early as you can.",
+            variable_name(replay, holding), deletion.used_at, name);
+    if (deletion.loop_at)
+        return pool_format(
+            replay->pool,
+            "What `%s` holds is not read after the loop at line %d. Put `del %s` after that loop.",
+            variable_name(replay, holding), deletion.loop_at, name);
     return pool_format(replay->pool,
                        "What `%s` holds is not read after this line. Let go of it there, with `del %s`.",
                        variable_name(replay, holding), name);
@@ -194,7 +235,7 @@ static void try_block(struct search *search, uint32_t block, const struct keeper
     change->holder = variable_name(replay, holding);
     change->place = place_of_frame(replay->heap->places,
                                    is_exception ? variable_frame(replay, holding, holding->stack) : frame);
-    change->advice = advice_for(search, keepers, block);
+    change->advice = advice_for(search, keepers, block, frame);
     change->keeps_results = true;
     change->is_lead = !is_sure;
     if (!is_sure)
@@ -231,6 +272,13 @@ void changes_of_variables(const struct peak_replay *replay, changes *list)
     const struct usages *usages = replay->usages;
     struct search search = {.replay = replay};
     search.sites = POOL_NEW(&search.scratch, struct keepers, usages->process->sites.count);
+    search.first_block = POOL_NEW(&search.scratch, uint32_t, usages->process->sites.count);
+    search.next_block = POOL_NEW(&search.scratch, uint32_t, replay->windows->blocks.count);
+    for (uint32_t block = (uint32_t)replay->windows->blocks.count; block-- > 1;) {
+        uint32_t *first = &search.first_block[replay->windows->blocks.items[block].site];
+        search.next_block[block] = *first;
+        *first = block;
+    }
     for (size_t i = 0; i < replay->windows->holdings.count; i++) {
         const struct window_holding *holding = &replay->windows->holdings.items[i];
         if (!(holding->flags & HOLDING_BY_GRAPH) &&
@@ -240,7 +288,7 @@ void changes_of_variables(const struct peak_replay *replay, changes *list)
     EACH_BLOCK (replay, block) {
         struct keepers *keepers = &search.sites[replay->windows->blocks.items[block].site];
         if (!keepers->was_asked)
-            *keepers = find_keepers(replay, replay->windows->blocks.items[block].site);
+            *keepers = find_keepers(&search, replay->windows->blocks.items[block].site);
         if (keepers->first.holding && may_be_unused(&usages->of[block]) &&
             needed_by(&usages->of[block], keepers->first.holding) < replay->windows->blocks.items[block].died)
             try_block(&search, block, keepers);
@@ -249,6 +297,15 @@ void changes_of_variables(const struct peak_replay *replay, changes *list)
         search.table.all.items[i].is_lead |= launches_unseen_kernels(usages->process);
     changes_take(replay, list, &search.table);
     pool_release(&search.scratch);
+}
+
+// As in `x[-1].sum()`: one statement made the view and computed something else from it.
+static bool view_is_temporary(const struct peak_replay *replay, const struct usage *usage)
+{
+    const struct window_operator *slicer = &replay->windows->operators.items[usage->whole_reader];
+    const struct window_operator *last = &replay->windows->operators.items[usage->last_reader];
+    return !has_role(last->name, ROLE_MAKES_VIEW) && !has_role(last->name, ROLE_MAY_ALIAS) &&
+           place_hash(change_place(replay, last->stack)) == place_hash(change_place(replay, slicer->stack));
 }
 
 // The last operator to take all of it made the view, if that made no data and only a part is read from then
@@ -262,7 +319,7 @@ void changes_of_views(const struct peak_replay *replay, changes *list)
         int64_t bytes = replay->windows->blocks.items[block].bytes;
         if (!usage->viewed || 2 * usage->viewed > bytes || usage->is_exposed ||
             usage->use <= USE_OPTIMIZER_STATE || slicer->node || !has_role(slicer->name, ROLE_MAKES_VIEW) ||
-            (usage->saved && usage->saved < slicer->first))
+            (usage->saved && usage->saved < slicer->first) || view_is_temporary(replay, usage))
             continue;
         struct place place = change_place(replay, slicer->stack);
         struct change *change = change_for(replay, &table, hash_mix(place_hash(place), usage->end_is_known));

@@ -60,8 +60,9 @@ static inline uint32_t operator_end(const struct windows *windows, uint32_t numb
 static inline enum phase block_phase(const struct usages *usages, uint32_t number)
 {
     const struct window_block *block = &usages->windows.blocks.items[number];
-    return block->maker ? usages->works[block->maker].phase
-                        : phase_of_stack(usages->process, usages->process->sites.items[block->site].stack);
+    return block->maker && !usages->works[block->maker].is_aside
+               ? usages->works[block->maker].phase
+               : phase_of_stack(usages->process, usages->process->sites.items[block->site].stack);
 }
 
 static inline uint32_t block_stack(const struct usages *usages, uint32_t block)

@@ -1,4 +1,4 @@
-// The variables that hold the windows' blocks, and where in the source a user could let go of one.
+// The variables that hold the windows' blocks.
 #pragma once
 
 #include "analyzer/peak/replay.h"
@@ -23,9 +23,3 @@ const char *holder_at(const struct peak_replay *replay, uint32_t block, const st
 // platform.
 uint32_t variable_frame(const struct peak_replay *replay, const struct window_holding *holding,
                         uint32_t stack);
-
-// When the statement at `frame`, which the operator ran under, had finished; at most `limit`.
-uint32_t statement_end(const struct peak_replay *replay, uint32_t op, uint32_t frame, uint32_t limit);
-
-// Whether the source shows that nothing after the statement at `frame` can use the variable.
-bool variable_is_done(const struct peak_replay *replay, const struct window_holding *holding, uint32_t frame);

@@ -133,10 +133,12 @@ static void read_use(struct reader *reader, enum window_event kind, struct decod
     }
     if (!event.block)
         return;
-    // An expanded view has more elements than the block has bytes.
+    // An expanded view has more elements than the block has bytes. A storage is copied as bytes.
+    const struct shape *before = &windows->shapes.items[block->shape];
     uint64_t elements = windows->shapes.items[event.shape].elements;
-    if (elements > windows->shapes.items[block->shape].elements && elements <= (uint64_t)block->bytes &&
-        (uint64_t)block->bytes % elements == 0)
+    if (elements > before->elements &&
+        (!before->dtype || before->dtype == windows->shapes.items[event.shape].dtype) &&
+        elements <= (uint64_t)block->bytes && (uint64_t)block->bytes % elements == 0)
         block->shape = event.shape;
     if (kind == WINDOW_DEATH) {
         block->died = now(reader);

@@ -155,6 +155,21 @@ static bool takes_over(const struct timeline *timeline, const struct finding *fi
            BULK * (early + late) < gained.bytes;
 }
 
+// A library sets up its thread-local state when a thread first calls it, which in a pool may be late.
+static bool is_per_thread(const struct timeline *timeline, const struct finding *finding, uint32_t site,
+                          struct series runs, const struct measures *measures)
+{
+    const struct process *process = timeline->process;
+    int64_t threads = 0;
+    if (finding->held_by != HELD_BY_UNKNOWN || process->sites.items[site].kind != SITE_MALLOC ||
+        measures->gain >= LARGE_GAIN || 2 * measures->repeats > runs_in(runs, timeline->period))
+        return false;
+    for (uint32_t i = 1; i < process->sites.count; i++)
+        if (process->sites.items[i].kind == SITE_THREAD)
+            threads += series_at(timeline->sites[i], measures->span.last).blocks;
+    return measures->repeats && measures->repeats <= threads;
+}
+
 static void weigh_kinds(const struct timeline *timeline, const struct finding *finding,
                         struct measures *measures)
 {
@@ -290,6 +305,7 @@ struct measures measure(const struct timeline *timeline, const struct loop *step
         measures.has_stopped = has_stopped(timeline, steps, &pile, runs, &of_items);
         measures.takes_over = pile.turnover == TURNOVER_KEEPS && measures.gain > DEFAULT_MAX_BYTES_PER_STEP &&
                               takes_over(timeline, finding, &pile);
+        measures.is_per_thread = is_per_thread(timeline, finding, site, runs, &measures);
         weigh_kinds(timeline, finding, &measures);
         measures.use = use_of_pile(timeline, piles, finding, measures.loop.kind ? measures.loop.runs : runs,
                                    measures.span);

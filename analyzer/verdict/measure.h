@@ -10,10 +10,11 @@ struct measures {
     int64_t repeats;   // 0 if it can only be timed
     struct loop steps; // the unit of its rate
     double bytes_each, per_step, per_second;
-    double gain;      // its bytes, without what one jump accounts for
-    bool has_stopped; // the program went on to repeat other work without it
-    bool takes_over;  // it takes the place of other code's blocks, as they die one by one
-    bool is_pool;     // it is handles that were made with no work in between, and ended together
+    double gain;        // its bytes, without what one jump accounts for
+    bool has_stopped;   // the program went on to repeat other work without it
+    bool takes_over;    // it takes the place of other code's blocks, as they die one by one
+    bool is_per_thread; // it may be what each thread keeps from its first run
+    bool is_pool;       // it is handles that were made with no work in between, and ended together
     bool is_graphs, is_tensors, is_output; // mostly; the last: made within a model's call
     struct reading_of_pile use;
 };

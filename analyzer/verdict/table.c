@@ -26,8 +26,9 @@ static bool fits_within_bound(const struct finding *finding, const struct measur
 {
     double items = finding->items > 0 ? finding->items : (double)measures->repeats;
     double bound = (double)finding->bound;
-    return finding->is_cache || (!finding->pile.swells && bound > 0 && items <= 2 * bound &&
-                                 LIMIT_SHARE * finding->bytes * bound < around->memory_limit * items);
+    return finding->is_cache || measures->is_per_thread ||
+           (!finding->pile.swells && bound > 0 && items <= 2 * bound &&
+            LIMIT_SHARE * finding->bytes * bound < around->memory_limit * items);
 }
 
 // The rows of the table in docs/how-it-works.md, of which the first that fits decides.

@@ -8,8 +8,8 @@
 // Of some producers' piles.
 struct tally {
     double all, during, after; // bytes, and those read while they grew and once they were complete
-    uint32_t reader;
-    bool is_unclear; // some of those reads may have been of another holder's items
+    uint32_t reader, votes;    // the most frequent, by a majority vote
+    bool is_unclear;           // some of those reads may have been of another holder's items
 };
 
 // What a finding has of one producer.
@@ -47,7 +47,10 @@ static void count_reads(struct tally *tally, struct part part, struct series rep
             *so_far += bytes = fmin(bytes, generation.bytes - *so_far);
         }
         *(is_after && pile->turnover != TURNOVER_RENEWS ? &tally->after : &tally->during) += bytes;
-        tally->reader = tally->reader ? tally->reader : read->reader;
+        if (!read->reader)
+            continue;
+        tally->reader = tally->votes ? tally->reader : read->reader;
+        tally->votes += tally->reader == read->reader ? 1 : UINT32_MAX;
     }
     double read = tally->during + tally->after - before;
     tally->is_unclear |=

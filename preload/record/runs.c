@@ -117,20 +117,23 @@ void runs_note_free(void)
     thread_leave(thread);
 }
 
-// Several optimizers may share a step. The next begins when one of them steps again. The caller has the GIL
-// or has just had it, so races are rare, and only miscount.
-static bool begins_step(uintptr_t optimizer)
+// Several optimizers may share a step. The next begins when one of them steps again, or a new one does,
+// unless another line has only just stepped its own for the first time. The caller has the GIL or has just
+// had it, so races are rare, and only miscount.
+static bool begins_step(uintptr_t optimizer, const struct stack *caller)
 {
     static struct {
         uintptr_t optimizer;
         uint64_t step;
     } known[MOST_OPTIMIZERS];
     static uint64_t step;
+    static const struct stack *first_use; // where a new optimizer began the step
     size_t at = 0;
     size_t oldest = 0;
     for (; at < MOST_OPTIMIZERS && known[at].optimizer != optimizer; at++)
         oldest = known[at].step < known[oldest].step ? at : oldest;
-    bool begins = at == MOST_OPTIMIZERS || known[at].step == step;
+    bool begins = at == MOST_OPTIMIZERS ? !first_use || first_use == caller : known[at].step == step;
+    first_use = !begins ? first_use : at == MOST_OPTIMIZERS ? caller : NULL;
     at = at == MOST_OPTIMIZERS ? oldest : at;
     known[at].optimizer = optimizer;
     known[at].step = step += begins;
@@ -139,7 +142,7 @@ static bool begins_step(uintptr_t optimizer)
 
 void runs_note_optimizer_step(struct thread *thread, struct stack *stack, uintptr_t optimizer)
 {
-    uint32_t site = begins_step(optimizer)
+    uint32_t site = begins_step(optimizer, stack->counted)
                         ? site_of(stack->counted ? stack->counted : stack, SITE_OPTIMIZER_STEPS, -1, 0)
                         : 0;
     if (site)

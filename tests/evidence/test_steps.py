@@ -100,3 +100,19 @@ int main(void) {
 def test_an_exit_handlers_loop_does_not_excuse_a_native_leak(trace, tmp_path):
     checked(trace.record([compile_c(BUSY_AT_EXIT, tmp_path)]))
     assert [leak["repeats"]["count"] for leak in trace.report()["leaks"]] == [30]
+
+
+TWO_OPTIMIZERS = """
+import torch
+weights = [torch.ones(4, requires_grad=True) for _ in range(2)]
+first, second = (torch.optim.SGD([each], 0.1) for each in weights)
+for _ in range(10):
+    sum(weights).sum().backward()
+    first.step()
+    second.step()
+"""
+
+
+def test_two_optimizers_share_their_first_step_too(trace):
+    checked(trace.record([sys.executable, "-c", TWO_OPTIMIZERS]))
+    assert trace.report()["processes"][0]["steps"] == 10

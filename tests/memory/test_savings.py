@@ -1,5 +1,6 @@
 """What a replay promises, beside what the change then saves."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -36,6 +37,10 @@ SAVINGS = {
 }
 OTHERS = [
     "argument",
+    "used_in_a_loop",
+    "named_later",
+    "kept_by_another",
+    "passing_view",
     "read_by_numpy",
     "read_after_a_gap",
     "generation",
@@ -87,6 +92,20 @@ def test_what_pytorch_keeps_too_is_not_advised_to_be_deleted(peaks):
     assert peaks["argument"]["savings"] == []
 
 
+@pytest.mark.parametrize(
+    ("case", "words"),
+    [("used_in_a_loop", r"Put `del shuffled` after that loop"), ("named_later", r"line \d+ still uses the name")],
+)
+def test_a_del_is_not_advised_where_it_would_break_the_program(peaks, case, words):
+    [saving] = [each for each in peaks[case]["savings"] if each["kind"] == "unused"]
+    assert re.search(words, saving["advice"])
+
+
+def test_a_variable_or_view_that_only_passes_is_not_blamed(peaks):
+    assert "features" not in [each["holder"] for each in peaks["kept_by_another"]["savings"]]
+    assert "view" not in [each["kind"] for each in peaks["passing_view"]["savings"]]
+
+
 def test_each_kind_of_work_has_its_own_peak(peaks):
     phases = {phase["name"]: phase for phase in peaks["optimizer_state"]["phases"]}
     assert phases["optimizer"]["bytes"] > phases["backward"]["bytes"] > phases["forward"]["bytes"]
@@ -125,11 +144,15 @@ def test_windows_leave_room_for_the_rest_of_a_trace_and_say_so(trace):
     assert peaks["longer_batch"]["savings"] == [] and all(each["complete"] for each in trace.report()["processes"])
 
 
-def test_checkpointing_a_batch_norm_is_not_said_to_keep_the_results(trace):
-    program = """
+@pytest.mark.parametrize(
+    ("layer", "name"),
+    [("nn.BatchNorm1d(64)", "BatchNorm"), ("nn.utils.spectral_norm(nn.Linear(64, 64))", "spectral_norm")],
+)
+def test_checkpointing_a_layer_with_state_is_not_said_to_keep_the_results(trace, layer, name):
+    program = f"""
 import torch
 from torch import nn
-blocks = nn.Sequential(*(nn.Sequential(nn.Linear(64, 64), nn.BatchNorm1d(64), nn.Tanh(), nn.Tanh()) for _ in range(8)))
+blocks = nn.Sequential(*(nn.Sequential(nn.Linear(64, 64), {layer}, nn.Tanh(), nn.Tanh()) for _ in range(8)))
 for _ in range(4):
     blocks(torch.ones(8192, 64)).sum().backward()
 """
@@ -137,7 +160,7 @@ for _ in range(4):
     [saving] = [
         each for each in trace.report()["processes"][0]["peaks"][0]["savings"] if each["kind"] == "checkpointing"
     ]
-    assert not saving["keeps_results"] and "BatchNorm" in saving["advice"]
+    assert not saving["keeps_results"] and name in saving["advice"]
 
 
 def test_a_saving_ends_where_another_process_has_the_peak(trace):

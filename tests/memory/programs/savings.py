@@ -118,6 +118,43 @@ def argument(_):
 
 
 @case
+def used_in_a_loop(_):
+    for _epoch in range(3):
+        shuffled = torch.randn(4096, 512)
+        for start in range(0, 4096, 128):
+            (shuffled[start : start + 128] * shuffled.mean()).sum()
+        torch.randn(4096, 1024).sum()
+
+
+@case
+def named_later(_):
+    raw = torch.randn(4096, 512)
+    mean = raw.mean()
+    for _ in range(3):
+        (torch.randn(4096, 1024) - mean).sum()
+    return len(raw)
+
+
+@case
+def kept_by_another(_):
+    def remember(features, kept=[]):  # noqa: B006
+        kept.append(features)
+        return features
+
+    for _ in range(12):
+        features = remember(torch.randn(1024, 512))
+        features.sum()
+
+
+@case
+def passing_view(_):
+    kept = []
+    for _ in range(8):
+        kept.append(torch.randn(1024, 512))
+        int(kept[-1][-1].argmax())
+
+
+@case
 def spent_graph(fixed):
     model, kept = nn.Linear(512, 1), []
     for _ in range(8):
