@@ -119,13 +119,22 @@ static int by_steps(const void *a, const void *b)
     return order ? order : DESCENDING(second->stack, first->stack);
 }
 
+// One that makes tensors is always seen, so another in the same block cannot have run more often.
+static bool bounds(const struct timeline *timeline, uint32_t stack, uint32_t other)
+{
+    const struct statement *own = runs_nesting(timeline, stack)->statement;
+    const struct statement *others = runs_nesting(timeline, other)->statement;
+    return timeline->frames[stack].makes_tensors && own && others && own->block == others->block;
+}
+
 // In one loop, some statements are skipped now and then, or allocate only at times, and a few are counted
 // twice. So the count is the highest that two agree on.
-static struct loop agreed_loop(const struct candidate *equals, size_t count)
+static struct loop agreed_loop(const struct timeline *timeline, const struct candidate *equals, size_t count)
 {
     for (size_t i = 1; i < count; i++)
         if (equals[i - 1].loop.steps == equals[i].loop.steps &&
-            2 * equals[i].loop.steps >= equals[0].loop.steps)
+            (2 * equals[i].loop.steps >= equals[0].loop.steps ||
+             bounds(timeline, equals[i].loop.stack, equals[0].loop.stack)))
             return equals[i - 1].loop;
     return count ? equals[0].loop : (struct loop){.span = {0, -1}};
 }
@@ -187,7 +196,7 @@ static struct loop widest_loop(const struct timeline *timeline, enum clock clock
         if (order >= 0)
             all.items[equals++] = each;
     }
-    struct loop best = agreed_loop(all.items, equals);
+    struct loop best = agreed_loop(timeline, all.items, equals);
     pool_release(&pool);
     return best;
 }
