@@ -219,7 +219,7 @@ struct loop steps_of_process(const struct timeline *timeline)
     if (steps.steps >= REPEATS_TO_FAIL)
         return steps;
     struct loop loop = test_runs(timeline);
-    loop = loop.steps >= REPEATS_TO_PASS ? loop : main_loop(timeline);
+    loop = loop.steps >= REPEATS_TO_FAIL ? loop : main_loop(timeline);
     return steps.kind && runs_in(loop.runs, (struct span){steps.span.last + 1, timeline->period.last}) <
                              REPEATS_TO_PASS
                ? steps

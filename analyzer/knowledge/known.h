@@ -47,6 +47,7 @@ struct known {
     const char *cause;            // for the report, or null
     bool is_one;                  // all that it holds in a process is one finding
     bool is_bounded;              // a cache that stops growing by itself
+    bool is_internal;             // a user can do nothing about it, so it is not listed while it is small
     enum line_rule line;
     const char *call;
     const char *evidence; // for `line`

@@ -19,11 +19,12 @@ bool evidence_is_of_helper(const struct study *study)
 bool evidence_suffices(const struct study *study)
 {
     const struct timeline *timeline = &study->timeline;
-    // An optimizer's step may take several batches.
+    // An optimizer's step may take several batches, and a test may repeat its work.
+    bool may_repeat_within = study->loop.kind == LOOP_INFERRED ||
+                             (study->loop.kind == LOOP_OPTIMIZER &&
+                              timeline_work(timeline, CLOCK_BACKWARDS, timeline->period) >= REPEATS_TO_FAIL);
     if (study->loop.steps >= REPEATS_TO_PASS ||
-        (study->loop.kind == LOOP_OPTIMIZER &&
-         timeline_work(timeline, CLOCK_BACKWARDS, timeline->period) >= REPEATS_TO_FAIL &&
-         main_loop(timeline).steps >= REPEATS_TO_PASS))
+        (may_repeat_within && main_loop(timeline).steps >= REPEATS_TO_PASS))
         return true;
     // Work that cannot be counted is judged by time, if it went on for most of it.
     double seconds = timeline_work(timeline, CLOCK_SECONDS, timeline->period);

@@ -37,6 +37,7 @@ static enum verdict by_table(const struct finding *pile, const struct measures *
 {
     enum verdict if_large = is_large(pile, measures, around) ? VERDICT_LEAK : VERDICT_MINOR;
     bool is_emptied = pile->pile.turnover == TURNOVER_EMPTIES;
+    bool was_dropped = is_emptied || (measures->has_stopped && pile->pile.let_go > BULK * pile->pile.bytes);
     bool is_held_by_autograd =
         pile->held_by == HELD_BY_HOOK || pile->held_by == HELD_BY_CTX || pile->reach == REACH_UNCOLLECTABLE;
 
@@ -48,7 +49,8 @@ static enum verdict by_table(const struct finding *pile, const struct measures *
         return if_large == VERDICT_LEAK && (measures->is_tensors || around->collector_is_off)
                    ? VERDICT_LEAK
                    : VERDICT_BOUNDED;
-    if (measures->is_graphs && !measures->use.backward_uses_it && (!is_emptied || measures->repeats >= DOZEN))
+    if (measures->is_graphs && !measures->use.backward_uses_it &&
+        (!was_dropped || measures->repeats >= DOZEN))
         return VERDICT_LEAK;
     if (is_emptied)
         return VERDICT_BOUNDED;

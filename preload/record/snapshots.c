@@ -73,11 +73,21 @@ bool snapshots_outgrown(int parts, int64_t bytes)
     return LOAD(ledger.bytes) >= LOAD(plan.most_bytes) + LOAD(plan.most_bytes) / parts + bytes;
 }
 
+// Of the youngest generation. It follows that one's list head, and 0 turns automatic collection off.
+static int collector_threshold(void)
+{
+    uintptr_t (*main_interpreter)(void) = symbol_in(python.object, "PyInterpreterState_Main");
+    size_t head = python.layout->minor < 15 ? 24 : 8;
+    return FIELD(int, main_interpreter(), python.layout->interpreter_gc + head + 16);
+}
+
 // Needs the GIL.
 static enum collector collector_state(void)
 {
     int (*is_enabled)(void) = symbol_in(python.object, "PyGC_IsEnabled");
-    return !is_enabled ? COLLECTOR_UNKNOWN : is_enabled() ? COLLECTOR_ON : COLLECTOR_OFF;
+    return !is_enabled                             ? COLLECTOR_UNKNOWN
+           : is_enabled() && collector_threshold() ? COLLECTOR_ON
+                                                   : COLLECTOR_OFF;
 }
 
 // A later snapshot shows all that the running one would, unless memory was let go in between. By exit,

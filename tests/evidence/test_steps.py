@@ -116,3 +116,18 @@ for _ in range(10):
 def test_two_optimizers_share_their_first_step_too(trace):
     checked(trace.record([sys.executable, "-c", TWO_OPTIMIZERS]))
     assert trace.report()["processes"][0]["steps"] == 10
+
+
+CYCLES = """
+import gc, sys
+gc.set_threshold(int(sys.argv[1]))
+for step in range(60):
+    record = {"payload": bytes(100_000)}
+    record["itself"] = record
+"""
+
+
+@pytest.mark.parametrize(("threshold", "status"), [("0", 1), ("700", 0)])
+def test_a_threshold_of_0_turns_the_collector_off(trace, threshold, status):
+    checked(trace.record([sys.executable, "-c", CYCLES, threshold]))
+    assert trace.tool("gate").returncode == status
