@@ -224,11 +224,13 @@ static void find_enlarger(struct search *search, uint32_t container)
     // A store that was made with its container, as a deque's is, enlarged nothing. A list's own block may be
     // recycled.
     struct place made = site_statement(heap, store ? store->site : 0);
+    bool made_adds = statements_find(&heap->pool, heap->places, made, SCOPE_STATEMENT, adds, NULL).all.count;
+    bool is_early = store && store->birth <= explanation->since;
     bool is_first =
-        store && store->birth <= explanation->since &&
-        ((store->birth == itself->birth && made.stack == site_statement(heap, itself->site).stack) ||
-         (times_run(heap, store->site) == 1 && node_detail(&heap->graph, container)->length > FIRST_ROOM &&
-          !statements_find(&heap->pool, heap->places, made, SCOPE_STATEMENT, adds, NULL).all.count));
+        store && (store->birth == itself->birth && made.stack == site_statement(heap, itself->site).stack
+                      ? is_early || (!made_adds && store != itself)
+                      : is_early && !made_adds && times_run(heap, store->site) == 1 &&
+                            node_detail(&heap->graph, container)->length > FIRST_ROOM);
     explanation->store_site = store && store->birth >= explanation->since && !is_first ? store->site : 0;
     // The call that put the first item in made room for a few more, which others added.
     bool is_set_up = explanation->store_site && node_detail(&heap->graph, container)->length <= FIRST_ROOM &&
