@@ -128,12 +128,12 @@ static uint32_t reach_of(const struct search *search, uint32_t first)
 
 void changes_of_chunks(const struct peak_replay *replay, changes *list)
 {
-    LIST(struct wording) worded = {0}; // by change
     struct pool scratch = {0};
     struct change_table table = {0};
     const struct windows *windows = replay->windows;
     struct search search = {replay, POOL_NEW(&scratch, uint32_t, windows->blocks.count),
                             POOL_NEW(&scratch, struct family, windows->blocks.count)};
+    struct wording *wordings = POOL_NEW(&scratch, struct wording, windows->blocks.count); // by change
     EACH_BLOCK (replay, block) {
         enum use use = replay->usages->of[block].use;
         bool is_large =
@@ -161,17 +161,15 @@ void changes_of_chunks(const struct peak_replay *replay, changes *list)
             add_gradients(&search, change, first);
         // The words are of the family at the peak, and of the latest statement that any from its line
         // reached.
-        if (worded.count < table.all.count)
-            LIST_ADD(&scratch, worded, (struct wording){first, first});
-        struct wording *wording = &worded.items[change - table.all.items];
+        struct wording *wording = &wordings[change - table.all.items];
+        *wording = wording->longest ? *wording : (struct wording){first, first};
         if (block_is_alive(&windows->blocks.items[block], replay_time(replay)))
             wording->at_peak = first;
         if (reach_of(&search, first) > reach_of(&search, wording->longest))
             wording->longest = first;
     }
-    for (size_t i = 0; i < worded.count; i++)
-        describe(replay, &table.all.items[i], &search.families[worded.items[i].longest],
-                 worded.items[i].at_peak);
+    for (size_t i = 0; i < table.all.count; i++)
+        describe(replay, &table.all.items[i], &search.families[wordings[i].longest], wordings[i].at_peak);
     changes_take(replay, list, &table);
     pool_release(&scratch);
 }
