@@ -239,6 +239,9 @@ enum site_kind {
     SITE_DELETED_FILE, // those of the stack's descriptors whose files were seen to be deleted
     SITE_SCRIPT_END,   // Python's main script returned
     SITE_ERRORS,       // exceptions that left the function of the stack's innermost frame, from there
+    // Those of the stack's threads and children that were started as an executor's workers. Each executor's
+    // first is a byte
+    SITE_EXECUTOR_WORKERS,
     SITE_KINDS
 };
 enum { HANDLE_KINDS = SITE_DESCRIPTOR - SITE_THREAD + 1 };

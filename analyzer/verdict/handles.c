@@ -53,6 +53,19 @@ static uint64_t statement_hash(struct places *places, uint32_t site)
     return place_hash(place_of_site(places, site, &is_code));
 }
 
+static bool are_workers_of_few_executors(struct study *study, const struct finding *finding)
+{
+    struct amount workers = {0};
+    for (uint32_t site = 1; site < study->process->sites.count; site++) {
+        if (study->process->sites.items[site].kind != SITE_EXECUTOR_WORKERS ||
+            statement_hash(&study->places, site) != finding->cause)
+            continue;
+        struct amount started = series_at(study->timeline.sites[site], study->timeline.period.last);
+        workers = (struct amount){workers.bytes + started.bytes, workers.blocks + started.blocks};
+    }
+    return (double)workers.blocks >= finding->blocks && workers.bytes < REPEATS_TO_PASS;
+}
+
 static double deleted_files(struct study *study, uint64_t statement)
 {
     double most = 0;
@@ -213,6 +226,7 @@ void handles_judge(struct study *study, struct judgement *judgement)
             continue;
         each->measures = measure(&timeline, &study->loop, piles, &each->finding);
         measure_life(&timeline, each);
+        each->measures.is_pool |= are_workers_of_few_executors(study, &each->finding);
         each->verdict = verdict_on(&each->finding, &each->measures, &(struct surroundings){0});
     }
     // A pool's pipes stay open a little longer than its workers run.

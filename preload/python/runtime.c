@@ -55,6 +55,8 @@ void python_find(void)
     python.object = object;
     python.is_program = settings.argc && strstr(text_file_name(settings.argv[0]), "python");
     python.traceback_type = symbol_in(object, "PyTraceBack_Type");
+    python.int_type = symbol_in(object, "PyLong_Type");
+    python.int_value = symbol_in(object, "PyLong_AsLong");
     python.is_initialized = symbol_in(object, "Py_IsInitialized");
     python.thread_state = symbol_in(object, "PyGILState_GetThisThreadState");
     python.holds_gil = symbol_in(object, "PyGILState_Check");

@@ -40,7 +40,8 @@ struct py_runtime {
     const struct py_layout *layout; // null if the version is unknown
     size_t shift;                   // see PY_FIELD
     bool is_program;                // the executable is the interpreter, not a program that embeds one
-    const void *traceback_type;
+    const void *traceback_type, *int_type;
+    long (*int_value)(const py_object *number);
     int (*is_initialized)(void);
     void *(*thread_state)(void);
     int (*holds_gil)(void);

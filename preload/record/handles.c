@@ -173,6 +173,23 @@ static void note_rise(struct tally *tally, const struct stack *stack)
     }
 }
 
+// An executor adds workers as it needs them, up to its bound. So they pile up only if executors do.
+static void note_if_worker(struct thread *thread, struct stack *stack)
+{
+    struct python_walker *walker = &thread->python;
+    for (int level = python.layout ? python_walk(walker) : 0; level--;) {
+        const struct function *function = walker->levels[level].function;
+        uintptr_t count =
+            function && function->worker_count ? python_local(walker, level, function->worker_count) : 0;
+        if (!count || PY_FIELD(const void *, count, PY_TYPE) != python.int_type)
+            continue;
+        uint32_t site = site_of(stack, SITE_EXECUTOR_WORKERS, -1, 0);
+        if (site)
+            thread_push(thread, site, !python.int_value((const py_object *)count), false);
+        return;
+    }
+}
+
 static struct handle *begin(struct thread *thread, enum site_kind kind, int id, uintptr_t caller)
 {
     // Unwinding needs more room than a signal handler's stack may have.
@@ -182,6 +199,8 @@ static struct handle *begin(struct thread *thread, enum site_kind kind, int id, 
     uint32_t site = origin.stack->old || !LOAD(process_started) ? 0 : site_of(origin.stack, kind, -1, caller);
     if (site && origin.shows_run)
         runs_note(thread, origin.stack, site);
+    if (site && kind != SITE_DESCRIPTOR)
+        note_if_worker(thread, origin.stack);
     lock_take(&log_lock);
     struct handle *handle = kind == SITE_DESCRIPTOR ? &descriptors[id] : free_task(thread);
     if (handle && handle->site)

@@ -90,6 +90,9 @@ static struct function *function_named(const py_object *code)
     function->platform = origin == CODE_PLATFORM && !text_ends_with(file, "torch/utils/data/_utils/fetch.py");
     function->starts_script = !strcmp(name, "<module>") || !strcmp(name, "_run_module_as_main");
     function->steps_optimizer = !strcmp(name, "wrapper") && text_ends_with(file, "torch/optim/optimizer.py");
+    if (strstr(file, "/concurrent/futures/"))
+        function->worker_count =
+            !strcmp(name, "_adjust_thread_count") ? 2 : !strcmp(name, "_adjust_process_count");
     function->importlib = text_starts_with(file, "<frozen importlib");
     function->calls_module =
         !strcmp(name, "_wrapped_call_impl") && text_ends_with(file, "torch/nn/modules/module.py");

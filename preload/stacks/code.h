@@ -14,6 +14,7 @@ struct function {
     bool ours;      // part of leaktrace's Python package
     bool calls_module, runs_backward, steps_optimizer, starts_script;
     bool makes_layer, is_comprehension;
+    uint8_t worker_count; // if it adds a worker to an executor, the local variable that counts those; else 0
     const char *file, *name;
 };
 

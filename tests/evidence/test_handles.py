@@ -24,6 +24,16 @@ for step in range(30):
     work()
 """,
     ),
+    "an_executor_for_each_request": (
+        "threads leaks",
+        """
+pools = []
+for step in range(30):
+    pools.append(concurrent.futures.ThreadPoolExecutor(64))
+    pools[-1].submit(work).result()  # culprit
+    work()
+""",
+    ),
     "helpers_that_are_never_waited_for": (
         "processes leaks helpers",
         """
@@ -94,6 +104,14 @@ with concurrent.futures.ThreadPoolExecutor(32) as pool:
         pool.submit(done.wait)
         work()
     done.set()
+""",
+    "an_executor_that_is_still_filling": """
+pool = concurrent.futures.ThreadPoolExecutor(64)
+done = threading.Event()
+threading._register_atexit(done.set)
+for step in range(30):
+    pool.submit(done.wait)
+    work()
 """,
     "workers_that_are_joined": """
 context = multiprocessing.get_context("fork")
