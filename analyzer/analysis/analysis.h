@@ -61,6 +61,8 @@ json_t *analysis_fit(const struct fit_query *query, const struct analysis_option
 // The window that has the peak, with the members of torch.cuda.memory._snapshot().
 json_t *analysis_pytorch_snapshot(const char *directory, const struct analysis_options *options, char *error);
 
+bool analysis_is_being_recorded(const char *directory);
+
 // Asks the running processes for a snapshot and waits up to `seconds`. Returns how many answered, and sets
 // `running` to how many were asked. If one sleeps and cannot be reached, it is not waited for, and `error`
 // says why; otherwise that is left empty.

@@ -2,11 +2,13 @@
 // on this host that does not is sent a visitor.
 #include "analyzer/analysis/study.h"
 
+#include "analyzer/base/file.h"
 #include "analyzer/base/map.h"
 #include "analyzer/base/text.h"
 #include "analyzer/live/inject.h"
 #include "analyzer/trace/outline.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
@@ -118,6 +120,20 @@ static bool touch_request(const char *directory, char *error)
         close(fd);
     pool_release(&pool);
     return touched;
+}
+
+bool analysis_is_being_recorded(const char *directory)
+{
+    struct pool pool = {0};
+    bool is_recorded = false;
+    DIR *entries = opendir(directory);
+    for (const struct dirent *entry; entries && !is_recorded && (entry = readdir(entries));)
+        is_recorded = ends_with(entry->d_name, LOG_SUFFIX) &&
+                      file_is_locked(pool_format(&pool, "%s/%s", directory, entry->d_name));
+    if (entries)
+        closedir(entries);
+    pool_release(&pool);
+    return is_recorded;
 }
 
 int analysis_request_snapshot(const char *directory, double seconds, int *running, char *error)

@@ -80,6 +80,7 @@ static json_t *judge(const struct options *options, json_t **report)
         struct recording recording;
         if (recording_make(&recording, options->command, options->trace, NULL) != 0)
             return NULL;
+        recording_await_background(&recording);
         failure = child_failure(recording.status);
         rules.command_failure = *failure.text ? failure.text : NULL;
         *report = recording_report(&recording, &analysis, &error);

@@ -101,6 +101,20 @@ int recording_make(struct recording *recording, char *const *command, const char
     return failure == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
 }
 
+void recording_await_background(const struct recording *recording)
+{
+    enum { MOST_SECONDS = 10, LOOKS_A_SECOND = 20 };
+    for (int looks = 0; looks < MOST_SECONDS * LOOKS_A_SECOND; looks++) {
+        // Before the first look too, since one that was started last may not have its log yet.
+        nanosleep(&(struct timespec){.tv_nsec = 1000 * 1000 * 1000 / LOOKS_A_SECOND}, NULL);
+        if (!analysis_is_being_recorded(recording->directory))
+            return;
+        if (looks == LOOKS_A_SECOND)
+            console_error("the command has ended, but not all of its processes: waiting up to %d s",
+                          MOST_SECONDS);
+    }
+}
+
 json_t *directory_report(const char *directory, const struct analysis_options *options, struct phrase *error)
 {
     json_t *report = analysis_report(directory, options, error->text);

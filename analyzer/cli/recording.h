@@ -24,6 +24,9 @@ uint64_t recording_clock(void);
 // says why and returns the status that a shell would: 127, 126, or EXIT_ERROR if the fault is ours.
 int recording_make(struct recording *recording, char *const *command, const char *directory, const char *log);
 
+// Gives the processes that the command left running some time to end, or to show what they do.
+void recording_await_background(const struct recording *recording);
+
 // The report of that command alone, never of another run in the same directory. Null, with `error`, if it
 // left no trace.
 json_t *recording_report(const struct recording *recording, const struct analysis_options *options,

@@ -13,7 +13,7 @@ enum { MOST_EXPLAINED = 256, MOST_TRIED = 16 }; // the smaller ones still count
 // What one group has of one producer.
 struct holding {
     uint32_t producer, group;
-    uint32_t site; // of its largest object
+    uint32_t site, node; // of its largest object
     uint64_t largest;
     struct span births;
     double bytes;
@@ -117,6 +117,7 @@ static void add_object(struct credit *credit, struct map *numbers, uint32_t grou
     struct holding *holding = &credit->holdings.items[at];
     holding->bytes += credit->stays[index];
     holding->site = object->size >= holding->largest ? object->site : holding->site;
+    holding->node = object->size >= holding->largest ? credit->heap->graph.node_of[index] : holding->node;
     holding->largest = object->size >= holding->largest ? object->size : holding->largest;
     span_widen(&holding->births, object->birth);
     span_widen(&credit->candidates[group].births, object->birth);
@@ -183,11 +184,19 @@ static size_t find_piles(const struct credit *credit, struct holding *holdings, 
     // One object may swell; of two items, the second may not have reached its holder yet; and one that is
     // garbage says where the next will go.
     struct pile seen = pile_in(pile, (struct span){0, credit->heap->note->sample});
-    bool is_young = (runs_during(runs, pile_span(&seen)) == 2 || is_garbage(credit, &holdings[oldest])) &&
-                    pile->generations.count > seen.generations.count;
+    bool has_more = pile->generations.count > seen.generations.count;
+    for (size_t i = 0; i < count; i++)
+        has_more |= has_no_name(credit, &credit->grouping.groups.items[holdings[i].group]);
+    bool is_young =
+        (runs_during(runs, pile_span(&seen)) == 2 || is_garbage(credit, &holdings[oldest])) && has_more;
     if (found || only_containers ||
         !(pile->turnover == TURNOVER_RENEWS || (pile->turnover == TURNOVER_KEEPS && is_young)))
         return found;
+    // The step's graph may still have the value that was replaced.
+    for (size_t i = 0; pile->swells && i < count; i++)
+        if (credit->heap->ownership.released_by[holdings[oldest].node] == EDGE_SAVED &&
+            !has_no_name(credit, &credit->grouping.groups.items[holdings[i].group]))
+            oldest = i;
     holdings[0] = holdings[oldest];
     return !has_no_name(credit, &credit->grouping.groups.items[holdings[0].group]);
 }

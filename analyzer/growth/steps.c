@@ -127,15 +127,30 @@ static bool bounds(const struct timeline *timeline, uint32_t stack, uint32_t oth
     return timeline->frames[stack].makes_tensors && own && others && own->block == others->block;
 }
 
+static int count_with_steps(const struct candidate *equals, size_t count, int64_t steps)
+{
+    int found = 0;
+    for (size_t i = 0; i < count; i++)
+        found += equals[i].loop.steps == steps;
+    return found;
+}
+
 // In one loop, some statements are skipped now and then, or allocate only at times, and a few are counted
-// twice. So the count is the highest that two agree on.
+// twice. So the count is the highest that two agree on, unless more agree on half of it.
 static struct loop agreed_loop(const struct timeline *timeline, const struct candidate *equals, size_t count)
 {
-    for (size_t i = 1; i < count; i++)
-        if (equals[i - 1].loop.steps == equals[i].loop.steps &&
-            (2 * equals[i].loop.steps >= equals[0].loop.steps ||
-             bounds(timeline, equals[i].loop.stack, equals[0].loop.stack)))
+    for (size_t i = 1; i < count; i++) {
+        int64_t steps = equals[i].loop.steps;
+        if (equals[i - 1].loop.steps != steps ||
+            !(2 * steps >= equals[0].loop.steps ||
+              bounds(timeline, equals[i].loop.stack, equals[0].loop.stack)))
+            continue;
+        if (steps % 2 || count_with_steps(equals, count, steps / 2) <= count_with_steps(equals, count, steps))
             return equals[i - 1].loop;
+        while (equals[i].loop.steps != steps / 2)
+            i++;
+        return equals[i].loop;
+    }
     return count ? equals[0].loop : (struct loop){.span = {0, -1}};
 }
 
@@ -152,13 +167,28 @@ static bool is_programs_loop(const struct timeline *timeline, const struct loop 
            (!process->parent && 2 * timeline_work(timeline, CLOCK_SECONDS, loop->span) > LEAST_SECONDS);
 }
 
+// Without tensors, what comes before the last loop of work prepares for it, and what follows sums up. A
+// library's loop that only outlasts the user's, as a server's timer does, is not later work.
+static int64_t end_of_work(const struct timeline *timeline, const struct candidate *all, size_t count)
+{
+    int64_t ends[2] = {0}; // of the user's loops, and of libraries'
+    for (int of_library = 0; of_library < 2; of_library++) {
+        for (size_t i = 0; i < count; i++) {
+            const struct loop *loop = &all[i].loop;
+            if (stack_is_users(timeline->process, loop->stack) != of_library &&
+                loop->span.last > ends[of_library] && (!of_library || loop->span.first + 1 >= ends[0]) &&
+                runs_are_work(timeline, loop->stack, loop->runs, loop->span))
+                ends[of_library] = loop->span.last;
+        }
+    }
+    return ends[0] > ends[1] ? ends[0] : ends[1];
+}
+
 // Work that is repeated by hand, or by one test after another, has other callers each time.
 static struct loop widest_loop(const struct timeline *timeline, enum clock clock, bool by_hand)
 {
     struct pool pool = {0};
     LIST(struct candidate) all = {0};
-    int64_t last_work = 0; // without tensors, what comes before the last loop of work prepares for it, and
-                           // what follows sums up
     for (uint32_t stack = 1; stack < timeline->process->stacks.count; stack++) {
         if (!timeline->frames[stack].runs.count || (by_hand && timeline->frames[stack].statement != stack))
             continue;
@@ -173,10 +203,8 @@ static struct loop widest_loop(const struct timeline *timeline, enum clock clock
                  (struct candidate){loop, .work = clock > CLOCK_TENSORS && bytes > 0
                                                       ? bytes
                                                       : timeline_work(timeline, clock, loop.span)});
-        if (clock > CLOCK_TENSORS && loop.span.last > last_work &&
-            runs_are_work(timeline, stack, loop.runs, loop.span))
-            last_work = loop.span.last;
     }
+    int64_t last_work = clock > CLOCK_TENSORS ? end_of_work(timeline, all.items, all.count) : 0;
     double widest = clock <= CLOCK_TENSORS ? timeline_work(timeline, clock, timeline->period) / 2 : 0;
     for (size_t i = 0; i < all.count; i++) {
         const struct loop *loop = &all.items[i].loop;

@@ -121,6 +121,12 @@ static void count_items(struct sorter *sorter, uint32_t node)
         if (sorter->held[edge->to].is_certain)
             span_widen(&begun, sorter->held[edge->to].oldest);
     }
+    // The newest item often still has a variable of its own, under which its weight is.
+    EACH_EDGE (graph, node, edge)
+        if (items.count >= 2 && types == 1 && begun.first < begun.last && holds_as_item(graph, edge) &&
+            grouping->via[edge->to] != (uint32_t)(edge - graph->edges) &&
+            node_object(graph, edge->to)->type == type && node_object(graph, edge->to)->birth > begun.last)
+            begun.last = node_object(graph, edge->to)->birth;
     items.are_even = heaviest * items.count <= 4 * grouping->below[node];
     const struct timeline *timeline = sorter->heap->timeline;
     bool in_sequence = items.filled.first < items.filled.last &&

@@ -66,7 +66,7 @@ static size_t program_length(const char *word)
 {
     const char *name =
         *word == '/' && !strpbrk(word, ":=@") && !strstr(word, " -") ? file_name_of(word) : word;
-    return (size_t)(name - word) + strcspn(name, " ");
+    return strstr(word, "://") ? strcspn(word, " :") : (size_t)(name - word) + strcspn(name, " ");
 }
 
 static void note_programs(struct hider *hider, const json_t *command)
@@ -74,7 +74,8 @@ static void note_programs(struct hider *hider, const json_t *command)
     const char *program = word_at(command, 0), *script = script_of(command);
     if (!program[program_length(program)])
         json_object_set_new(hider->programs, program, json_true());
-    if (script) {
+    // A whole command line in quotes, or a URL, may stand where the script should.
+    if (script && !strstr(script, "://") && !strstr(script, " -") && !strpbrk(file_name_of(script), " =")) {
         json_object_set_new(hider->programs, script, json_true());
         json_object_set_new(hider->programs, file_name_of(script), json_true());
     }

@@ -205,6 +205,31 @@ static bool can_be_timed(const struct timeline *timeline, const struct finding *
            seconds >= (is_one_call ? LONG_LIVED_SECONDS : LEAST_SECONDS / 2.0);
 }
 
+static bool is_of_lone_library_call(const struct timeline *timeline, uint32_t site)
+{
+    const struct process *process = timeline->process;
+    uint32_t inner = timeline->counted[process->sites.items[site].stack];
+    uint32_t call = inner;
+    while (call && !stack_is_users(process, call))
+        call = timeline->counted[process->stacks.items[call].parent];
+    return call && call != inner && !timeline->frames[call].makes_tensors &&
+           runs_in(runs_of_statement(timeline, call), timeline->period) < REPEATS_TO_FAIL;
+}
+
+// So is what a library's own loop builds apart from the steps, such as the axes of a figure.
+static bool is_one_result(const struct timeline *timeline, const struct loop *steps,
+                          const struct finding *finding, struct span span)
+{
+    double bytes = 0;
+    for (size_t i = 0; i < finding->shares.count; i++)
+        bytes += is_of_lone_library_call(timeline, finding->shares.items[i].site)
+                     ? finding->shares.items[i].bytes
+                     : 0;
+    return 2 * bytes > finding->bytes && steps->steps >= REPEATS_TO_PASS &&
+           2 * pile_in(&finding->pile, steps->span).bytes < finding->pile.bytes &&
+           timeline_work(timeline, CLOCK_SECONDS, span) < LONG_LIVED_SECONDS;
+}
+
 // `pile` is joined by `runs`, and `counted` is its main producer's part.
 static void count_repeats(const struct timeline *timeline, const struct finding *finding,
                           const struct pile *pile, const struct pile *counted, struct series runs,
@@ -305,6 +330,8 @@ struct measures measure(const struct timeline *timeline, const struct loop *step
         measures.has_stopped = has_stopped(timeline, steps, &pile, runs, &of_items);
         measures.takes_over = pile.turnover == TURNOVER_KEEPS && measures.gain > DEFAULT_MAX_BYTES_PER_STEP &&
                               takes_over(timeline, finding, &pile);
+        measures.is_one_result =
+            !measures.has_stopped && is_one_result(timeline, steps, finding, measures.span);
         measures.is_per_thread = is_per_thread(timeline, finding, site, runs, &measures);
         weigh_kinds(timeline, finding, &measures);
         measures.use = use_of_pile(timeline, piles, finding, measures.loop.kind ? measures.loop.runs : runs,

@@ -14,6 +14,7 @@ struct measures {
     bool has_stopped;   // the program went on to repeat other work without it
     bool takes_over;    // it takes the place of other code's blocks, as they die one by one
     bool is_per_thread; // it may be what each thread keeps from its first run
+    bool is_one_result; // of one call of a library
     bool is_pool;       // it is handles that were made with no work in between, and ended together
     bool is_graphs, is_tensors, is_output; // mostly; the last: made within a model's call
     struct reading_of_pile use;

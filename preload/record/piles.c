@@ -28,6 +28,10 @@ static struct {
     int64_t bytes_at_snapshot;
     size_t count;
     struct statement *watched[MOST_WATCHED]; // for reads
+    struct {
+        bool pile_up;
+        uint64_t backwards, until; // as their watch began; and the count of tensors at which it ends
+    } models;
 } all;
 
 static struct growth *growth_of(struct statement *statement)
@@ -134,7 +138,20 @@ void piles_review_reads(void)
         growth->watched_until = growth->bytes_read ? growth->survivors : 0;
         all.watched[i] = all.watched[--all.count];
     }
-    STORE(piles.want_reads, all.count > 0);
+    bool watches_models =
+        LOAD(activity.backwards) == all.models.backwards && LOAD(activity.tensors) < all.models.until;
+    STORE(piles.want_reads, all.count > 0 || watches_models);
+}
+
+// Training reads each model as it is made, which ends that watch. Whether the ones that were kept are used
+// again, as in an ensemble, shows only in new work, until the next backward pass.
+static void watch_models(const struct statement *statement)
+{
+    if (!all.models.pile_up || statement->growth.birth_at_check)
+        return;
+    all.models.backwards = LOAD(activity.backwards);
+    all.models.until = 2 * LOAD(activity.tensors);
+    STORE(piles.want_reads, true);
 }
 
 static void note_rise(struct statement *statement)
@@ -148,6 +165,8 @@ static void note_rise(struct statement *statement)
         growth->seen = saw_this ? statement->bytes : growth->survivors;
         growth->rises_seen = growth->rises + saw_this;
     }
+    all.models.pile_up |= statement->makes_layers && growth->rises && LOAD(activity.backwards) &&
+                          statement->bytes >= SMALL_PILE;
     growth->first_survivors = growth->rises ? growth->first_survivors : statement->bytes;
     if (statement->node_bytes > growth->node_survivors) {
         growth->node_survivors = statement->node_bytes;
@@ -192,6 +211,7 @@ void piles_check(struct thread *thread, struct statement *statement)
         note_rise(statement);
     else if (statement->calls_model && statement->bytes >= LARGE_PILE && statement->runs >= RISES_FOR_LOOK)
         STORE(piles.keeps_output, true);
+    watch_models(statement);
     if (calls_for_sample(statement, rises))
         samples_take_locked();
     growth->rose_at_check = rises;
@@ -237,7 +257,7 @@ void piles_restart(void)
 {
     piles = (struct piles){0};
     all.section++;
-    all.work_at_snapshot = all.count = 0;
+    all.work_at_snapshot = all.count = all.models.until = all.models.pile_up = 0;
     ledger_watch(note_change);
 }
 

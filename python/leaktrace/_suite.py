@@ -45,9 +45,11 @@ class Remains:
         if self.site:
             yield printable(f"  allocated at {self.site}")
         yield f"  left by at least {len(tests)} tests:"
-        yield from (printable(f"    {test}") for test in tests[:_MOST_NAMED])
-        if len(tests) > _MOST_NAMED:
-            yield f"    and {len(tests) - _MOST_NAMED} more"
+        # Parameters are data, and may be secret.
+        named = list(Counter(test.partition("[")[0] for test in tests).items())[:_MOST_NAMED]
+        yield from (printable(f"    {name}" + (f" ({cases} cases)" if cases > 1 else "")) for name, cases in named)
+        if more := len(tests) - sum(cases for _, cases in named):
+            yield f"    and {more} more"
 
 
 def _remains_of(holder: dict[str, Any]) -> Remains:

@@ -199,3 +199,9 @@ def test_a_directory_that_was_there_is_not_ignored(trace):
     trace.directory.mkdir()
     checked(trace.record(["true"]))
     assert not (trace.directory / ".gitignore").exists()
+
+
+@pytest.mark.parametrize("script", [f"app.py --token {TOKEN}", f"https://user:{TOKEN}@host/app.py"])
+def test_what_stands_in_the_scripts_place_by_mistake_is_hidden(trace, script):
+    assert trace.record([sys.executable, script]).returncode == 2
+    assert trace.report()["processes"][0]["command"] == [sys.executable, "<hidden 1>"]

@@ -106,3 +106,8 @@ for step in range(10):
 def test_pythons_free_lists_are_no_leak_while_they_fill(trace):
     checked(trace.record([sys.executable, "-c", DEAD_TUPLES], env={"PYTHONPATH": ROOT / "python"}))
     assert trace.tool("gate").returncode == 0
+
+
+def test_a_growing_tensor_is_held_by_its_variable_though_a_graph_has_the_last_one(trace):
+    checked(record(trace, "key_queue.py"))
+    assert held_by("queue", trace.report()["leaks"])["held_by"] == "python"

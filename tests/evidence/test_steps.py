@@ -6,7 +6,7 @@ import pytest
 
 from tests.evidence.checks import record
 from tests.recorder.sources import names_on
-from tests.support import checked, compile_c
+from tests.support import checked, compile_c, leaktrace
 
 
 def test_an_optimizers_steps_are_the_unit_beside_longer_loops(trace):
@@ -131,3 +131,70 @@ for step in range(60):
 def test_a_threshold_of_0_turns_the_collector_off(trace, threshold, status):
     checked(trace.record([sys.executable, "-c", CYCLES, threshold]))
     assert trace.tool("gate").returncode == status
+
+
+def record_script(trace, source, **options):
+    (trace.directory.parent / "program.py").write_text(source)
+    checked(trace.record([sys.executable, "-B", "program.py"], **options))
+    return trace.report()
+
+
+CHARTS = """
+def subplots(count):
+    axes = []
+    for number in range(count):
+        axes.append([str(tick) * 200 for tick in range(1000)])
+    return axes
+"""
+JOB = "import json, charts\nfigures = []\nfor step in range(40):\n    json.dumps(list(range(5000)))\n"
+
+
+@pytest.mark.parametrize(("indent", "leaks"), [("", 0), ("    ", 1)], ids=["once", "in_each_step"])
+def test_what_one_call_of_a_library_builds_is_no_pile(trace, tmp_path, indent, leaks):
+    site = tmp_path / "site-packages"
+    (site / "charts-1.0.dist-info").mkdir(parents=True)
+    (site / "charts-1.0.dist-info" / "RECORD").write_text("charts.py,,\n")
+    (site / "charts.py").write_text(CHARTS)
+    report = record_script(trace, f"{JOB}{indent}figures.append(charts.subplots(8))\n", env={"PYTHONPATH": site})
+    assert (len(report["leaks"]), report["processes"][0]["steps"]) == (leaks, 40)
+
+
+COUNTED_TWICE = """
+import json, queue
+jobs = queue.Queue()
+for step in range(30):
+    text = json.dumps(list(range(5000)))
+    jobs.put(text)
+    words = text.split()
+    jobs.get()
+    joined = " ".join(words)
+"""
+
+
+def test_statements_that_are_counted_twice_do_not_double_the_steps(trace):
+    assert record_script(trace, COUNTED_TWICE)["processes"][0]["steps"] == 30
+
+
+TWO_FOLDS = """
+import time
+for step in range(50):
+    scratch = bytearray(100_000)
+kept = []
+for fold in range(2):
+    kept.append(b"x" * (80 << 20))
+    time.sleep(0.3)
+"""
+
+
+def test_two_large_repeats_count_while_the_second_has_no_holder_yet(trace):
+    (process,) = record_script(trace, TWO_FOLDS)["processes"]
+    assert [doubt["kind"] for doubt in process["doubts"]] == ["two_large_repeats"]
+
+
+def test_the_gate_waits_for_what_the_command_left_running(tmp_path):
+    (tmp_path / "job.py").write_text("for step in range(50):\n    scratch = bytearray(100_000)\n")
+    leak = "import time\ntime.sleep(0.5)\nkept = []\nfor step in range(30):\n    kept.append(bytearray(100_000))\n"
+    (tmp_path / "leak.py").write_text(leak)
+    command = f"{sys.executable} job.py; {sys.executable} leak.py >/dev/null 2>&1 &"
+    done = leaktrace("gate", "--", "sh", "-c", command, cwd=tmp_path)
+    assert done.returncode == 1 and "`kept`" in done.stderr

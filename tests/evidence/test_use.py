@@ -74,3 +74,10 @@ def test_arrays_that_numpy_joins_are_used(trace):
         pile = held_by(variable, report["kept"])
         assert pile["why_kept"] == "used" and variable in pile["read_at"]["source"], variable
     assert report["leaks"] == [held_by("unread", report["leaks"])] and report["leaks"][0]["use"] == "unknown"
+
+
+@pytest.mark.parametrize(("asked", "where"), [("all", "kept"), ("none", "leaks")])
+def test_the_models_of_an_ensemble_are_used(trace, asked, where):
+    checked(record(trace, "folds.py", asked))
+    report = trace.report()
+    assert held_by("models", report[where]) and len(report["leaks"]) == (where == "leaks")

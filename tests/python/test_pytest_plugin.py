@@ -275,7 +275,7 @@ def test_what_grows_across_tests_is_named_with_those_tests(run_pytest, options, 
     assert re.findall(r"(.*) on cpu is held by (.*) \(", summary) == [("48 MiB", "`REGISTRY` in test_sample.py")]
     assert "test_sample.py:22   REGISTRY.append(" in summary
     assert "left by at least 6 tests" in summary
-    assert (summary.count("::test_registers["), summary.count("test_tidy")) == (5, 0)
+    assert "::test_registers (6 cases)" in summary and "test_tidy" not in summary
 
 
 def test_a_variable_may_be_allowed_to_grow(run_pytest):
