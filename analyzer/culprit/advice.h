@@ -7,6 +7,6 @@
 const struct known *known_for(struct heap *heap, const struct explanation *explanation, bool grows);
 
 // For memory that no snapshot shows.
-const struct known *known_for_site(struct places *places, uint32_t site);
+const struct known *known_for_site(struct places *places, uint32_t site, bool swells);
 
 const char *advice_for(struct heap *heap, const struct explanation *explanation);

@@ -169,10 +169,11 @@ const struct known *known_for(struct heap *heap, const struct explanation *expla
     return look_up(&facts);
 }
 
-const struct known *known_for_site(struct places *places, uint32_t site)
+const struct known *known_for_site(struct places *places, uint32_t site, bool swells)
 {
     struct facts facts = {0};
     tell(&facts, FACT_MECHANISM, "unknown");
+    tell_if(&facts, swells, "site_swells");
     tell(&facts, FACT_HELD_BY, held_by_name(HELD_BY_UNKNOWN));
     tell_if(&facts, true, "grows");
     tell_site(&facts, places, site);

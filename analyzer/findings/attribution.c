@@ -100,15 +100,24 @@ static void add_without_holder(const struct search *search, struct finding findi
     findings_add(search->findings, finding);
 }
 
+// Whether it grew before the steps, during them or after. A cache that fills all along must not join those.
+static int side_of_steps(const struct loop *steps, const struct pile *pile)
+{
+    int64_t middle = pile_reaching(pile, 0.5);
+    return steps->kind ? (middle > steps->span.last) - (middle < steps->span.first) : 0;
+}
+
 static void look_up_phase(const struct search *search, uint32_t seed, struct span span)
 {
     struct heap *heap = search->heap;
     const struct pile *largest = &search->piles[seed];
     for (size_t i = 0; i < search->count; i++) {
         const struct pile *pile = &search->piles[i];
-        search->wanted[i] =
-            search->waiting[i] && turnover_grows(pile->turnover) == turnover_grows(largest->turnover) &&
-            (i == seed || !turnover_grows(pile->turnover) || span_has(span, pile_reaching(pile, 0.5)));
+        search->wanted[i] = search->waiting[i] &&
+                            turnover_grows(pile->turnover) == turnover_grows(largest->turnover) &&
+                            (i == seed || !turnover_grows(pile->turnover) ||
+                             (span_has(span, pile_reaching(pile, 0.5)) &&
+                              side_of_steps(heap->loop, pile) == side_of_steps(heap->loop, largest)));
         search->waiting[i] &= !search->wanted[i];
     }
     uint32_t stack = site_stack(heap->process, heap->timeline->producers.items[seed].site);
@@ -144,16 +153,6 @@ static void look_up_leftovers(const struct search *search, const struct pile *pi
         add_without_holder(search, all);
 }
 
-// A long set-up has many phases, and a small leak in the steps must not be lumped with the rest of them.
-static uint32_t largest_in_steps(const struct search *search)
-{
-    const struct loop *steps = search->heap->loop;
-    for (size_t i = 0; i < search->count; i++)
-        search->wanted[i] = search->waiting[i] && steps->kind && turnover_grows(search->piles[i].turnover) &&
-                            span_has(steps->span, pile_reaching(&search->piles[i], 0.5));
-    return largest_pile(search, search->wanted);
-}
-
 void attribution_make(struct findings *findings, struct heap *heap, const struct pile *piles, int device)
 {
     struct pool pool = {0};
@@ -170,13 +169,8 @@ void attribution_make(struct findings *findings, struct heap *heap, const struct
     for (size_t i = 1; i < count; i++)
         search.waiting[i] = piles[i].bytes > 0 &&
                             heap->process->sites.items[timeline->producers.items[i].site].device == device;
-    for (uint32_t phase = 1, seed; (seed = largest_pile(&search, search.waiting)); phase++) {
-        uint32_t of_steps = phase == MOST_PHASES ? largest_in_steps(&search) : 0;
-        look_up_phase(&search, of_steps ? of_steps : seed,
-                      of_steps              ? heap->loop->span
-                      : phase < MOST_PHASES ? pile_span(&piles[seed])
-                                            : timeline->period);
-    }
+    for (uint32_t phase = 1, seed; (seed = largest_pile(&search, search.waiting)); phase++)
+        look_up_phase(&search, seed, phase < MOST_PHASES ? pile_span(&piles[seed]) : timeline->period);
     look_up_leftovers(&search, piles);
     pool_release(&pool);
 }

@@ -175,10 +175,11 @@ static size_t find_piles(const struct credit *credit, struct holding *holdings, 
             holdings[found++] = holding;
         }
     }
-    // Other threads are in the middle of their runs, and their results have yet to reach the holder.
+    // The results of calls under way, on other threads or deep in this one, have yet to reach the holder.
     size_t lasting = 0;
     for (size_t i = 0; i < found; i++)
-        if (!credit->grouping.groups.items[holdings[i].group].is_per_call)
+        if (!credit->grouping.groups.items[holdings[i].group].is_per_call &&
+            !credit->grouping.groups.items[holdings[i].group].is_borrowed)
             holdings[lasting++] = holdings[i];
     found = lasting ? lasting : found;
     // One object may swell; of two items, the second may not have reached its holder yet; and one that is
@@ -188,7 +189,8 @@ static size_t find_piles(const struct credit *credit, struct holding *holdings, 
     for (size_t i = 0; i < count; i++)
         has_more |= has_no_name(credit, &credit->grouping.groups.items[holdings[i].group]);
     bool is_young =
-        (runs_during(runs, pile_span(&seen)) == 2 || is_garbage(credit, &holdings[oldest])) && has_more;
+        (runs_during(runs, pile_span(&seen)) == 2 || count == 2 || is_garbage(credit, &holdings[oldest])) &&
+        has_more;
     if (found || only_containers ||
         !(pile->turnover == TURNOVER_RENEWS || (pile->turnover == TURNOVER_KEEPS && is_young)))
         return found;

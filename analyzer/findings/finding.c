@@ -162,7 +162,7 @@ void finding_explain(struct finding *finding, struct heap *heap, const struct ex
 void finding_without_path(struct finding *finding, struct places *places, const char *advice)
 {
     uint32_t site = finding_main_site(finding, places->process);
-    const struct known *known = known_for_site(places, site);
+    const struct known *known = known_for_site(places, site, finding->pile.swells);
     finding->held_by = HELD_BY_UNKNOWN;
     finding->reach = REACH_UNKNOWN;
     finding->holder = finding->cause = hash_mix(hash_of_site(places, site), HELD_BY_UNKNOWN);

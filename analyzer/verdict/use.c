@@ -143,6 +143,8 @@ struct reading_of_pile use_of_pile(const struct timeline *timeline, const struct
     // Only a backward pass can read what nothing but a graph holds.
     bool is_unused_graph =
         finding->held_by == HELD_BY_SAVED && nodes.all > 0 && nodes.during + nodes.after <= 0;
+    use.backward_uses_it |=
+        finding->held_by == HELD_BY_SAVED && is_tensors && is_read_when_complete(&tensors);
     if ((is_tensors && is_read_when_complete(&tensors)) || (nodes.all > 0 && is_read_when_complete(&nodes)))
         use.tensors = READ_WHEN_COMPLETE;
     else if (is_tensors && tensors.during > 0)
