@@ -38,6 +38,12 @@ json_t *analysis_pytorch_snapshot(const char *directory, const struct analysis_o
     return analysis_report(directory, options, error);
 }
 
+bool analysis_is_being_recorded(const char *directory)
+{
+    (void)directory;
+    return false;
+}
+
 int analysis_request_snapshot(const char *directory, double seconds, int *running, char *error)
 {
     (void)seconds;
