@@ -162,15 +162,18 @@ static struct trend trend_between(struct history *history, size_t first, size_t 
     return trend_of(levels.items, levels.count);
 }
 
-// Whether, before a point, it lost half or so of its items in one go when it had a good share of its most.
-// One buffer is also gone for a moment whenever it is resized.
+// Whether, before a point, it lost half or so of its items with no run in between, when it had a good share
+// of its most. One buffer is also gone for a moment whenever it is resized.
 static bool was_emptied(const struct history *history, size_t last)
 {
-    for (size_t i = 1; i < last; i++)
-        if (4 * level_before(history, i).bytes >= history->highest &&
-            level_before(history, i).blocks >= REPEATS_TO_FAIL &&
-            5 * history->level.points[i].low < 3 * level_before(history, i).bytes)
+    struct amount full = {0};
+    for (size_t i = 1; i < last; i++) {
+        if (i < 2 || history->born[i - 1].bytes || runs_between(history, i - 2, i - 1))
+            full = level_before(history, i);
+        if (4 * full.bytes >= history->highest && full.blocks >= REPEATS_TO_FAIL &&
+            5 * history->level.points[i].low < 3 * full.bytes)
             return true;
+    }
     return false;
 }
 
@@ -338,7 +341,7 @@ struct pile pile_of_producer(struct pool *pool, const struct timeline *timeline,
     pile.was_emptied = pile.turnover && was_emptied(&history, last);
     if (turnover_grows(pile.turnover) && pile_span(&pile).last < steps->span.last)
         pile.let_go = fmax(pile.bytes - (double)series_at(history.level, steps->span.last - 1).bytes, 0);
-    if (pile.turnover == TURNOVER_KEEPS && pile.was_emptied && pile.let_go >= pile.bytes &&
+    if (pile.turnover == TURNOVER_KEEPS && pile.was_emptied && 4 * pile.let_go >= 3 * pile.bytes &&
         steps->kind >= LOOP_OPTIMIZER)
         pile.turnover = TURNOVER_EMPTIES;
     pool_release(&history.pool);
