@@ -266,9 +266,13 @@ static bool wraps(const struct action *action, const void *wanted)
     if (!calls_pattern(action, wrapping->call))
         return false;
     const struct token *sign = tokens_find(statement->tokens, " = ");
-    return statement_begins(statement, " def ")
-               ? token_is(statement->tokens.first + 1, wrapping->name)
-               : sign < statement->tokens.end && token_is(sign - 1, wrapping->name);
+    if (statement_begins(statement, " def "))
+        return token_is(statement->tokens.first + 1, wrapping->name);
+    for (const struct token *target = statement->tokens.first; sign < statement->tokens.end && target < sign;
+         target++)
+        if (token_is(target, wrapping->name) && (target + 1 == sign || token_is(target + 1, ",")))
+            return true;
+    return false;
 }
 
 static bool blame_maker_of_type(const struct inquiry *inquiry, const struct known *known)
@@ -280,9 +284,11 @@ static bool blame_maker_of_type(const struct inquiry *inquiry, const struct know
         hops++;
     // What an import made has no site, and Python 3.10 runs a decorator on the line of its `def`.
     size_t named = hops - (hops > 1 && node_is_python(inquiry->graph, route_node(route, hops - 1), "cell"));
+    while (named > 1 && !edge_words(inquiry->heap, route->edges.items[named - 1]))
+        named--;
     struct wrapping wrapping = {known->call,
                                 named ? edge_words(inquiry->heap, route->edges.items[named - 1]) : NULL};
-    return (wrapping.name && blame_nearby(inquiry, wraps, &wrapping, "makes that cache")) ||
+    return (wrapping.name && blame_nearby(inquiry, wraps, &wrapping, "makes that object")) ||
            blame(inquiry, node_birthplace(inquiry->heap, route_node(route, hops)), known->evidence);
 }
 

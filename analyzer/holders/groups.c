@@ -103,6 +103,7 @@ static void count_items(struct sorter *sorter, uint32_t node)
     double squared_means = 0;
     uint32_t type = NO_INDEX;
     int types = 0;
+    bool links_on = false; // to the next block of a list that is kept in blocks
     EACH_EDGE (graph, node, edge) {
         double below = grouping->below[edge->to];
         if (grouping->via[edge->to] != (uint32_t)(edge - graph->edges) || below <= 0)
@@ -112,6 +113,8 @@ static void count_items(struct sorter *sorter, uint32_t node)
             continue;
         types += node_object(graph, edge->to)->type != type || graph->nodes[edge->to].kind != NODE_PYTHON;
         type = node_object(graph, edge->to)->type;
+        links_on |= edge->kind == EDGE_REFERENCE && graph->nodes[node].kind == NODE_PYTHON &&
+                    type == node_object(graph, node)->type;
         double mean = sorter->held[edge->to].sum / below;
         include(&all, sorter->held[edge->to]);
         weight += below;
@@ -146,7 +149,7 @@ static void count_items(struct sorter *sorter, uint32_t node)
     }
     grouping->items[node] = items;
     // Many items of one type may share their memory, which then all hangs from the first.
-    bool are_alike = types == 1 && items.count >= REPEATS_TO_PASS;
+    bool are_alike = (types == 1 || links_on) && items.count >= REPEATS_TO_PASS;
     grouping->accumulates[node] = in_sequence && (are_alike || heaviest < BULK * grouping->below[node]);
 }
 
