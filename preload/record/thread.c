@@ -156,8 +156,10 @@ void thread_poll(struct thread *thread)
     thread->big_block = false;
     chores_poll(thread, now);
     // About every other event is an allocation. The chores' own events may have made the count negative.
-    if (!thread->in_set_up && (int64_t)samples_allocations_left() < thread->until_poll / 2)
-        thread->until_poll = 2 * (int)samples_allocations_left();
+    // Read once: another thread's sample may raise it far beyond the room in the ring.
+    int64_t left = (int64_t)samples_allocations_left();
+    if (!thread->in_set_up && left < thread->until_poll / 2)
+        thread->until_poll = 2 * (int)left;
 }
 
 const struct snapshot_thread *threads_all(void)
