@@ -200,7 +200,17 @@ static void weigh_kinds(const struct timeline *timeline, const struct finding *f
 static bool can_be_timed(const struct timeline *timeline, const struct finding *finding, uint32_t stack,
                          double seconds)
 {
-    bool is_one_call = timeline->counted[stack] && 2 * finding->shares.items[0].bytes > finding->bytes;
+    const struct stack *stacks = timeline->process->stacks.items;
+    const struct stack *call = &stacks[timeline->counted[stack]];
+    double of_line = 0;
+    for (size_t i = 0; i < finding->shares.count; i++) {
+        const struct stack *each =
+            &stacks[timeline->counted[timeline->process->sites.items[finding->shares.items[i].site].stack]];
+        of_line += !i || (each->code == call->code && each->place == call->place)
+                       ? finding->shares.items[i].bytes
+                       : 0;
+    }
+    bool is_one_call = timeline->counted[stack] && 2 * of_line > finding->bytes;
     return finding->pile.generations.count >= DOZEN &&
            seconds >= (is_one_call ? LONG_LIVED_SECONDS : LEAST_SECONDS / 2.0);
 }
