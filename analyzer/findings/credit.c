@@ -244,8 +244,9 @@ static bool is_on_the_way(const struct credit *credit, const struct holding *hol
                           const struct holding *holding)
 {
     int64_t until = 0;
+    bool has_stack = credit->heap->process->sites.items[holding->site].stack; // or else the site is anybody's
     for (const struct holding *older = holdings; older < holdings + count; older++)
-        if ((older->site == holding->site || is_garbage(credit, older)) &&
+        if (((older->site == holding->site && has_stack) || is_garbage(credit, older)) &&
             older->births.first < holding->births.first && older->births.last <= holding->births.first &&
             older->bytes > BULK * holding->bytes)
             return !(length_since(credit, &credit->grouping.groups.items[holding->group],
