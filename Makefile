@@ -17,7 +17,7 @@ PRELOAD_LIBS := -Wl,-z,now,-z,nodelete,-z,noexecstack,-z,defs -pthread -ldl
 
 ANALYZER_SOURCES := $(wildcard analyzer/*/*.c arch/$(ARCH)/*.c)
 ANALYZER_OBJECTS := $(ANALYZER_SOURCES:%=$(BUILD)/obj/%.o)
-ANALYZER_LIBS ?= -ljansson -ldw -lelf -liberty -lm
+ANALYZER_LIBS ?= -ljansson -ldw -lelf -liberty -lm -pthread
 
 .PHONY: all clean
 all: $(BUILD)/libleaktrace.so $(BUILD)/leaktrace

@@ -57,7 +57,7 @@ struct printer console_printer(FILE *out, int descriptor, enum colour_choice col
     return printer;
 }
 
-void console_progress(const char *what, double fraction)
+static void draw_progress(const char *what, double fraction)
 {
     struct timespec clock;
     clock_gettime(CLOCK_MONOTONIC, &clock);
@@ -72,6 +72,13 @@ void console_progress(const char *what, double fraction)
     safe_text_write(stderr, phrase_shortened(what, LONGEST_PROGRESS).text, TEXT_TERMINAL);
     fprintf(stderr, " %.0f%%", 100 * fraction);
     fflush(stderr);
+}
+
+void console_progress(const char *what, double fraction)
+{
+    flockfile(stderr); // the analyzer's threads all report
+    draw_progress(what, fraction);
+    funlockfile(stderr);
 }
 
 void console_progress_end(void)

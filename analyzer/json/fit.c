@@ -216,7 +216,7 @@ static json_t *fit_json(struct fit *fit, const struct fit_query *query)
 
 json_t *analysis_fit(const struct fit_query *query, const struct analysis_options *options, char *error)
 {
-    struct symbols symbols = {0};
+    struct symbols symbols = symbols_open();
     struct fit fit = {.error = error};
     bool opened = true;
     for (; opened && fit.count < query->count; fit.count++) {

@@ -313,7 +313,7 @@ json_t *analysis_holders(const char *directory, const struct analysis_options *o
                          const struct holder_query *query, char *error)
 {
     struct trace trace;
-    struct symbols symbols = {0};
+    struct symbols symbols = symbols_open();
     json_t *list = NULL;
     bool opened = study_open_trace(&trace, directory, options, error);
     for (size_t i = 0; opened && i < trace.processes.count; i++) {

@@ -3,7 +3,6 @@
 #include "analyzer/base/text.h"
 #include "analyzer/findings/finding.h"
 #include "analyzer/resident/parts.h"
-#include "analyzer/trace/outline.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -16,29 +15,18 @@ struct change {
     struct footprint footprint;
 };
 
-struct host {
-    struct pool pool;
-    LIST(struct change) changes;
-    size_t processes;
-};
-
-static void add_process(struct host *host, const struct process *outline)
+void job_add_process(struct job *job, const struct process *process, size_t number)
 {
-    struct process whole;
-    const struct process *process = &whole;
-    outline_expand(outline, &whole);
-    size_t number = host->processes++;
     for (size_t i = 0; i < process->samples.count; i++) {
         const struct sample *sample = &process->samples.items[i];
         if (sample->reading.total)
-            LIST_ADD(&host->pool, host->changes,
+            LIST_ADD(&job->pool, job->changes,
                      (struct change){process->start + (uint64_t)(sample->seconds * 1e9), number, true,
                                      footprint_at(process, (int64_t)i)});
     }
     if (!process->running)
-        LIST_ADD(&host->pool, host->changes,
+        LIST_ADD(&job->pool, job->changes,
                  (struct change){process_end_time(process), number, .is_alive = false});
-    pool_release(&whole.pool);
 }
 
 // A process's last reading may have the very time of its end.
@@ -46,9 +34,16 @@ static int by_time(const void *a, const void *b)
 {
     const struct change *first = a;
     const struct change *second = b;
-    return first->time != second->time ? DESCENDING(second->time, first->time)
-                                       : DESCENDING(first->is_alive, second->is_alive);
+    int order = DESCENDING(second->time, first->time);
+    order = order ? order : DESCENDING(first->is_alive, second->is_alive);
+    return order ? order : DESCENDING(second->process, first->process);
 }
+
+struct host {
+    struct pool pool;
+    LIST(const struct change *) changes;
+    size_t processes; // of the whole job
+};
 
 // How many changes lead up to the moment at which the processes had the most of their own; 0 if there is
 // none.
@@ -59,7 +54,7 @@ static size_t changes_until_most(struct host *host, const struct analysis_option
     double most = 0;
     size_t count = 0;
     for (size_t i = 0; i < host->changes.count; i++) {
-        const struct change *change = &host->changes.items[i];
+        const struct change *change = host->changes.items[i];
         sum += change->footprint.own - own[change->process];
         own[change->process] = change->footprint.own;
         bool is_within =
@@ -79,7 +74,7 @@ static json_t *total_json(struct host *host, const char *name, size_t changes)
     struct footprint sum = {0};
     int alive = 0;
     while (changes--) {
-        const struct change *change = &host->changes.items[changes];
+        const struct change *change = host->changes.items[changes];
         if (seen[change->process])
             continue;
         seen[change->process] = true;
@@ -90,28 +85,27 @@ static json_t *total_json(struct host *host, const char *name, size_t changes)
                      "processes", alive);
 }
 
-json_t *job_resident_json(const struct trace *trace, const struct analysis_options *options)
+json_t *job_resident_json(struct job *job, const struct trace *trace, const struct analysis_options *options)
 {
-    struct pool pool = {0};
-    bool *is_counted = POOL_NEW(&pool, bool, trace->processes.count);
+    struct map numbers = {0};
+    uint32_t *host_of = POOL_NEW(&job->pool, uint32_t, trace->processes.count);
+    LIST(const char *) names = {0};
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        host_of[i] = map_number(&job->pool, &numbers, hash_string(0, trace->processes.items[i]->host));
+        if (host_of[i] == names.count)
+            LIST_ADD(&job->pool, names, trace->processes.items[i]->host);
+    }
+    LIST_SORT(job->changes, by_time);
     json_t *list = json_array();
-    for (size_t first = 0; first < trace->processes.count; first++) {
-        if (is_counted[first])
-            continue;
-        const char *name = trace->processes.items[first]->host;
-        struct host host = {0};
-        for (size_t i = first; i < trace->processes.count; i++) {
-            if (text_is(trace->processes.items[i]->host, name)) {
-                add_process(&host, trace->processes.items[i]);
-                is_counted[i] = true;
-            }
-        }
-        LIST_SORT(host.changes, by_time);
+    for (size_t number = 0; number < names.count; number++) {
+        struct host host = {.processes = trace->processes.count};
+        for (size_t i = 0; i < job->changes.count; i++)
+            if (host_of[job->changes.items[i].process] == number)
+                LIST_ADD(&host.pool, host.changes, &job->changes.items[i]);
         size_t changes = changes_until_most(&host, options);
         if (changes)
-            json_array_append_new(list, total_json(&host, name, changes));
+            json_array_append_new(list, total_json(&host, names.items[number], changes));
         pool_release(&host.pool);
     }
-    pool_release(&pool);
     return list;
 }

@@ -180,7 +180,7 @@ static json_t *segments_json(struct exporter *exporter)
 
 json_t *analysis_pytorch_snapshot(const char *directory, const struct analysis_options *options, char *error)
 {
-    struct symbols symbols = {0};
+    struct symbols symbols = symbols_open();
     struct run run = {.directory = directory};
     json_t *snapshot = NULL;
     bool opened = run_open(&run, &symbols, options, error);

@@ -35,9 +35,9 @@ static uint64_t share_members(struct sharing *sharing, json_t *value)
     return hash;
 }
 
-void sharing_apply(struct sharing *sharing, json_t *array, size_t first)
+void sharing_apply(struct sharing *sharing, json_t *array)
 {
-    for (size_t i = first; i < json_array_size(array); i++)
+    for (size_t i = 0; i < json_array_size(array); i++)
         share_members(sharing, json_array_get(array, i));
 }
 

@@ -11,7 +11,7 @@ struct sharing {
     json_t *seen[SHARING_SLOTS];
 };
 
-// Replaces what is inside the items of `array`, from `first` on, by equal values that were seen before.
-void sharing_apply(struct sharing *sharing, json_t *array, size_t first);
+// Replaces what is inside the items of `array` by equal values that were seen before.
+void sharing_apply(struct sharing *sharing, json_t *array);
 
 void sharing_close(struct sharing *sharing);

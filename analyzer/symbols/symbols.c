@@ -49,7 +49,6 @@ static void open_binary(struct binary *binary, const struct module *module, int 
 {
     static const Dwfl_Callbacks own_file = {.find_debuginfo = dwfl_standard_find_debuginfo};
     static const Dwfl_Callbacks library_file = {.find_debuginfo = find_nothing};
-    unsetenv("DEBUGINFOD_URLS"); // which Ubuntu sets; a report asks no server
     binary->library = path_is_library(module->path) || has_role(file_name_of(module->path), ROLE_INTERPRETER);
     binary->session = dwfl_begin(binary->library ? &library_file : &own_file);
     Dwfl_Module *opened = dwfl_report_elf(binary->session, module->path, module->path, fd, 0, true);
@@ -197,7 +196,7 @@ static bool is_library_function(const char *name)
     return !name;
 }
 
-struct native_place symbols_at_call(struct symbols *symbols, const struct module *module, uint64_t offset)
+static struct native_place find_call(struct symbols *symbols, const struct module *module, uint64_t offset)
 {
     uint32_t binary_number = 0;
     const struct binary *binary = binary_of(symbols, module, &binary_number);
@@ -216,12 +215,6 @@ struct native_place symbols_at_call(struct symbols *symbols, const struct module
             pool_format(&symbols->pool, "%s+0x%llx", file_name_of(module->path), (unsigned long long)offset);
     LIST_ADD(&symbols->pool, symbols->places, found);
     return found;
-}
-
-const char *symbols_variable(struct symbols *symbols, const struct module *module, uint64_t offset)
-{
-    uint32_t number = 0;
-    return symbol_at(&symbols->pool, binary_of(symbols, module, &number), offset, STT_OBJECT);
 }
 
 // Whether a variable covers a slot. GCC gives places from the CFA, and Clang from the frame pointer.
@@ -254,8 +247,8 @@ static bool frame_base_of(Dwarf_Die *scopes, int count, int64_t *below_cfa)
     return false;
 }
 
-const char *symbols_local(struct symbols *symbols, const struct module *module, uint64_t offset,
-                          uint64_t below_cfa)
+static const char *find_local(struct symbols *symbols, const struct module *module, uint64_t offset,
+                              uint64_t below_cfa)
 {
     uint32_t number = 0;
     Dwarf_Die unit;
@@ -274,6 +267,38 @@ const char *symbols_local(struct symbols *symbols, const struct module *module, 
                 name = dwarf_diename(&variable);
     }
     free(scopes);
+    return name;
+}
+
+struct symbols symbols_open(void)
+{
+    unsetenv("DEBUGINFOD_URLS"); // which Ubuntu sets; a report asks no server
+    return (struct symbols){.lock = PTHREAD_MUTEX_INITIALIZER};
+}
+
+struct native_place symbols_at_call(struct symbols *symbols, const struct module *module, uint64_t offset)
+{
+    pthread_mutex_lock(&symbols->lock);
+    struct native_place place = find_call(symbols, module, offset);
+    pthread_mutex_unlock(&symbols->lock);
+    return place;
+}
+
+const char *symbols_variable(struct symbols *symbols, const struct module *module, uint64_t offset)
+{
+    pthread_mutex_lock(&symbols->lock);
+    const char *name =
+        symbol_at(&symbols->pool, binary_of(symbols, module, &(uint32_t){0}), offset, STT_OBJECT);
+    pthread_mutex_unlock(&symbols->lock);
+    return name;
+}
+
+const char *symbols_local(struct symbols *symbols, const struct module *module, uint64_t offset,
+                          uint64_t below_cfa)
+{
+    pthread_mutex_lock(&symbols->lock);
+    const char *name = find_local(symbols, module, offset, below_cfa);
+    pthread_mutex_unlock(&symbols->lock);
     return name;
 }
 

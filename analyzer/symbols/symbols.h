@@ -5,6 +5,8 @@
 #include "analyzer/base/map.h"
 #include "analyzer/trace/process.h"
 
+#include <pthread.h>
+
 // Any member may be null or 0.
 struct place {
     const char *file, *function;
@@ -12,8 +14,9 @@ struct place {
     uint32_t stack; // a frame of the same call, or 0
 };
 
-// Empty when zero.
+// Threads may share one.
 struct symbols {
+    pthread_mutex_t lock;
     struct pool pool;
     struct map by_module, by_address;
     LIST(struct binary *) binaries;
@@ -26,6 +29,8 @@ struct native_place {
     bool has_user;
     bool missing; // the file is not here, or is another build
 };
+
+struct symbols symbols_open(void);
 
 // For a return address. A module with no build id matches any file at its path.
 struct native_place symbols_at_call(struct symbols *symbols, const struct module *module, uint64_t offset);

@@ -1,6 +1,7 @@
 #include "analyzer/trace/directory.h"
 
 #include "analyzer/base/map.h"
+#include "analyzer/base/parallel.h"
 #include "analyzer/base/text.h"
 #include "analyzer/trace/family.h"
 #include "analyzer/trace/outline.h"
@@ -37,30 +38,41 @@ static void add_casualty(struct trace *trace, casualties *lost, const char *path
     LIST_ADD(&trace->pool, *lost, casualty);
 }
 
-static void add_process(struct trace *trace, casualties *lost, const char *directory, const char *name)
+struct log {
+    struct process *process;
+    enum header_state state;
+    const char *why;
+};
+
+static void read_outline(void *logs, size_t index)
 {
-    struct pool scratch = {0};
-    struct process *process = POOL_NEW(&trace->pool, struct process, 1);
+    struct log *log = (struct log *)logs + index;
+    log->state = process_read_files(log->process, &log->why);
+    if (log->state == HEADER_GOOD)
+        outline_make(log->process);
+    else
+        free_process(log->process);
+}
+
+static struct log log_named(struct pool *pool, const char *directory, const char *name)
+{
+    struct process *process = POOL_NEW(pool, struct process, 1);
     process->directory = directory;
-    process->stem =
-        pool_format(&trace->pool, "%s/%.*s", directory, (int)(strlen(name) - strlen(LOG_SUFFIX)), name);
-    const char *path = pool_format(&scratch, "%s" LOG_SUFFIX, process->stem);
-    const char *why = NULL;
-    enum header_state state = process_read_files(process, &why);
-    if (state == HEADER_GOOD) {
-        outline_make(process);
-        LIST_ADD(&trace->pool, trace->processes, process);
-    } else {
-        if (state == HEADER_UNKNOWN_VERSION)
-            trace->error = pool_format(&trace->pool,
-                                       "%s has trace format version %" PRIu32
-                                       ", and this leaktrace reads only up to version %d",
-                                       path, process->version, TRACE_VERSION);
-        else
-            add_casualty(trace, lost, path, why);
-        free_process(process);
-    }
-    pool_release(&scratch);
+    process->stem = pool_format(pool, "%s/%.*s", directory, (int)(strlen(name) - strlen(LOG_SUFFIX)), name);
+    return (struct log){.process = process};
+}
+
+static void add_process(struct trace *trace, casualties *lost, struct log log)
+{
+    if (log.state == HEADER_GOOD)
+        LIST_ADD(&trace->pool, trace->processes, log.process);
+    else if (log.state == HEADER_UNKNOWN_VERSION)
+        trace->error = pool_format(&trace->pool,
+                                   "%s" LOG_SUFFIX " has trace format version %" PRIu32
+                                   ", and this leaktrace reads only up to version %d",
+                                   log.process->stem, log.process->version, TRACE_VERSION);
+    else
+        add_casualty(trace, lost, pool_format(&trace->pool, "%s" LOG_SUFFIX, log.process->stem), log.why);
 }
 
 static int by_start(const void *a, const void *b)
@@ -160,14 +172,18 @@ bool trace_open(struct trace *trace, const char *directory, struct trace_filter 
     free(entries);
     const bool *chosen = filter.pid ? family_choose(&trace->pool, directory, names, count, filter) : NULL;
     bool any = false;
+    LIST(struct log) logs = {0};
     for (int i = 0; i < count; i++) {
         if (!ends_with(names[i], LOG_SUFFIX))
             check_has_log(trace, &lost, directory, names[i]);
         else if (!chosen || chosen[i])
-            add_process(trace, &lost, directory, names[i]);
+            LIST_ADD(&trace->pool, logs, log_named(&trace->pool, directory, names[i]));
         else
             any = true;
     }
+    parallel_for(logs.count, read_outline, logs.items);
+    for (size_t i = 0; i < logs.count; i++)
+        add_process(trace, &lost, logs.items[i]);
     any |= trace->processes.count > 0;
     LIST_SORT(trace->processes, by_start);
     if (filter.command_name)
@@ -175,6 +191,7 @@ bool trace_open(struct trace *trace, const char *directory, struct trace_filter 
     uint64_t began = keep_wanted(trace, filter);
     for (size_t i = 0; i < trace->processes.count; i++) {
         struct process *process = trace->processes.items[i];
+        process->number = i;
         if (process->forked && process->parent)
             LIST_ADD(&process->parent->pool, process->parent->forks, process);
     }

@@ -172,6 +172,7 @@ struct process {
     bool forked, running, complete, compacted;
     bool detached;   // an attach ended while it ran, so it has no ending
     bool is_outline; // see outline.h. Its relatives always are
+    size_t number;   // of an outline: its place in the trace
     int8_t did_work; // of an outline: 1 or -1, once that has been asked
     enum ending ending;
     int exit_code;

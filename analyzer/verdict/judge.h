@@ -25,8 +25,8 @@ struct device_verdict {
 
 struct judgement {
     json_t *leaks, *minor, *kept, *pinned; // arrays to add to
-    json_t *copied_holders; // by process: a finding for the container that its forked children copy
-    bool job_is_traced;     // some process of the trace made tensors
+    const json_t *parents_holder;          // see untracked_copied_holder
+    bool job_is_traced;                    // some process of the trace made tensors
 
     struct device_verdict devices[MOST_DEVICES + 1]; // by device + 1
     bool has_evidence;                               // its work was repeated often enough for a pass

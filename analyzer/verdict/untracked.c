@@ -94,14 +94,6 @@ size_t untracked_charge(struct study *study, const struct untracked *untracked, 
     return chosen;
 }
 
-static json_t *parents_holder(const struct study *study, const struct judgement *judgement)
-{
-    json_t *id = study->process->parent ? process_id_json(study->process->parent) : NULL;
-    json_t *holder = id ? json_object_get(judgement->copied_holders, json_string_value(id)) : NULL;
-    json_decref(id);
-    return holder;
-}
-
 // What malloc keeps is reused, and a worker can copy only what its parent has, so neither fails unless it is
 // fast.
 static void publish_surplus(struct study *study, struct judgement *judgement, struct surplus surplus,
@@ -117,9 +109,9 @@ static void publish_surplus(struct study *study, struct judgement *judgement, st
     json_t *list = fails ? judgement->leaks : judgement->kept;
     publish(study, &finding, &measures, fails ? NULL : is_copied ? "bounded" : "cache", list);
     static const char *const borrowed[] = {"held_by", "reach", "only_saved_or_hook", "path", "sites"};
-    json_t *holder = is_copied ? parents_holder(study, judgement) : NULL;
+    const json_t *holder = is_copied ? judgement->parents_holder : NULL;
     for (size_t i = 0; holder && i < COUNT_OF(borrowed); i++)
-        json_object_set(finding.json, borrowed[i], json_object_get(holder, borrowed[i]));
+        json_object_set_new(finding.json, borrowed[i], json_deep_copy(json_object_get(holder, borrowed[i])));
     if (surplus.kind) {
         set_cause(study, finding.json, surplus, "");
         uint64_t id = hash_string(hash_string(0, surplus_cause(surplus.kind)),
@@ -182,8 +174,9 @@ static const struct snapshot_note *snapshot_with(const struct study *study, cons
     return best;
 }
 
-void untracked_find_copied_holder(struct study *study, struct judgement *judgement)
+json_t *untracked_copied_holder(struct study *study)
 {
+    json_t *holder = NULL;
     struct pool pool = {0};
     struct findings findings = {0};
     double *weights = POOL_NEW(&pool, double, study->process->sites.count);
@@ -197,15 +190,13 @@ void untracked_find_copied_holder(struct study *study, struct judgement *judgeme
     }
     if (most > 0 && heap_load(&study->heap, snapshot_with(study, weights))) {
         struct finding finding = surplus_copied_holder(&findings, &study->heap, weights);
-        json_t *id = process_id_json(study->process);
         if (finding.json && finding.bytes > 0) {
             finding_scale(&finding, most / finding.bytes);
-            json_object_set(judgement->copied_holders, json_string_value(id),
-                            finding_json(&finding, &study->places));
+            holder = json_incref(finding_json(&finding, &study->places));
         }
         json_decref(finding.json);
-        json_decref(id);
     }
     findings_release(&findings);
     pool_release(&pool);
+    return holder;
 }

@@ -21,8 +21,8 @@ size_t untracked_charge(struct study *study, const struct untracked *untracked, 
 // Publishes what was not charged to a holder. Call once the other findings are published.
 void untracked_publish(struct study *study, const struct untracked *untracked, struct judgement *judgement);
 
-// Finds out which of this process's containers its forked children copy, for when they are judged.
-void untracked_find_copied_holder(struct study *study, struct judgement *judgement);
+// A finding for the container that this process's forked children copy, or null.
+json_t *untracked_copied_holder(struct study *study);
 
 // Multiplies a finding's bytes.
 void finding_scale(struct finding *finding, double factor);

@@ -157,10 +157,10 @@ def test_the_gate_lets_go_of_each_rank_and_names_the_one_that_differs(tmp_path):
         measure = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
         return int(run([PYTHON, "-S", "-c", measure, TOOL, "gate", trace.directory]).stdout.split()[-1]), trace
 
-    (few_kib, _), (many_kib, trace) = gate(10), gate(70)
+    (few_kib, _), (many_kib, trace) = gate(20), gate(80)  # both have work for all of its threads
     assert (many_kib - few_kib) / 60 < 100
     text = checked(trace.tool("report")).stdout
-    assert "ranks 0-69" in text
+    assert "ranks 0-79" in text
     assert "rank 7 differs" in text
     assert "Far from that: rank 7." in text
     assert "rank 7 differs" in trace.tool("gate").stdout
