@@ -17,5 +17,7 @@ build-aarch64:
 
 test-aarch64: setup-aarch64
 	@$(MAKE) --no-print-directory build-aarch64
+	@$(MAKE) --no-print-directory wheel WHEEL_ARCH=aarch64
 	LEAKTRACE_BUILD=$(abspath $(BUILD))/aarch64 LEAKTRACE_AARCH64=$(ARM_CACHE) \
+		LEAKTRACE_DIST=$(abspath $(DIST)) LEAKTRACE_MANYLINUX=$(MANYLINUX)/aarch64 \
 		$(TEST_PYTHON) -m pytest tests/aarch64 $(PYTEST_FLAGS)

@@ -22,14 +22,17 @@ NEEDS = [
 ]
 
 
+def compiler() -> list[str]:
+    return shlex.split(os.environ.get("CC", "cc"))
+
+
 def missing_packages() -> list[tuple[str, str]]:
-    compiler = shlex.split(os.environ.get("CC", "cc"))
-    command = [*compiler, *shlex.split(os.environ.get("CFLAGS", "")), "-E", "-x", "c", "-"]
+    command = [*compiler(), *shlex.split(os.environ.get("CFLAGS", "")), "-E", "-x", "c", "-"]
 
     def has(header: str) -> bool:
         return not subprocess.run(command, input=f"#include <{header}>".encode(), capture_output=True).returncode
 
-    has_compiler = shutil.which(compiler[0])
+    has_compiler = shutil.which(compiler()[0])
     tools = [(tool, tool) for tool, found in [("make", shutil.which("make")), ("gcc", has_compiler)] if not found]
     return tools + [(apt, dnf) for headers, apt, dnf in NEEDS if not has_compiler or not any(map(has, headers))]
 
@@ -66,7 +69,8 @@ class NativeBuild(BuildHookInterface):  # type: ignore[type-arg]
             build_data["force_include"][str(tree / "third-party")] = "leaktrace/third-party"
 
         build_data["pure_python"] = False
-        build_data["tag"] = f"py3-none-linux_{platform.machine()}"
+        target = subprocess.check_output([*compiler(), "-dumpmachine"], text=True)
+        build_data["tag"] = f"py3-none-linux_{target.partition('-')[0]}"
         for folder in ["bin", "lib", "include", "share/leaktrace/schemas"]:
             build_data["force_include"][str(tree / folder)] = f"leaktrace/{Path(folder).name}"
         build_data["shared_data"][str(tree / "share/man")] = "share/man"

@@ -1,32 +1,30 @@
-"""third_party.py PREFIX FOLDER: writes the versions and licences of what the wheel carries from a conda prefix."""
+"""third_party.py SOURCES FOLDER: writes the versions and licences of the source packages that the wheel carries."""
 
-import json
-import platform
 import shutil
 import sys
 from pathlib import Path
 
-CARRIED = ["elfutils", "jansson", "libunwind", "zstd", "liblzma", "bzip2"]
-BINUTILS = f"binutils_impl_linux-{platform.machine().replace('x86_64', '64')}"  # which libiberty is a part of
+CARRIED = ["elfutils", "jansson", "libunwind", "libzstd", "libiberty"]
 PREFACE = """\
-The libraries below are unmodified builds from conda-forge, whose recipe for each says where its source is. They
-are shared libraries in leaktrace.libs and leaktrace/lib, and can be replaced there. Each folder here has a licence.
+The libraries below are built from Debian's source packages of these versions, with no changes but Debian's. Each
+folder here has a package's licences. They are shared libraries in leaktrace.libs and leaktrace/lib, and can be
+replaced there.
 
-bin/leaktrace also contains the demangler of GNU libiberty, under the LGPL and, in part, the GPL with a linking
-exception. To link it with another build, run `make` in leaktrace's source package.
+The exception is the demangler of GNU libiberty, which bin/leaktrace contains, under the LGPL and, in part, the GPL
+with a linking exception. To link it with another build, run `make` in leaktrace's source package.
 
 """
 
 
-def main(prefix: Path, folder: Path) -> None:
-    records = [json.loads(file.read_text()) for file in prefix.glob("conda-meta/*.json")]
-    packages = {record["name"]: record for record in records}
+def main(sources: Path, folder: Path) -> None:
     lines = []
     for name in CARRIED:
-        package = packages[name]
-        shutil.copytree(Path(package["extracted_package_dir"]) / "info/licenses", folder / name)
-        lines.append(f"{name} {package['version']} (build {package['build']}): {package['license']}\n")
-    shutil.copytree(Path(packages[BINUTILS]["extracted_package_dir"]) / "info/licenses", folder / "libiberty")
+        [tree] = sources.glob(f"{name}-*")
+        [control] = sources.glob(f"{name}_*.dsc")
+        (folder / name).mkdir()
+        for licence in [tree / "debian/copyright", *tree.glob("**/COPYING*"), *tree.glob("LICENSE")]:
+            shutil.copy(licence, folder / name)
+        lines.append(control.stem.replace("_", " ") + "\n")
     (folder / "README").write_text(PREFACE + "".join(lines))
 
 

@@ -39,16 +39,20 @@ def emulated_build(folder):
     return folder
 
 
-def boot(script, programs, scratch):
+def debian_libraries():
+    found = [path for name in LIBRARIES for path in SYSTEM.glob(f"**/lib/aarch64-linux-gnu/{name}[.-]*")]
+    return [path for path in found if ".so." in path.name and path.exists()]
+
+
+def boot(script, programs, libraries, scratch):
     """Runs a shell script in a machine with no network or disk, and returns what it printed."""
     root = scratch / "root"
     for folder in ("bin", "dev", "proc", "tmp", "lib"):
         (root / folder).mkdir(parents=True)
-    for name in LIBRARIES:
-        for library in SYSTEM.glob(f"**/lib/aarch64-linux-gnu/{name}[.-]*"):
-            if ".so." in library.name and library.exists():
-                shutil.copy(library, root / "lib")
-    for program in (SYSTEM / "bin/busybox", TOOL, LIBRARY, *programs):
+    (root / "lib64").symlink_to("lib")
+    for library in libraries:
+        shutil.copy(library, root / "lib")
+    for program in (SYSTEM / "bin/busybox", *programs):
         shutil.copy(program, root / "bin")
     start = "/bin/busybox --install /bin; mount -t proc proc /proc; mount -t devtmpfs dev /dev; cd /tmp"
     (root / "init").write_text(f"#!/bin/busybox sh\n{start}\n{script}\npoweroff -f\n")

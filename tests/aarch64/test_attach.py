@@ -2,8 +2,8 @@
 
 import re
 
-from tests.aarch64.emulation import boot, cross_compile
-from tests.support import ROOT
+from tests.aarch64.emulation import boot, cross_compile, debian_libraries
+from tests.support import LIBRARY, ROOT, TOOL
 
 PROGRAMS = ROOT / "tests/live/programs"
 JOBS = ["sleep", "epoll", "read", "fork"]
@@ -34,7 +34,7 @@ done
 def test_an_attach_finds_older_blocks_and_does_no_harm(tmp_path):
     flags = ["-mbranch-protection=standard"]
     programs = [cross_compile(PROGRAMS / f"{name}.c", tmp_path, *flags, name=name) for name in ("old_blocks", "busy")]
-    console = boot(SCRIPT, programs, tmp_path)
+    console = boot(SCRIPT, [TOOL, LIBRARY, *programs], debian_libraries(), tmp_path)
     assert re.findall(r"exited (\d+)", console) == ["0"] * (1 + 2 * len(JOBS)), console
     for holder in ("in_main_heap", "in_threads_heap", "mapped", "aligned"):
         assert re.search(rf"\d MiB +cpu +{holder} in static data", console), console

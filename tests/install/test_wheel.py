@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import re
 import shutil
 import sys
@@ -16,7 +17,7 @@ pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif("LEAKTRACE_DIST" not in os.environ, reason="run by `make test-wheel`"),
 ]
-PACKAGE_OF = {"libdw": "elfutils", "libelf": "elfutils", "libbz2": "bzip2", "libzstd": "zstd", "libjansson": "jansson"}
+PACKAGE_OF = {"libdw": "elfutils", "libelf": "elfutils", "libjansson": "jansson"}
 NATIVE = """
 #include <stdlib.h>
 __attribute__((noinline)) static void *reserve(void) { return malloc(100000); }
@@ -35,7 +36,7 @@ for _ in range(40):
 
 @pytest.fixture
 def wheel():
-    [path] = Path(os.environ["LEAKTRACE_DIST"]).glob("*-py3-none-manylinux_2_28_*.whl")
+    [path] = Path(os.environ["LEAKTRACE_DIST"]).glob(f"*manylinux_2_28_{platform.machine()}*.whl")
     return path
 
 
