@@ -59,8 +59,9 @@ static int dispatch(int count, char **arguments)
     if (!command && name[0] == '-')
         return console_error("unknown option %s: a command comes first (see leaktrace --help)", name);
     if (!command)
-        return console_error(
-            "unknown command '%s': to trace a program, put `run --` before it (see leaktrace --help)", name);
+        return console_error("unknown command '%s'. leaktrace --help lists the commands; to trace a program, "
+                             "put `run --` before it",
+                             name);
 
     struct options options;
     enum parse_result parsed = options_parse(&options, command, count, arguments);

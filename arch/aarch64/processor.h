@@ -58,10 +58,13 @@ ARCH_INLINE struct arch_registers arch_registers_here(void)
     return here;
 }
 
-// With pointer authentication, a saved return address has a signature in its top bits.
+// With pointer authentication, a saved return address has a signature in the bits that the kernel's addresses
+// leave free. XPACLRI strips it, and does nothing on older processors.
 ARCH_INLINE uintptr_t arch_return_address(uintptr_t saved)
 {
-    return saved & (((uintptr_t)1 << ARCH_ADDRESS_BITS) - 1);
+    register uintptr_t link __asm__("x30") = saved;
+    __asm__("hint #7" : "+r"(link));
+    return link;
 }
 
 ARCH_INLINE void arch_pause(void)

@@ -75,6 +75,16 @@ static int no_dynamic_code(unw_addr_space_t space, unw_word_t *list, void *conte
     return -UNW_ENOINFO;
 }
 
+// From 1.8 on, libunwind for aarch64 asks this of a function that has no table.
+static int no_name(unw_addr_space_t space, unw_word_t pc, char *name, size_t size, unw_word_t *offset,
+                   void *context)
+{
+    (void)space, (void)pc, (void)context;
+    memset(name, 0, size);
+    *offset = 0;
+    return -UNW_ENOINFO;
+}
+
 static int read_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
                        void *context)
 {
@@ -193,7 +203,8 @@ void unwind_rules_load(void)
                              .put_unwind_info = release_procedure,
                              .get_dyn_info_list_addr = no_dynamic_code,
                              .access_mem = read_memory,
-                             .access_reg = read_register}};
+                             .access_reg = read_register,
+                             .get_proc_name = no_name}};
     if (create && unwinder.init && unwinder.step && unwinder.get && unwinder.search && unwinder.stack &&
         (unwinder.space = create(&accessors.known, 0)))
         first_use();

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import zipfile
 from pathlib import Path
 
@@ -12,8 +13,12 @@ from tests.support import compile_c, validate
 SCRIPT = """
 chmod +x /wheel/leaktrace/bin/leaktrace
 PATH=/wheel/leaktrace/bin:$PATH
-leaktrace run -o trace -- program >/dev/null 2>&1
-echo BEGIN; leaktrace report trace --format json | cat; echo END
+mv /bin/program .
+# A signature differs in each run.
+for trace in 1 2 3 4 5 6; do
+    leaktrace run -o $trace -- ./program >/dev/null 2>&1
+    echo BEGIN; leaktrace report $trace --format json | cat; echo END
+done
 """
 
 
@@ -29,9 +34,11 @@ def test_it_finds_leaks_with_native_stacks_and_holders(tmp_path):
     libgcc = next(manylinux.glob("compiler/lib/gcc/aarch64-*/*/libgcc_s.so.1"))
     libraries = [*glibc.glob("*.so.?"), manylinux / "libraries/lib/libz.so.1", libgcc]
     console = boot(SCRIPT, [program], libraries, tmp_path)
-    report = validate(json.loads(console.partition("BEGIN")[2].rpartition("END")[0]))
-    assert report["processes"][0]["warnings"] == []
-    lost, kept = report["leaks"]
-    assert (lost["reach"], lost["culprit"]["function"]) == ("unreachable", "reserve")
-    assert "lose" in json.dumps(lost)
-    assert "kept" in [hop["name"] for hop in kept["path"]]
+    reports = [validate(json.loads(text)) for text in re.findall("BEGIN(.*?)END", console, re.DOTALL)]
+    assert len(reports) == 6, console
+    for report in reports:
+        assert (report["processes"][0]["exit_code"], report["processes"][0]["warnings"]) == (0, [])
+        lost, kept = report["leaks"]
+        assert (lost["reach"], lost["culprit"]["function"]) == ("unreachable", "reserve")
+        assert all(f'"{function}"' in json.dumps(lost) for function in ("lose", "main"))
+        assert "kept" in [hop["name"] for hop in kept["path"]]
