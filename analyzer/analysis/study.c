@@ -1,5 +1,6 @@
 #include "analyzer/analysis/study.h"
 
+#include "analyzer/timeline/thresholds.h"
 #include "analyzer/trace/logged_peaks.h"
 #include "analyzer/trace/outline.h"
 
@@ -22,10 +23,16 @@ bool study_open_trace(struct trace *trace, const char *directory, const struct a
 static void skip_warm_up(struct study *study, int64_t steps)
 {
     struct span period = study->timeline.period;
+    int64_t all = study->loop.steps;
     while (period.first <= period.last && study_step_at(study, period.first - 1) <= steps)
         period.first++;
     study->warm_up = study_step_at(study, period.first - 1);
     study->timeline.period = period;
+    if (all - study->warm_up < REPEATS_TO_PASS && all >= REPEATS_TO_PASS)
+        process_warn(study->process, false,
+                     pool_format(&study->process->pool,
+                                 "--warmup %lld leaves %lld of its %lld steps to judge", (long long)steps,
+                                 (long long)(all - study->warm_up), (long long)all));
     study->loop = steps_of_process(&study->timeline);
 }
 

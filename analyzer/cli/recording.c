@@ -1,5 +1,6 @@
 #include "analyzer/cli/recording.h"
 
+#include "analyzer/base/text.h"
 #include "analyzer/cli/child.h"
 #include "analyzer/cli/console.h"
 #include "analyzer/cli/library.h"
@@ -78,6 +79,8 @@ static struct phrase why_not_run(const char *word, int failure)
     int shown = (int)strcspn(word, failure == ENOENT ? "= " : "");
     if (word[shown] == '=')
         return phrase("%.*s=" HIDDEN_NAME ": variables go before `leaktrace`", shown, word);
+    if (ends_with(word, ".py") && !word[shown] && !access(word, R_OK))
+        return phrase("%s: a script needs `python` before it", word);
     bool looked_up = failure == ENOENT && !strchr(word, '/');
     return phrase("%.*s%s: %s", shown, word, word[shown] ? " " HIDDEN_NAME : "",
                   looked_up ? "command not found" : strerror(failure));

@@ -231,7 +231,14 @@ static void find_enlarger(struct search *search, uint32_t container)
                       ? is_early || (!made_adds && store != itself)
                       : is_early && !made_adds && times_run(heap, store->site) == 1 &&
                             node_detail(&heap->graph, container)->length > FIRST_ROOM);
-    explanation->store_site = store && store->birth >= explanation->since && !is_first ? store->site : 0;
+    // A small dict's table comes from a free list, and may have been made for any call's keywords.
+    bool may_be_recycled =
+        node_is_python(&heap->graph, container, "dict") &&
+        node_detail(&heap->graph, container)->length <= FIRST_ROOM &&
+        !statements_find(&heap->pool, heap->places, made, SCOPE_STATEMENT, adds_to_name, search->name)
+             .all.count;
+    explanation->store_site =
+        store && store->birth >= explanation->since && !is_first && !may_be_recycled ? store->site : 0;
     // The call that put the first item in made room for a few more, which others added.
     bool is_set_up = explanation->store_site && node_detail(&heap->graph, container)->length <= FIRST_ROOM &&
                      times_run(heap, explanation->store_site) == 1 &&

@@ -292,6 +292,21 @@ static bool blame_maker_of_type(const struct inquiry *inquiry, const struct know
            blame(inquiry, node_birthplace(inquiry->heap, route_node(route, hops)), known->evidence);
 }
 
+// In C the line is often in a wrapper such as xmalloc(), and only its callers tell which blocks these are.
+static void blame_lost(const struct inquiry *inquiry)
+{
+    struct heap *heap = inquiry->heap;
+    uint32_t site = inquiry->explanation->site;
+    struct place calls[1 + MOST_INLINED_CALLERS];
+    size_t count =
+        places_of_native_calls(heap->places, site_stack(heap->process, site), calls, COUNT_OF(calls));
+    const char *evidence = "the blocks allocated here are never freed, and nothing points at them";
+    for (size_t i = 1; i < count; i++)
+        evidence = pool_format(&heap->pool, "%s%s %s:%d", evidence, i > 1 ? ", from" : "; called from",
+                               file_name_of(calls[i].file), calls[i].line);
+    blame(inquiry, site_statement(heap, site), evidence);
+}
+
 static void blame_by_mechanism(const struct inquiry *inquiry)
 {
     const struct explanation *explanation = inquiry->explanation;
@@ -310,8 +325,7 @@ static void blame_by_mechanism(const struct inquiry *inquiry)
         blame_cycle(inquiry);
         break;
     case MECHANISM_LOST:
-        blame(inquiry, site_statement(inquiry->heap, explanation->site),
-              "the blocks allocated here are never freed, and nothing points at them");
+        blame_lost(inquiry);
         break;
     case MECHANISM_SWELLS:
         blame(inquiry, keeper_of(inquiry, explanation->site),

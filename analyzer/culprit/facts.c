@@ -151,6 +151,7 @@ const struct known *known_for(struct heap *heap, const struct explanation *expla
     tell(&facts, FACT_HELD_BY, held_by_name(explanation->held_by));
     tell(&facts, FACT_REACH, reach_name(explanation->reach));
     tell_if(&facts, grows, "grows");
+    tell_if(&facts, explanation->mechanism == MECHANISM_SWELLS, "swells");
     tell_if(&facts, explanation->items_swell, "items_swell");
     tell_if(&facts, timeline_work(heap->timeline, CLOCK_BACKWARDS, growth) <= 0, "no_backward");
     tell_if(&facts, !heap->graph.nodes[explanation->route.start].counted, "uncounted");
@@ -173,7 +174,7 @@ const struct known *known_for_site(struct places *places, uint32_t site, bool sw
 {
     struct facts facts = {0};
     tell(&facts, FACT_MECHANISM, "unknown");
-    tell_if(&facts, swells, "site_swells");
+    tell_if(&facts, swells, "swells");
     tell(&facts, FACT_HELD_BY, held_by_name(HELD_BY_UNKNOWN));
     tell_if(&facts, true, "grows");
     tell_site(&facts, places, site);

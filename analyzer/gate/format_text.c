@@ -73,7 +73,7 @@ void gate_print_text(struct printer *printer, const struct outcome *outcome)
     if (field_is(outcome->result, "result", "cannot_tell"))
         holders_print_unjudged(printer, &outcome->roster);
     print_sentences(printer, STYLE_BOLD, "NOT NEEDED IN THIS RUN", outcome_notes(outcome));
-    if (lacks_a_path(outcome)) // they may say why
+    if (lacks_a_path(outcome) || field_is(outcome->result, "result", "cannot_tell")) // they may say why
         warnings_print(printer, NULL, &outcome->roster);
     print_sentences(printer, STYLE_DOUBT, "ALSO IN THE WAY OF A PASS", outcome_other_doubts(outcome));
 

@@ -119,14 +119,6 @@ static int by_steps(const void *a, const void *b)
     return order ? order : DESCENDING(second->stack, first->stack);
 }
 
-// One that makes tensors is always seen, so another in the same block cannot have run more often.
-static bool bounds(const struct timeline *timeline, uint32_t stack, uint32_t other)
-{
-    const struct statement *own = runs_nesting(timeline, stack)->statement;
-    const struct statement *others = runs_nesting(timeline, other)->statement;
-    return timeline->frames[stack].makes_tensors && own && others && own->block == others->block;
-}
-
 static int count_with_steps(const struct candidate *equals, size_t count, int64_t steps)
 {
     int found = 0;
@@ -137,13 +129,11 @@ static int count_with_steps(const struct candidate *equals, size_t count, int64_
 
 // In one loop, some statements are skipped now and then, or allocate only at times, and a few are counted
 // twice. So the count is the highest that two agree on, unless more agree on half of it.
-static struct loop agreed_loop(const struct timeline *timeline, const struct candidate *equals, size_t count)
+static struct loop agreed_loop(const struct candidate *equals, size_t count)
 {
     for (size_t i = 1; i < count; i++) {
         int64_t steps = equals[i].loop.steps;
-        if (equals[i - 1].loop.steps != steps ||
-            !(2 * steps >= equals[0].loop.steps ||
-              bounds(timeline, equals[i].loop.stack, equals[0].loop.stack)))
+        if (equals[i - 1].loop.steps != steps || 2 * steps < equals[0].loop.steps)
             continue;
         if (steps % 2 || count_with_steps(equals, count, steps / 2) <= count_with_steps(equals, count, steps))
             return equals[i - 1].loop;
@@ -224,7 +214,7 @@ static struct loop widest_loop(const struct timeline *timeline, enum clock clock
         if (order >= 0)
             all.items[equals++] = each;
     }
-    struct loop best = agreed_loop(timeline, all.items, equals);
+    struct loop best = agreed_loop(all.items, equals);
     pool_release(&pool);
     return best;
 }

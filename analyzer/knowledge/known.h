@@ -21,7 +21,7 @@ enum fact_kind {
     FACT_CALLEE, // "file:function", for each Python function that was seen to run below their statement
     FACT_CULPRIT_CALLS, // "object.method"
     FACT_DEVICE,        // cpu or cuda
-    // grows, bounded, full, items_swell, site_swells, no_python, runs_torch, no_backward, no_tensor_data,
+    // grows, bounded, full, items_swell, swells, no_python, runs_torch, no_backward, no_tensor_data,
     // uncounted, native_container, registers_hooks, carries_hook, private_pool, keeps_call, default_argument,
     // thread, task, one_field, frozen, free_list
     FACT_OTHER,

@@ -106,7 +106,7 @@ static void describe(const struct peak_replay *replay, struct change *change, co
     change->place = change_place(replay, block_stack(replay->usages, first));
     struct place end = change_place(replay, replay->windows->operators.items[family->last_reader].stack);
     change->advice = pool_format(replay->pool,
-                                 "The %s%stensor from this line is used up %s%s. If the slices along its "
+                                 "The %s%stensor from this line is last used %s%s. If the slices along its "
                                  "first dimension are independent, "
                                  "do that in %d chunks%s.",
                                  shape ? shape : "", shape ? " " : "",

@@ -145,8 +145,8 @@ static const char *advice_for(struct search *search, const struct keepers *keepe
     if (holding->flags & HOLDING_BY_GRAPH)
         return pool_format(
             replay->pool,
-            "`%s` keeps a graph that is done with, and that keeps %s. Call .detach() on what is "
-            "put into it.",
+            "`%s` keeps a graph that is no longer needed, and the graph keeps %s. Call .detach() on "
+            "what you store there.",
             name, what);
     if (map_has(&search->still_needed, look_key(replay->usages->process, holding)) || text_is(name, "self"))
         return pool_format(

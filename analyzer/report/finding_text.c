@@ -146,7 +146,9 @@ struct phrase finding_trial(const json_t *finding)
     long long step = field_integer(finding, "path_step");
     return phrase("%s this held %s. Removing %s would free %s.%s",
                   step > 0 ? phrase("At step %lld", step).text : "In the snapshot", size_phrase(held).text,
-                  holders > 1 ? phrase("all %zu marked references", holders).text : "the marked reference",
+                  holders > 2   ? phrase("all %zu marked references", holders).text
+                  : holders > 1 ? "both marked references"
+                                : "the marked reference",
                   strcmp(size_phrase(freed).text, size_phrase(held).text)
                       ? phrase("%s of that", size_phrase(freed).text).text
                       : "all of it",

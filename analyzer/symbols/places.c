@@ -72,6 +72,22 @@ struct place place_of_stack(struct places *places, uint32_t stack, bool *is_user
     return place;
 }
 
+size_t places_of_native_calls(struct places *places, uint32_t stack, struct place *calls, size_t most)
+{
+    size_t count = 0;
+    for (const struct stack *frame = NULL; stack; stack = frame->parent) {
+        frame = &places->process->stacks.items[stack];
+        if (frame->kind != FRAME_NATIVE || !frame->code)
+            break;
+        struct native_place place = native_place(places, frame->code, frame->place);
+        for (size_t i = 0; place.has_user && i <= MOST_INLINED_CALLERS && count < most; i++) {
+            calls[count] = i ? place.callers[i - 1] : place.user;
+            count += calls[count].file && !path_is_library(calls[count].file);
+        }
+    }
+    return count;
+}
+
 struct place place_outer(struct places *places, struct place place)
 {
     return place.stack && place_provenance(places, place).author != AUTHOR_USER

@@ -41,6 +41,9 @@ struct place place_outer(struct places *places, struct place place);
 // A site's stack, or one that stands for it.
 uint32_t site_stack(const struct process *process, uint32_t site);
 
+// The user's lines among a stack's native frames, inlined ones too, from the innermost on. Returns how many.
+size_t places_of_native_calls(struct places *places, uint32_t stack, struct place *calls, size_t most);
+
 struct provenance place_provenance(struct places *places, struct place place);
 
 // Whether the recorder found it in no installed package.

@@ -166,6 +166,7 @@ static void read_lines(struct pool *pool, Dwarf_Die *unit, uint64_t address, str
     Dwarf_Die *scopes = NULL;
     int count = scopes_at(unit, address, &scopes);
     bool innermost = true;
+    int callers = -1; // until the user's frame is found
     for (int i = 0; i <= count; i++) {
         bool inlined = i < count && dwarf_tag(&scopes[i]) == DW_TAG_inlined_subroutine;
         if (i < count && !inlined)
@@ -175,8 +176,13 @@ static void read_lines(struct pool *pool, Dwarf_Die *unit, uint64_t address, str
             here.function = pool_format(pool, "%s", dwarf_diename(&scopes[i]));
         found->innermost = innermost ? here : found->innermost;
         innermost = false;
-        found->user = here;
-        if ((found->has_user = here.file && !path_is_library(here.file)) || !inlined)
+        if (callers < 0) {
+            found->user = here;
+            callers += found->has_user = here.file && !path_is_library(here.file);
+        } else if (callers < MOST_INLINED_CALLERS) {
+            found->callers[callers++] = here;
+        }
+        if (!inlined)
             break;
         place.file = source_path(
             pool, unit,

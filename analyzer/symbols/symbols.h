@@ -23,9 +23,12 @@ struct symbols {
     LIST(struct native_place) places;
 };
 
+enum { MOST_INLINED_CALLERS = 3 };
+
 struct native_place {
     struct place innermost;
     struct place user; // the innermost of the functions inlined there that is the user's
+    struct place callers[MOST_INLINED_CALLERS]; // the lines at which that was inlined, innermost first
     bool has_user;
     bool missing; // the file is not here, or is another build
 };

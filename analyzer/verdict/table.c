@@ -51,7 +51,7 @@ static enum verdict by_table(const struct finding *pile, const struct measures *
                    : VERDICT_BOUNDED;
     if (measures->is_graphs && !measures->use.backward_uses_it &&
         (!was_dropped || measures->repeats >= DOZEN))
-        return measures->repeats ? VERDICT_LEAK : if_large;
+        return VERDICT_LEAK;
     if (is_emptied)
         return VERDICT_BOUNDED;
     if (is_held_by_autograd && pile->piles_up && !measures->has_stopped)

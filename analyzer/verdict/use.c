@@ -29,6 +29,9 @@ static void count_reads(struct tally *tally, struct part part, struct series rep
     double before = tally->during + tally->after;
     struct pool pool = {0};
     double *counted = POOL_NEW(&pool, double, 2 * pile->generations.count + 1);
+    // One that replaces its items is always in use, unless those were other blocks of the same statement.
+    bool can_complete = pile->turnover != TURNOVER_RENEWS ||
+                        (!pile->swells && producer->read_count && producer->reads->sample >= span.last);
     tally->all += part.site ? part.bytes : pile->bytes;
     for (const struct fate *read = producer->reads; read < producer->reads + producer->read_count; read++) {
         struct pile generation = pile_in(pile, (struct span){read->birth, read->birth});
@@ -46,7 +49,7 @@ static void count_reads(struct tally *tally, struct part part, struct series rep
                 &counted[2 * (generation.generations.items - pile->generations.items) + is_after];
             *so_far += bytes = fmin(bytes, generation.bytes - *so_far);
         }
-        *(is_after && pile->turnover != TURNOVER_RENEWS ? &tally->after : &tally->during) += bytes;
+        *(is_after && can_complete ? &tally->after : &tally->during) += bytes;
         if (!read->reader)
             continue;
         tally->reader = tally->votes ? tally->reader : read->reader;
@@ -95,7 +98,8 @@ static bool would_show_reads(const struct timeline *timeline, const struct findi
     while (sample <= span.last && !process->samples.items[sample].sees_reads)
         sample++;
     // Of an array, only copies are seen.
-    if (sample >= span.last || finding->is_aliased || process->sites.items[main->site].kind == SITE_MALLOC)
+    enum site_kind kind = process->sites.items[main->site].kind;
+    if (sample >= span.last || finding->is_aliased || kind == SITE_MALLOC || kind == SITE_PYTHON)
         return false;
     for (; sample <= timeline->period.last &&
            (sample < span.last || 2 * series_at(main->series, sample).bytes > full);

@@ -154,7 +154,8 @@ uint32_t site_make(struct stack *stack, enum site_kind kind, int device, uintptr
         if (site && is_live)
             ledger_count_as_live((uint32_t)site, kind, device, layer);
         bool is_data = kind == SITE_TENSOR_DATA || kind == SITE_DEVICE_BLOCK || kind == SITE_PINNED;
-        bool is_array = kind == SITE_MALLOC && stack->statement; // as far as can be told
+        bool is_array =
+            (kind == SITE_MALLOC || kind == SITE_PYTHON) && stack->statement; // as far as can be told
         if (site && grows && (is_data || kind == SITE_NODE || kind == SITE_MAPPING || is_array))
             table_put(&tree_makers, site, 0, statement);
         if (site && kind == SITE_NODE)

@@ -24,7 +24,8 @@ struct callback { // at::RecordFunctionCallback
     bool scopes[10], needs_inputs, needs_outputs, needs_ids;
 };
 
-enum { LEAST_ARRAY = 1024 };                   // NumPy reuses the blocks of smaller ones
+enum { LEAST_ARRAY = 1024 }; // NumPy reuses the blocks of smaller ones
+enum { BYTES_HEADER = 32 };
 enum { OPERATOR_SCOPE = 0, SCRIPT_SCOPE = 2 }; // at::RecordScope
 enum { TENSOR_TAG = 1, TAGS = 64, RECORD_WORDS = 128 };
 
@@ -45,6 +46,10 @@ static bool note_use(struct thread *thread, uintptr_t address, struct block bloc
     if (!maker || thread->is_exiting)
         return false;
     bool is_later = birth < LOAD(maker->birth_at_run);
+    if (!is_later && thread->within_operation) // as when rand() fills in its result through another operator
+        return false;
+    // No runs are counted on a thread of the platform's own, such as the one that takes a pool's results.
+    is_later |= !LOAD(maker->runs);
     // A statement reads its own last result before it is seen to run again.
     bool needs_reader = !is_node && (is_later ? LOAD(maker->birth_at_read) != LOAD(ledger.samples) + 1
                                               : maker->growth.is_watched);
@@ -75,9 +80,12 @@ void reads_note_node(struct thread *thread, const void *node)
 
 void reads_note_array(struct thread *thread, const void *data)
 {
-    struct block block = shadow_find((uintptr_t)data);
-    if (block.tag && block.size >= LEAST_ARRAY)
-        note_use(thread, (uintptr_t)data, block, false);
+    // An unpickled array has its data inside a bytes object.
+    uintptr_t address = (uintptr_t)data - (shadow_find((uintptr_t)data).tag ? 0 : BYTES_HEADER);
+    struct block block = shadow_find(address);
+    if (block.tag && block.size >= LEAST_ARRAY &&
+        (address == (uintptr_t)data || tag_kind(block.tag) == BLOCK_PYTHON))
+        note_use(thread, address, block, false);
 }
 
 bool reads_note_storage(struct thread *thread, const void *storage)

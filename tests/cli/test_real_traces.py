@@ -56,6 +56,7 @@ while True:
         ("--max-growth 500", "40 1000", 1, "more than 500 B a step"),
         ("--max-growth 1MB", "40 100000", 0, "No growth above"),
         ("--warmup 39", "40 100000", 2, "Too few repeats"),
+        ("--warmup 500", "40 100000", 2, "--warmup 500 leaves 0 of its 40 steps"),
     ],
 )
 def test_the_gate_runs_a_command_and_agrees_with_its_trace(looper, trace, options, arguments, status, words):

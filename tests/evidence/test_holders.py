@@ -111,3 +111,20 @@ def test_pythons_free_lists_are_no_leak_while_they_fill(trace):
 def test_a_growing_tensor_is_held_by_its_variable_though_a_graph_has_the_last_one(trace):
     checked(record(trace, "key_queue.py"))
     assert held_by("queue", trace.report()["leaks"])["held_by"] == "python"
+
+
+KEYWORDS = """
+class Layer:
+    def update(self, **options):
+        return bytearray(5_000_000)
+sessions, layer = {}, Layer()
+for request in range(4):
+    state = layer.update(**{f"option{request}": 1})
+    sessions[f"user{request}"] = state
+"""
+
+
+def test_a_small_dict_is_not_blamed_on_the_call_whose_keywords_had_its_table_before(trace, tmp_path):
+    (tmp_path / "keywords.py").write_text(KEYWORDS)
+    checked(trace.record([sys.executable, tmp_path / "keywords.py"]))
+    assert held_by("sessions", trace.report()["leaks"])["culprit"]["source"].startswith("sessions[")

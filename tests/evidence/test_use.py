@@ -81,3 +81,10 @@ def test_the_models_of_an_ensemble_are_used(trace, asked, where):
     checked(record(trace, "folds.py", asked))
     report = trace.report()
     assert held_by("models", report[where]) and len(report["leaks"]) == (where == "leaks")
+
+
+@pytest.mark.parametrize("kind", ["filled", "tensors", "arrays"])
+def test_items_are_used_wherever_they_were_made(trace, kind):
+    checked(record(trace, "filled_and_fetched.py", kind))
+    report = trace.report()
+    assert report["leaks"] == [] and held_by("rows", report["kept"])["why_kept"] == "used"

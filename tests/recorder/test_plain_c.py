@@ -148,3 +148,24 @@ def test_a_program_that_is_not_the_users_is_counted_at_once_and_unwound_if_it_la
     if pause:
         assert (process["step_source"], process["verdict"]) == ("inferred", "grows")
         assert process["steps"] in (STEPS - 1, STEPS)
+
+
+WRAPPED = """
+static void *xmalloc(size_t size) { return memset(malloc(size), 1, size); }
+static char *parse(void) { return xmalloc(100000); } // asks
+int main(void)
+{
+    for (int step = 0; step < 40; step++)
+        if (!parse()[step]) // drops
+            return 1;
+}
+"""
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O1"])
+def test_a_block_that_is_lost_through_a_wrapper_names_its_callers(trace, tmp_path, level):
+    source = HEADERS + WRAPPED
+    checked(trace.record([compile_c(source, tmp_path, level)]))
+    [leak] = trace.report()["leaks"]
+    asks, drops = (line_of(source, mark) for mark in ("// asks", "// drops"))
+    assert leak["culprit"]["evidence"].endswith(f"called from program.c:{asks}, from program.c:{drops}")
