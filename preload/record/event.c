@@ -196,6 +196,8 @@ uint64_t event_tag_here(struct thread *thread, enum site_kind kind, int device, 
     if (UNLIKELY(!site) && device >= 0)
         return 0;
     note_run(thread, origin, site);
+    if (UNLIKELY(need == NEED_LARGE_BLOCK) && kind == SITE_MALLOC && origin.stack->statement)
+        STORE(origin.stack->statement->makes_tensor_data, true); // it may be an array that becomes a tensor
     thread->within_operation |= kind == SITE_TENSOR && thread->had_frames;
     if (plain)
         tensors_are_recent(thread);

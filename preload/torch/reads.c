@@ -48,6 +48,9 @@ static bool note_use(struct thread *thread, uintptr_t address, struct block bloc
     bool is_later = birth < LOAD(maker->birth_at_run);
     if (!is_later && thread->within_operation) // as when rand() fills in its result through another operator
         return false;
+    // A call may read what it has only just made, as F.normalize() does. That shows the use of a pile only if
+    // it is most of it, as with `x = torch.cat([x, new])`.
+    bool shows_use = !is_node && (is_later || 2 * (int64_t)block.size > LOAD(maker->growth.survivors));
     // No runs are counted on a thread of the platform's own, such as the one that takes a pool's results.
     is_later |= !LOAD(maker->runs);
     // A statement reads its own last result before it is seen to run again.
@@ -58,8 +61,9 @@ static bool note_use(struct thread *thread, uintptr_t address, struct block bloc
         return false;
     lock_take(&log_lock);
     generations_note_read(site, birth, block.size, reader ? reader->id : 0);
-    if (!is_node) {
+    if (!is_node)
         STORE(maker->birth_at_read, ledger.samples + 1);
+    if (shows_use) {
         maker->growth.first_read = maker->growth.bytes_read ? maker->growth.first_read : maker->runs;
         // Each row of a batch is a view of the same block.
         maker->growth.bytes_read += address != maker->growth.last_read ? (int64_t)block.size : 0;
@@ -92,6 +96,7 @@ bool reads_note_storage(struct thread *thread, const void *storage)
 {
     uintptr_t address = storage ? *(const uintptr_t *)after_counts(storage) : 0;
     struct block block = data_at(address);
+    block = block.tag ? block : shadow_find(address); // from_numpy() shares an array's
     return block.tag && note_use(thread, address, block, false);
 }
 

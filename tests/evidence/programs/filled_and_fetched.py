@@ -1,4 +1,4 @@
-"""Collects tensors that an operator fills in, or results that a pool's own thread unpickles, and then joins them."""
+"""Collects results that their maker reads, that NumPy owns, or that a pool's thread unpickles, and joins them."""
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -16,10 +16,15 @@ def make(kind):
     return Ones() if kind == "tensors" else np.ones((200, 200), np.float32)
 
 
+MAKERS = {
+    "filled": lambda: torch.rand(200, 200),
+    "normalized": lambda: torch.nn.functional.normalize(torch.ones(200, 200)),
+    "shared": lambda: torch.from_numpy(np.ones((200, 200))),
+}
 kind, rows = sys.argv[1], []
-if kind == "filled":
+if kind in MAKERS:
     for _ in range(60):
-        rows.append(torch.rand(200, 200))
+        rows.append(MAKERS[kind]())
 else:
     with ProcessPoolExecutor(1) as pool:
         for row in pool.map(make, [kind] * 60):
