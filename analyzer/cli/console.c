@@ -4,6 +4,7 @@
 #include "analyzer/report/safe_text.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -76,9 +77,10 @@ static void draw_progress(const char *what, double fraction)
 
 void console_progress(const char *what, double fraction)
 {
-    flockfile(stderr); // the analyzer's threads all report
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // the analyzer's threads all report
+    pthread_mutex_lock(&lock);
     draw_progress(what, fraction);
-    funlockfile(stderr);
+    pthread_mutex_unlock(&lock);
 }
 
 void console_progress_end(void)

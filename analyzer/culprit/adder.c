@@ -215,6 +215,17 @@ static int64_t times_run(const struct heap *heap, uint32_t site)
     return series_at(runs, heap->note->sample).blocks;
 }
 
+static bool adds_to_name_on_route(const struct search *search, struct place place)
+{
+    struct heap *heap = search->inquiry->heap;
+    for (size_t hops = 0; hops < search->inquiry->explanation->container; hops++)
+        if (statements_find(&heap->pool, heap->places, place, SCOPE_STATEMENT, adds_to_name,
+                            edge_words(heap, search->inquiry->route->edges.items[hops]))
+                .all.count)
+            return true;
+    return false;
+}
+
 static void find_enlarger(struct search *search, uint32_t container)
 {
     struct heap *heap = search->inquiry->heap;
@@ -232,11 +243,9 @@ static void find_enlarger(struct search *search, uint32_t container)
                       : is_early && !made_adds && times_run(heap, store->site) == 1 &&
                             node_detail(&heap->graph, container)->length > FIRST_ROOM);
     // A small dict's table comes from a free list, and may have been made for any call's keywords.
-    bool may_be_recycled =
-        node_is_python(&heap->graph, container, "dict") &&
-        node_detail(&heap->graph, container)->length <= FIRST_ROOM &&
-        !statements_find(&heap->pool, heap->places, made, SCOPE_STATEMENT, adds_to_name, search->name)
-             .all.count;
+    bool may_be_recycled = node_is_python(&heap->graph, container, "dict") &&
+                           node_detail(&heap->graph, container)->length <= FIRST_ROOM &&
+                           !adds_to_name_on_route(search, made);
     explanation->store_site =
         store && store->birth >= explanation->since && !is_first && !may_be_recycled ? store->site : 0;
     // The call that put the first item in made room for a few more, which others added.

@@ -177,7 +177,7 @@ static void note_rise(struct tally *tally, const struct stack *stack)
 static void note_if_worker(struct thread *thread, struct stack *stack)
 {
     struct python_walker *walker = &thread->python;
-    for (int level = python.layout ? python_walk(walker) : 0; level--;) {
+    for (int level = walker->depth; level--;) {
         const struct function *function = walker->levels[level].function;
         uintptr_t count =
             function && function->worker_count ? python_local(walker, level, function->worker_count) : 0;

@@ -128,3 +128,24 @@ def test_a_small_dict_is_not_blamed_on_the_call_whose_keywords_had_its_table_bef
     (tmp_path / "keywords.py").write_text(KEYWORDS)
     checked(trace.record([sys.executable, tmp_path / "keywords.py"]))
     assert held_by("sessions", trace.report()["leaks"])["culprit"]["source"].startswith("sessions[")
+
+
+LOADER = """
+import torch
+data = [(torch.ones(50, 64), row % 3) for row in range(96)]
+model = torch.nn.Linear(64, 3)
+optimizer = torch.optim.SGD(model.parameters())
+loader = torch.utils.data.DataLoader(data, batch_size=8, num_workers=2)
+for epoch in range(4):
+    for rows, labels in loader:
+        optimizer.zero_grad()
+        torch.nn.functional.cross_entropy(model(rows).mean(1), labels).backward()
+        optimizer.step()
+"""
+
+
+def test_the_weak_references_to_a_workers_batches_are_not_called_lost(trace, tmp_path):
+    (tmp_path / "loader.py").write_text(LOADER)
+    checked(trace.record([sys.executable, tmp_path / "loader.py"]))
+    report = trace.report()
+    assert all(each["cause"] for each in report["leaks"] + report["minor"] if each["reach"] == "unreachable")
