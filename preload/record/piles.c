@@ -64,6 +64,16 @@ static bool is_large(const struct growth *growth)
     return growth->survivors >= LARGE_PILE && gain_of(growth) >= LARGE_PILE / 4;
 }
 
+static bool rises_fast(const struct growth *growth)
+{
+    return gain_of(growth) >= LARGE_RISE * ((int64_t)growth->rises - 1);
+}
+
+bool piles_own_read_suffices(const struct statement *statement, uint64_t size)
+{
+    return 2 * (int64_t)size > statement->growth.survivors || !rises_fast(&statement->growth);
+}
+
 static bool may_be_start_up(const struct statement *statement)
 {
     int64_t survivors = statement->growth.survivors;
@@ -79,8 +89,7 @@ static bool may_be_start_up(const struct statement *statement)
 static enum worth worth_of_look(const struct statement *statement)
 {
     const struct growth *growth = &statement->growth;
-    bool may_fail = statement->runs &&
-                    (growth->node_rises > 1 || gain_of(growth) >= LARGE_RISE * ((int64_t)growth->rises - 1));
+    bool may_fail = statement->runs && (growth->node_rises > 1 || rises_fast(growth));
     uint32_t least_rises = is_large(growth) ? 2 : may_fail ? 3 : RISES_FOR_LOOK;
     if (growth->rises < least_rises || may_be_start_up(statement))
         return WORTH_NOTHING;

@@ -44,6 +44,11 @@ ALWAYS_INLINE void piles_note_run(struct thread *thread, struct statement *state
     }
 }
 
+// A call may read what it has only just made, as F.normalize() does, which says nothing of its pile. Returns
+// whether such a read may still end the watch: the block is most of the pile, as with
+// `x = torch.cat([x, new])`, or the pile rises too slowly to be worth the callback.
+bool piles_own_read_suffices(const struct statement *statement, uint64_t size);
+
 void piles_start(bool forked);
 
 // The rest need the log's lock.

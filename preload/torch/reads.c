@@ -48,9 +48,7 @@ static bool note_use(struct thread *thread, uintptr_t address, struct block bloc
     bool is_later = birth < LOAD(maker->birth_at_run);
     if (!is_later && thread->within_operation) // as when rand() fills in its result through another operator
         return false;
-    // A call may read what it has only just made, as F.normalize() does. That shows the use of a pile only if
-    // it is most of it, as with `x = torch.cat([x, new])`.
-    bool shows_use = !is_node && (is_later || 2 * (int64_t)block.size > LOAD(maker->growth.survivors));
+    bool shows_use = !is_node && (is_later || piles_own_read_suffices(maker, block.size));
     // No runs are counted on a thread of the platform's own, such as the one that takes a pool's results.
     is_later |= !LOAD(maker->runs);
     // A statement reads its own last result before it is seen to run again.
