@@ -9,7 +9,7 @@ ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 
 PRELOAD_SOURCES := $(wildcard preload/*/*.c arch/$(ARCH)/*.S)
 PRELOAD_OBJECTS := $(PRELOAD_SOURCES:%=$(BUILD)/obj/%.o)
-PRELOAD_FLAGS := -fPIC -fvisibility=hidden -ftls-model=initial-exec -fno-strict-aliasing -U_FORTIFY_SOURCE
+PRELOAD_FLAGS := -fPIC -fno-plt -fvisibility=hidden -ftls-model=initial-exec -fno-strict-aliasing -U_FORTIFY_SOURCE
 # Two words that were stored apart stall the processor when they are loaded as one vector.
 PRELOAD_FLAGS += -fno-tree-slp-vectorize
 

@@ -157,7 +157,7 @@ static struct block *large_slot(const struct shadow_leaf *leaf, uintptr_t addres
 
 struct block shadow_take_slowly(struct shadow_leaf *leaf, uintptr_t address)
 {
-    struct block small = shadow_take_small(shadow_word(leaf, address), address);
+    struct block small = shadow_take_small(sparse_of(leaf) ? shadow_word(leaf, address) : NULL, address);
     struct block *slot = small.tag ? NULL : large_slot(leaf, address);
     if (!slot)
         return small;

@@ -126,8 +126,11 @@ ALWAYS_INLINE struct block shadow_take_small(uint64_t *word, uintptr_t address)
 ALWAYS_INLINE struct block shadow_take(uintptr_t address)
 {
     struct shadow_leaf *leaf = shadow_leaf_of(address);
-    struct block block = shadow_take_small(shadow_plain_word(leaf, address), address);
-    return LIKELY(block.tag) || !leaf ? block : shadow_take_slowly(leaf, address);
+    uint64_t *word = shadow_plain_word(leaf, address);
+    struct block block =
+        shadow_take_small(word && LOAD(leaf->written) & shadow_page_bit(address) ? word : NULL, address);
+    bool is_settled = LIKELY(block.tag) || !leaf || (!ACQUIRE(leaf->large) && (word || !LOAD(leaf->small)));
+    return is_settled ? block : shadow_take_slowly(leaf, address);
 }
 
 // Null if there has never been a small block near.

@@ -13,7 +13,11 @@ struct young_table *young_add_table(void)
     while (count < MOST_TABLES && !__atomic_compare_exchange_n(&young_table_count, &count, count + 1, false,
                                                                __ATOMIC_RELEASE, __ATOMIC_RELAXED))
         continue;
-    return count < MOST_TABLES ? &tables[count] : NULL;
+    if (count == MOST_TABLES)
+        return NULL;
+    if (tables[count].births) // its thread in an earlier recording may have gone on filling it
+        memset(&tables[count], 0, sizeof *tables);
+    return &tables[count];
 }
 
 uintptr_t young_begin_move(struct young_block *slot)

@@ -16,6 +16,7 @@ struct young_table {
         uintptr_t address; // 0 if the slot is empty
         uint64_t note;     // the size, and above it the maker
     } slots[YOUNG_SLOTS];
+    _Alignas(64) uint64_t births; // that no ring has counted yet
 };
 
 // Null once the few that there are have been given out.
@@ -26,10 +27,24 @@ ALWAYS_INLINE struct young_block *young_slot(struct young_table *table, uintptr_
     return &table->slots[(uint32_t)address * 0x9e3779b1U / ((1ULL << 32) / YOUNG_SLOTS)];
 }
 
-ALWAYS_INLINE void young_fill(struct young_block *slot, uintptr_t address, size_t size, uintptr_t maker)
+ALWAYS_INLINE void young_fill(struct young_table *table, struct young_block *slot, uintptr_t address,
+                              size_t size, uintptr_t maker)
 {
     STORE(slot->note, maker * SHADOW_LARGE + size);
     RELEASE(slot->address, address);
+    table->births++;
+}
+
+// False if the caller has no table, or the slot is taken.
+ALWAYS_INLINE bool young_try_add(struct young_table *table, uintptr_t address, size_t size, uintptr_t maker)
+{
+    if (UNLIKELY(!table))
+        return false;
+    struct young_block *slot = young_slot(table, address);
+    if (UNLIKELY(LOAD(slot->address)))
+        return false;
+    young_fill(table, slot, address, size, maker);
+    return true;
 }
 
 static inline uintptr_t young_maker(uint64_t note)
@@ -46,15 +61,23 @@ ALWAYS_INLINE struct block young_unpack(uint64_t note)
                           note % SHADOW_LARGE};
 }
 
-// Removes a block from the caller's own table, which may be null.
+// Removes a block from the caller's own table, which may be null. A null address may seem to be there.
+ALWAYS_INLINE bool young_remove(struct young_table *table, uintptr_t address)
+{
+    if (!table)
+        return false;
+    struct young_block *slot = young_slot(table, address);
+    if (LOAD(slot->address) != address)
+        return false;
+    STORE(slot->address, 0);
+    return true;
+}
+
+// The same, and returns it.
 ALWAYS_INLINE struct block young_take(struct young_table *table, uintptr_t address)
 {
-    struct young_block *slot = table ? young_slot(table, address) : NULL;
-    if (!slot || LOAD(slot->address) != address || !address)
-        return (struct block){0};
-    uint64_t note = LOAD(slot->note);
-    STORE(slot->address, 0);
-    return young_unpack(note);
+    return address && young_remove(table, address) ? young_unpack(LOAD(young_slot(table, address)->note))
+                                                   : (struct block){0};
 }
 
 // Returns the address of the slot's block, or 0. The caller must put that block in the side table, and then

@@ -8,20 +8,17 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-static void note_failure(size_t size, uintptr_t caller)
+__attribute__((noinline)) static void *note_failure(size_t size, uintptr_t caller)
 {
     if (errno == ENOMEM && size < (uint64_t)1
                                       << ARCH_ADDRESS_BITS) // no amount of freeing would help a larger one
         event_out_of_memory(-1, size, caller);
+    return NULL;
 }
 
 ALWAYS_INLINE void *noted(void *block, size_t size, uintptr_t caller, enum freshness freshness)
 {
-    if (LIKELY(block))
-        event_alloc(block, size, caller, freshness);
-    else
-        note_failure(size, caller);
-    return block;
+    return LIKELY(block) ? event_alloc(block, size, caller, freshness) : note_failure(size, caller);
 }
 
 EXPORT void *malloc(size_t size)
@@ -33,8 +30,7 @@ EXPORT void *malloc(size_t size)
 
 EXPORT void free(void *block)
 {
-    event_free(block);
-    heap_next()->free(block);
+    event_free_and_release(block);
 }
 
 EXPORT void *calloc(size_t count, size_t each)

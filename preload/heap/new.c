@@ -57,48 +57,46 @@ __attribute__((noinline)) static void *forward(cxx_operator **next, const char *
 }
 
 // On failure the real operator tries again, calls the new handler and throws.
-ALWAYS_INLINE void *allocate(size_t size, size_t alignment, uintptr_t caller)
+ALWAYS_INLINE void *allocate(size_t size, size_t alignment)
 {
     void *block = NULL;
     if (UNLIKELY(!on_malloc(alignment ? ALIGNED : PLAIN)))
         return NULL;
     if (!alignment)
-        block = next_allocator.malloc(heap_padded(size));
-    else if (NEXT(posix_memalign)(&block, alignment < SHADOW_GRANULE ? SHADOW_GRANULE : alignment,
-                                  size ? size : 1))
-        block = NULL;
-    if (LIKELY(block))
-        event_alloc(block, size, caller, FRESH);
-    return block;
+        return next_allocator.malloc(heap_padded(size));
+    alignment = alignment < SHADOW_GRANULE ? SHADOW_GRANULE : alignment;
+    return NEXT(posix_memalign)(&block, alignment, size ? size : 1) ? NULL : block;
 }
 
-#define OPERATOR_NEW(name, alignment)                                                                        \
+// Only the first `words` arguments are kept for forwarding.
+#define OPERATOR_NEW(name, words, alignment)                                                                 \
     void *name(uintptr_t size, uintptr_t second, uintptr_t third);                                           \
     EXPORT void *name(uintptr_t size, uintptr_t second, uintptr_t third)                                     \
     {                                                                                                        \
         static cxx_operator *next;                                                                           \
-        void *block = allocate(size, alignment, CALLER);                                                     \
-        return LIKELY(block) ? block : forward(&next, #name, size, second, third);                           \
+        void *block = allocate(size, alignment);                                                             \
+        return LIKELY(block)                                                                                 \
+                   ? event_alloc(block, size, CALLER, FRESH)                                                 \
+                   : forward(&next, #name, size, (words) > 1 ? second : 0, (words) > 2 ? third : 0);         \
     }
 
-OPERATOR_NEW(_Znwm, 0)
-OPERATOR_NEW(_Znam, 0)
-OPERATOR_NEW(_ZnwmRKSt9nothrow_t, 0)
-OPERATOR_NEW(_ZnamRKSt9nothrow_t, 0)
-OPERATOR_NEW(_ZnwmSt11align_val_t, second)
-OPERATOR_NEW(_ZnamSt11align_val_t, second)
-OPERATOR_NEW(_ZnwmSt11align_val_tRKSt9nothrow_t, second)
-OPERATOR_NEW(_ZnamSt11align_val_tRKSt9nothrow_t, second)
+OPERATOR_NEW(_Znwm, 1, 0)
+OPERATOR_NEW(_Znam, 1, 0)
+OPERATOR_NEW(_ZnwmRKSt9nothrow_t, 2, 0)
+OPERATOR_NEW(_ZnamRKSt9nothrow_t, 2, 0)
+OPERATOR_NEW(_ZnwmSt11align_val_t, 2, second)
+OPERATOR_NEW(_ZnamSt11align_val_t, 2, second)
+OPERATOR_NEW(_ZnwmSt11align_val_tRKSt9nothrow_t, 3, second)
+OPERATOR_NEW(_ZnamSt11align_val_tRKSt9nothrow_t, 3, second)
 
-ALWAYS_INLINE void release(enum family family, cxx_operator **next, const char *name, void *block,
-                           uintptr_t second, uintptr_t third)
+__attribute__((noinline)) static void release_unchecked(void *block, uintptr_t second, uintptr_t third,
+                                                        enum family family, cxx_operator **next,
+                                                        const char *name)
 {
-    if (UNLIKELY(!on_malloc(family))) {
+    if (check_operators(family))
+        event_free_and_release(block);
+    else
         forward(next, name, (uintptr_t)block, second, third);
-        return;
-    }
-    event_free(block);
-    next_allocator.free(block);
 }
 
 #define OPERATOR_DELETE(name, family)                                                                        \
@@ -106,7 +104,10 @@ ALWAYS_INLINE void release(enum family family, cxx_operator **next, const char *
     EXPORT void name(void *block, uintptr_t second, uintptr_t third)                                         \
     {                                                                                                        \
         static cxx_operator *next;                                                                           \
-        release(family, &next, #name, block, second, third);                                                 \
+        if (LIKELY(LOAD(operators[family]) == ON_MALLOC))                                                    \
+            event_free_and_release(block);                                                                   \
+        else                                                                                                 \
+            release_unchecked(block, second, third, family, &next, #name);                                   \
     }
 
 OPERATOR_DELETE(_ZdlPv, PLAIN)

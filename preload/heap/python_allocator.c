@@ -24,9 +24,7 @@ ALWAYS_INLINE void *wrapped_malloc(const struct py_allocator *next, size_t size)
     self.forwarding = true;
     void *block = next->malloc(next->context, padded(size));
     self.forwarding = nested;
-    if (LIKELY(block && !nested))
-        event_alloc_python(block, size, false);
-    return block;
+    return LIKELY(block && !nested) ? event_alloc_python(block, size) : block;
 }
 
 ALWAYS_INLINE void *wrapped_calloc(const struct py_allocator *next, size_t count, size_t each)
@@ -36,9 +34,7 @@ ALWAYS_INLINE void *wrapped_calloc(const struct py_allocator *next, size_t count
     self.forwarding = true;
     void *block = next->calloc(next->context, 1, padded(size));
     self.forwarding = nested;
-    if (LIKELY(block && !nested))
-        event_alloc_python(block, size, false);
-    return block;
+    return LIKELY(block && !nested) ? event_alloc_python(block, size) : block;
 }
 
 ALWAYS_INLINE void *wrapped_realloc(const struct py_allocator *next, void *old, size_t size)
@@ -51,7 +47,7 @@ ALWAYS_INLINE void *wrapped_realloc(const struct py_allocator *next, void *old, 
     if (UNLIKELY(!block))
         event_restore(old, before);
     else if (!nested)
-        event_alloc_python(block, size, true);
+        event_alloc_python_entering(block, size, true);
     return block;
 }
 
@@ -69,16 +65,29 @@ static bool may_switch_stacks(void)
     return LOAD(has_greenlet) || loaded_late();
 }
 
-ALWAYS_INLINE void wrapped_free(const struct py_allocator *next, void *block)
+ALWAYS_INLINE void release(const struct py_allocator *next, void *block)
 {
-    event_free(block);
-    if (UNLIKELY(self.checks_frees) &&
-        (next == &wrapped[DOMAIN_OBJECT - DOMAIN_MEMORY] || !may_switch_stacks()))
-        runs_note_free();
     bool nested = self.forwarding;
     self.forwarding = true;
     next->free(next->context, block);
     self.forwarding = nested;
+}
+
+__attribute__((noinline)) static void free_slowly(const struct py_allocator *next, void *block)
+{
+    event_free(block);
+    if (UNLIKELY(runs_want_frees()) &&
+        (next == &wrapped[DOMAIN_OBJECT - DOMAIN_MEMORY] || !may_switch_stacks()))
+        runs_note_free();
+    release(next, block);
+}
+
+ALWAYS_INLINE void wrapped_free(const struct py_allocator *next, void *block)
+{
+    if (!self.checks_frees && young_remove(self.young, (uintptr_t)block))
+        release(next, block);
+    else
+        free_slowly(next, block);
 }
 
 // Without a GIL, another thread may call one allocator's function with the other's context while they are

@@ -2,13 +2,6 @@
 
 #include "schemas/trace_format.h"
 
-int code_offset(const py_object *code, uint32_t position)
-{
-    if (python.layout->minor == 10)
-        return 2 * (int)position;
-    return (int)(position - (uint32_t)((uintptr_t)code + python.layout->code_instructions));
-}
-
 bool code_binds_two_methods(const py_object *code, uint32_t position)
 {
     enum { BYTECODE_3_10 = 48, OLDEST = 10 };

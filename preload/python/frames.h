@@ -46,7 +46,12 @@ ALWAYS_INLINE uint32_t frame_position(const struct py_layout *layout, const py_f
 }
 
 // The instruction's offset in bytes, negative before the first.
-int code_offset(const py_object *code, uint32_t position);
+ALWAYS_INLINE int code_offset(const py_object *code, uint32_t position)
+{
+    if (python.layout->minor == 10)
+        return 2 * (int)position;
+    return (int)(position - (uint32_t)((uintptr_t)code + python.layout->code_instructions));
+}
 
 // Whether the instruction enters a `with`, and so binds both __enter__ and __exit__, as it does before 3.14.
 bool code_binds_two_methods(const py_object *code, uint32_t position);

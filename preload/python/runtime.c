@@ -9,6 +9,9 @@
 #include <string.h>
 
 struct py_runtime python;
+__thread const void *python_lasting_state;
+static __thread struct object_extent
+    interpreter; // empty but in the first thread of the interpreter's program
 
 // tests/recorder/test_python_layout.py checks these against the interpreter's own headers.
 // clang-format off
@@ -62,6 +65,8 @@ void python_find(void)
     python.holds_gil = symbol_in(object, "PyGILState_Check");
     python.get_allocator = symbol_in(object, "PyMem_GetAllocator");
     python.set_allocator = symbol_in(object, "PyMem_SetAllocator");
+    if (python.is_program && SYS(SYS_gettid) == SYS(SYS_getpid))
+        object_at(python.thread_state, &interpreter);
     const struct py_layout *layout = find_layout(object);
     python.shift = layout ? layout->header - PY_HEADER : 0;
     RELEASE(python.layout, layout);
@@ -70,6 +75,15 @@ void python_find(void)
             BLIND_TO_PYTHON,
             "Python's frames and objects cannot be read, as this is not a release build of CPython 3.10 to "
             "3.15: growth and native sites are reported, but no Python lines and no holders");
+}
+
+// From 3.11 on, the first thread's state is one of the interpreter's static variables.
+const void *python_ask_for_thread_state(void)
+{
+    const void *state = python.thread_state();
+    if ((uintptr_t)state >= interpreter.start && (uintptr_t)state < interpreter.end)
+        python_lasting_state = state;
+    return state;
 }
 
 static size_t encode_utf8(uint32_t code, char *out)

@@ -53,6 +53,16 @@ extern struct py_runtime python;
 // Looks for an interpreter among the objects loaded now.
 void python_find(void);
 
+// The first thread's state, once it is known to last as long as the process.
+extern __thread const void *python_lasting_state;
+const void *python_ask_for_thread_state(void);
+
+// The calling thread's, or null.
+ALWAYS_INLINE const void *python_thread_state(void)
+{
+    return LIKELY(python_lasting_state) ? python_lasting_state : python_ask_for_thread_state();
+}
+
 // Offsets in objects are written as they are with the GIL. Without it, the header is longer by `shift`.
 #define PY_FIELD(type, object, offset) FIELD(type, object, python.shift + (offset))
 

@@ -50,7 +50,7 @@ void chores_start(bool forked)
 
 void chores_new_section(void)
 {
-    event_place_young();
+    stackless_place_young();
     lock_take(&log_lock);
     samples_take_locked();
     samples_new_section();
@@ -132,7 +132,7 @@ void chores_finish(bool script_ended)
 void chores_poll(struct thread *thread, int64_t now)
 {
     if (LOAD(ledger.samples) > thread->young_placed_at + 1) // other threads are taking the samples
-        event_place_young();
+        stackless_place_young();
     if (thread->unchecked)
         piles_check(thread, thread->unchecked);
     bool due = samples_are_due(now) || now >= LOAD(chores.next) || LOAD(piles.want_snapshot) ||

@@ -1,6 +1,7 @@
 #include "preload/record/detail.h"
 
 #include "preload/record/activity.h"
+#include "preload/record/thread.h"
 
 enum { SPELL_TENSORS = 2048, SPELL_BACKWARDS = 4, GAIN_FOR_EACH_TENSOR = 16 };
 
@@ -13,6 +14,7 @@ void detail_begin_spell(void)
 {
     began = activity;
     STORE(detail_is_low, false);
+    self.allowance = (struct allowance){0}; // other threads lose theirs at their next tensor
 }
 
 // A step may be much longer than the least spell: then so is the work before it, or the wait for a few

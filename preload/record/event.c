@@ -13,97 +13,9 @@
 #include "preload/record/windows.h"
 #include "preload/stacks/layers.h"
 
-enum {
-    LARGEST_CLEARED = 2048,
-    BLOCKS_IN_AN_OPERATION = 16384, // a convolution makes hundreds
-    QUIET_EVENTS = 256              // without a tensor, before other blocks get their stacks again
-};
+enum { LARGEST_CLEARED = LARGEST_STACKLESS };
 
 bool event_with_torch;
-
-static bool tensors_are_recent(struct thread *thread)
-{
-    return thread->since_tensor < QUIET_EVENTS && ++thread->since_tensor;
-}
-
-// Whether a block can do without a stack. The program's end must not go unnoticed.
-ALWAYS_INLINE bool needs_no_stack(struct thread *thread, enum site_kind kind, size_t size)
-{
-    return LOAD(detail_is_low) && size <= LARGEST_CLEARED &&
-           (kind == SITE_PYTHON
-                ? thread->had_frames && tensors_are_recent(thread) && python_has_frame()
-                : (thread->had_frames || thread->runs_backward) && thread->since_tensor < QUIET_EVENTS &&
-                      thread->blocks_since_tensor++ < BLOCKS_IN_AN_OPERATION);
-}
-
-static struct block block_of(size_t size, uintptr_t maker)
-{
-    uint32_t site = maker & YOUNG_SITE ? tag_site(maker) : site_of_caller(maker);
-    return (struct block){event_tag(site ? site : SITE_UNKNOWN, maker ? BLOCK_NATIVE : BLOCK_PYTHON, false),
-                          size};
-}
-
-// Nothing may block while it is on the move.
-static void place_young(struct thread *thread, struct young_block *slot)
-{
-    shadow_prefetch(LOAD(slot->address));
-    struct block block = block_of(young_unpack(slot->note).size, young_maker(slot->note));
-    uintptr_t address = young_begin_move(slot);
-    if (!address)
-        return;
-    struct block replaced = shadow_put(address, block);
-    thread_push(thread, tag_site(block.tag), block.size, false);
-    RELEASE(slot->address, 0);
-    thread->young_births--; // the ring counts it
-    if (UNLIKELY(replaced.tag))
-        event_push_free(thread, replaced);
-}
-
-void event_place_young(void)
-{
-    struct thread *thread = thread_was_interrupted() ? self.state : NULL; // at exit it may have none
-    if (!thread || !thread->young_births)
-        return;
-    for (struct young_block *slot = thread->young->slots; slot < thread->young->slots + YOUNG_SLOTS; slot++) {
-        if (LOAD(slot->address)) {
-            thread_make_room(thread);
-            place_young(thread, slot);
-        }
-    }
-    lock_take(&log_lock);
-    STORE(ledger.allocations, ledger.allocations + thread->young_births);
-    lock_drop(&log_lock);
-    thread->young_births = 0;
-    thread->young_placed_at = LOAD(ledger.samples);
-}
-
-__attribute__((noinline)) static void add_young_slowly(struct thread *thread, void *start, size_t size,
-                                                       uintptr_t maker)
-{
-    if (!thread->young)
-        self.young = thread->young = young_add_table();
-    if (!thread->young) {
-        event_push_block(thread, start, block_of(size, maker));
-        return;
-    }
-    struct young_block *slot = young_slot(thread->young, (uintptr_t)start);
-    uintptr_t older = LOAD(slot->address);
-    if (older && older != (uintptr_t)start) // or else its free was never seen
-        place_young(thread, slot);
-    young_fill(slot, (uintptr_t)start, size, maker);
-    thread->young_births++;
-}
-
-ALWAYS_INLINE void add_young(struct thread *thread, void *start, size_t size, uintptr_t maker)
-{
-    struct young_block *slot = thread->young ? young_slot(thread->young, (uintptr_t)start) : NULL;
-    if (UNLIKELY(!slot || LOAD(slot->address))) {
-        add_young_slowly(thread, start, size, maker);
-        return;
-    }
-    young_fill(slot, (uintptr_t)start, size, maker);
-    thread->young_births++;
-}
 
 // In low detail a run's first allocation is no longer seen, and another must stand for it.
 ALWAYS_INLINE void note_run(struct thread *thread, struct origin origin, uint32_t site)
@@ -116,7 +28,7 @@ ALWAYS_INLINE void note_run(struct thread *thread, struct origin origin, uint32_
         runs_note(thread, origin.stack, site);
 }
 
-static void note_size(struct thread *thread, int device, size_t size)
+ALWAYS_INLINE void note_size(struct thread *thread, int device, size_t size)
 {
     STORE(activity.bytes, LOAD(activity.bytes) + size);
     if (LIKELY(size < NOTED_BLOCK))
@@ -136,7 +48,13 @@ __attribute__((noinline)) static void note_large_free(struct thread *thread, voi
     event_note_change(thread, -(int64_t)size);
 }
 
-struct block event_free_placed(void *start, bool may_poll)
+__attribute__((noinline)) static void free_interrupting(struct block block)
+{
+    if (thread_was_interrupted() && tag_birth(block.tag) >= shadow_first_birth)
+        thread_defer(tag_site(block.tag), block.size, true);
+}
+
+ALWAYS_INLINE struct block free_placed(void *start, bool may_poll)
 {
     struct block block = shadow_take((uintptr_t)start);
     if (UNLIKELY(!block.tag) && LOAD(young_table_count) > (self.young != NULL))
@@ -145,7 +63,7 @@ struct block event_free_placed(void *start, bool may_poll)
         return block;
     struct thread *thread = thread_enter();
     if (UNLIKELY(!thread)) {
-        event_free_interrupting(block);
+        free_interrupting(block);
         return block;
     }
     if (UNLIKELY(block.size >= NOTED_BLOCK))
@@ -155,6 +73,18 @@ struct block event_free_placed(void *start, bool may_poll)
         thread->until_poll = 1; // at the new block's event
     thread_leave(thread);
     return block;
+}
+
+struct block event_free_placed(void *start, bool may_poll)
+{
+    return free_placed(start, may_poll);
+}
+
+void event_free_and_release_placed(void *start)
+{
+    __builtin_prefetch((char *)start - sizeof(size_t), 1); // the allocator's header; the two waits overlap
+    free_placed(start, true);
+    heap_next()->free(start);
 }
 
 // The lock keeps a sample from parting the death from its event.
@@ -171,57 +101,81 @@ __attribute__((noinline)) void event_push_death(struct thread *thread, struct bl
 }
 
 // Small blocks are too many to tell apart by module, and come to little.
-static uint32_t site_for(struct thread *thread, struct stack *stack, enum site_kind kind, int device,
-                         size_t size, uintptr_t caller)
+ALWAYS_INLINE uint32_t site_for(struct thread *thread, struct stack *stack, enum site_kind kind, int device,
+                                size_t size, uintptr_t caller)
 {
     bool by_layer = thread->python.module && !stack->old &&
                     (kind == SITE_TENSOR_DATA || kind == SITE_DEVICE_BLOCK ||
                      (kind == SITE_MALLOC && size >= LARGE_BLOCK));
     uint32_t site =
         by_layer ? layer_site(&thread->python, stack, kind, device, caller, thread->runs_backward) : 0;
-    return site ? site : site_at_hand(stack, kind, device, caller);
+    site = site ? site : site_at_hand(stack, kind, device, caller);
+    return LIKELY(site) ? site : site_of(&stack_root, kind, device, 0);
+}
+
+// Of a tensor, a node, or data on any device. Each tensor comes here twice, so it is all in one piece.
+__attribute__((noinline)) static uint64_t tag_of_tensor(struct thread *thread, enum site_kind kind,
+                                                        int device, size_t size, uintptr_t caller)
+{
+    struct origin origin = origin_of_tensor(thread, caller);
+    uint32_t site = site_for(thread, origin.stack, kind, device, size, caller);
+    if (UNLIKELY(!site) && device >= 0)
+        return 0;
+    note_run(thread, origin, site);
+    self.within_operation |= kind == SITE_TENSOR && thread->had_frames;
+    note_size(thread, device, size);
+    bool is_data = kind == SITE_TENSOR_DATA || kind >= SITE_DEVICE_BLOCK;
+    return event_tag(site ? site : SITE_UNKNOWN, is_data ? BLOCK_DATA : BLOCK_NATIVE, false);
 }
 
 uint64_t event_tag_here(struct thread *thread, enum site_kind kind, int device, size_t size, uintptr_t caller)
 {
-    bool plain = kind == SITE_MALLOC || kind == SITE_MAPPING || kind == SITE_DEVICE_OTHER;
-    enum origin_need need = !plain                                      ? NEED_TENSOR
-                            : size < LARGE_BLOCK && kind == SITE_MALLOC ? NEED_SMALL_BLOCK
-                                                                        : NEED_LARGE_BLOCK;
+    if (kind != SITE_MALLOC && kind != SITE_MAPPING && kind != SITE_DEVICE_OTHER)
+        return tag_of_tensor(thread, kind, device, size, caller);
+    enum origin_need need = size < LARGE_BLOCK && kind == SITE_MALLOC ? NEED_SMALL_BLOCK : NEED_LARGE_BLOCK;
     struct object_extent extent;
     struct origin origin = origin_find(thread, need, caller);
     uint32_t site = site_for(thread, origin.stack, kind, device, size, caller);
-    if (UNLIKELY(!site))
-        site = site_of(&stack_root, kind, device, 0);
     if (UNLIKELY(!site) && device >= 0)
         return 0;
     note_run(thread, origin, site);
     if (UNLIKELY(need == NEED_LARGE_BLOCK) && kind == SITE_MALLOC && origin.stack->statement)
         STORE(origin.stack->statement->makes_readable_data, true); // it may be an array that becomes a tensor
-    thread->within_operation |= kind == SITE_TENSOR && thread->had_frames;
-    if (plain)
-        tensors_are_recent(thread);
+    stackless_note_other_block();
     note_size(thread, device, size);
     // The interpreter's own mappings hold its objects and frames, which are walked in their own right.
     if (kind == SITE_MAPPING && python.object && object_at((const void *)caller, &extent) &&
         extent.object == python.object)
         return event_tag(site ? site : SITE_UNKNOWN, BLOCK_PYTHON, true);
-    bool data = kind == SITE_TENSOR_DATA || kind >= SITE_DEVICE_BLOCK;
-    return event_tag(site ? site : SITE_UNKNOWN, data ? BLOCK_DATA : BLOCK_NATIVE,
-                     plain && origin.stack->old);
+    return event_tag(site ? site : SITE_UNKNOWN, kind == SITE_DEVICE_OTHER ? BLOCK_DATA : BLOCK_NATIVE,
+                     origin.stack->old);
 }
 
-__attribute__((noinline)) void event_alloc_slowly(struct thread *thread, void *start, size_t size,
-                                                  uintptr_t caller, enum freshness freshness)
+// As origin_hot_site. A block that gets such a site counts towards a drain like any other.
+ALWAYS_INLINE uint32_t hot_site_of(struct thread *thread, uintptr_t caller, size_t size)
+{
+    uint32_t site = origin_hot_site(thread, caller, size);
+    if (UNLIKELY(size >= NOTED_BLOCK) && site)
+        event_note_change(thread, (int64_t)size);
+    return site;
+}
+
+__attribute__((noinline)) static void add_block(struct thread *thread, void *start, size_t size,
+                                                uintptr_t caller, enum freshness freshness)
 {
     if (freshness == FRESH && size <= LARGEST_CLEARED)
         memset(start, 0, size);
+    if (freshness == FRESH && stackless_allows_block(size)) {
+        self.allowance.blocks--;
+        stackless_add(thread, start, size, caller);
+        return;
+    }
     if (size < LARGE_BLOCK && origin_is_still_old(thread, size)) {
         event_push_block(thread, start,
                          (struct block){event_tag(thread->old_site, BLOCK_NATIVE, true), size});
         return;
     }
-    uint32_t hot_site = LOAD(event_with_torch) ? event_hot_site(thread, caller, size) : 0;
+    uint32_t hot_site = LOAD(event_with_torch) ? hot_site_of(thread, caller, size) : 0;
     thread->is_resizing = freshness == FILLED;
     uint64_t tag = hot_site ? event_tag(hot_site, BLOCK_NATIVE, false)
                             : event_tag_here(thread, SITE_MALLOC, -1, size, caller);
@@ -229,18 +183,7 @@ __attribute__((noinline)) void event_alloc_slowly(struct thread *thread, void *s
     event_push_block(thread, start, (struct block){tag, size});
 }
 
-void event_alloc_with_torch(struct thread *thread, void *start, size_t size, uintptr_t caller,
-                            enum freshness freshness)
-{
-    if (LIKELY(freshness == FRESH && thread->skip_walks <= 0 && needs_no_stack(thread, SITE_MALLOC, size))) {
-        add_young(thread, start, size, caller);
-        memset(start, 0, size);
-    } else {
-        event_alloc_slowly(thread, start, size, caller, freshness);
-    }
-}
-
-void event_alloc_interrupting(void *start, size_t size)
+__attribute__((noinline)) static void add_interrupting(void *start, size_t size)
 {
     if (!thread_was_interrupted())
         return;
@@ -248,13 +191,25 @@ void event_alloc_interrupting(void *start, size_t size)
         shadow_put((uintptr_t)start, (struct block){event_tag(SITE_UNKNOWN, BLOCK_NATIVE, false), size});
     thread_defer(SITE_UNKNOWN, size, false);
     if (replaced.tag)
-        event_free_interrupting(replaced);
+        free_interrupting(replaced);
 }
 
-void event_free_interrupting(struct block block)
+void *event_alloc_entering(void *start, size_t size, uintptr_t caller, enum freshness freshness)
 {
-    if (thread_was_interrupted() && tag_birth(block.tag) >= shadow_first_birth)
-        thread_defer(tag_site(block.tag), block.size, true);
+    if (UNLIKELY(self.forwarding))
+        return start;
+    struct thread *thread = thread_enter();
+    if (UNLIKELY(!thread)) {
+        add_interrupting(start, size);
+        return start;
+    }
+    uint32_t site = LOAD(event_with_torch) ? 0 : hot_site_of(thread, caller, size);
+    if (site)
+        event_push_block(thread, start, (struct block){event_tag(site, BLOCK_NATIVE, false), size});
+    else
+        add_block(thread, start, size, caller, freshness);
+    thread_leave(thread);
+    return start;
 }
 
 void event_restore(void *start, struct block block)
@@ -268,20 +223,29 @@ void event_restore(void *start, struct block block)
     }
 }
 
+// A young block that becomes a node, or is not young any more, goes to the side table.
+__attribute__((noinline)) static void retag_placed(struct thread *thread, void *start, enum site_kind kind,
+                                                   struct block young)
+{
+    struct block block = young.tag ? young : shadow_take((uintptr_t)start);
+    shadow_prefetch((uintptr_t)start);
+    uint64_t tag = tag_of_tensor(thread, kind, -1, block.size, 0);
+    if (block.tag && !young.tag)
+        event_push_free(thread, block);
+    if (block.tag)
+        event_push_block(thread, start, (struct block){tag, block.size});
+}
+
 void event_retag(struct thread *thread, void *start, enum site_kind kind)
 {
     struct block young = young_take(thread->young, (uintptr_t)start);
-    struct block block = young.tag ? young : shadow_take((uintptr_t)start);
-    bool stays_young = young.tag && kind == SITE_TENSOR;
-    if (!stays_young)
-        shadow_prefetch((uintptr_t)start);
-    uint64_t tag = event_tag_here(thread, kind, -1, block.size, 0);
-    if (block.tag && !young.tag)
-        event_push_free(thread, block);
-    if (stays_young)
-        add_young(thread, start, block.size, YOUNG_SITE + tag_site(tag));
-    else if (block.tag)
-        event_push_block(thread, start, (struct block){tag, block.size});
+    if (UNLIKELY(!young.tag || kind != SITE_TENSOR)) {
+        retag_placed(thread, start, kind, young);
+        return;
+    }
+    uintptr_t maker = YOUNG_SITE + tag_site(tag_of_tensor(thread, SITE_TENSOR, -1, young.size, 0));
+    if (UNLIKELY(!young_try_add(thread->young, (uintptr_t)start, young.size, maker)))
+        stackless_add(thread, start, young.size, maker);
 }
 
 void event_alloc_data(void *start, size_t size, uintptr_t caller)
@@ -289,7 +253,7 @@ void event_alloc_data(void *start, size_t size, uintptr_t caller)
     shadow_prefetch((uintptr_t)start);
     struct thread *thread = thread_enter();
     if (thread) {
-        struct block block = {event_tag_here(thread, SITE_TENSOR_DATA, -1, size, caller), size};
+        struct block block = {tag_of_tensor(thread, SITE_TENSOR_DATA, -1, size, caller), size};
         if (size >= WINDOW_BLOCK)
             windows_note_birth(thread, (uintptr_t)start, block, -1);
         event_push_block(thread, start, block);
@@ -297,20 +261,19 @@ void event_alloc_data(void *start, size_t size, uintptr_t caller)
     }
 }
 
-__attribute__((noinline)) static void add_python_with_stack(struct thread *thread, void *start, size_t size,
-                                                            bool resized)
+ALWAYS_INLINE void add_python_with_stack(struct thread *thread, void *start, size_t size, bool resized)
 {
     struct origin origin = size > SMALL_PYTHON && origin_is_still_old(thread, size)
                                ? (struct origin){.stack = thread->old_stack}
                                : origin_find(thread, NEED_PYTHON_OBJECT, 0);
     if (!origin.stack->old || size > SMALL_PYTHON) {
         uint32_t site = site_of_python_objects(origin.stack);
-        thread->within_operation = false;
+        self.within_operation = false;
         thread->is_resizing = resized;
         note_run(thread, origin, site);
         thread->is_resizing = false;
-        thread->has_result = true;
-        tensors_are_recent(thread);
+        self.has_result = true;
+        stackless_note_other_block();
         note_size(thread, -1, size);
         uint64_t tag = event_tag(site ? site : SITE_UNKNOWN, BLOCK_PYTHON, origin.stack->old);
         event_push_block(thread, start, (struct block){tag, size});
@@ -322,17 +285,28 @@ __attribute__((noinline)) static void add_python_with_stack(struct thread *threa
         snapshots_at_python_allocation(thread, origin.stack);
 }
 
-void event_alloc_python_slowly(struct thread *thread, void *start, size_t size, bool resized)
+__attribute__((noinline)) static void add_python(struct thread *thread, void *start, size_t size,
+                                                 bool resized)
 {
     if (UNLIKELY(size == TRACEBACK_BLOCK) && !resized)
         errors_note_block(thread, start);
-    if (resized || LOAD(snapshots_pending) || !needs_no_stack(thread, SITE_PYTHON, size)) {
+    if (resized || LOAD(snapshots_pending) || !stackless_allows_object(size)) {
         add_python_with_stack(thread, start, size, resized);
         return;
     }
-    thread->within_operation = false;
-    thread->has_result = true;
-    add_young(thread, start, size, 0);
+    stackless_note_object();
+    stackless_add(thread, start, size, 0);
+}
+
+void *event_alloc_python_entering(void *start, size_t size, bool resized)
+{
+    struct thread *thread = thread_enter();
+    if (UNLIKELY(!thread))
+        return start;
+    if (size > SMALL_PYTHON || !origin_is_still_old(thread, size))
+        add_python(thread, start, size, resized);
+    thread_leave(thread);
+    return start;
 }
 
 void event_out_of_memory(int device, size_t size, uintptr_t caller)

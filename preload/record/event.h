@@ -1,8 +1,10 @@
 // What the hooks record. None of these changes errno, calls malloc or takes the GIL.
 #pragma once
 
-#include "preload/blocks/shadow.h"
+#include "preload/blocks/next.h"
 #include "preload/record/origin.h"
+#include "preload/record/snapshots.h"
+#include "preload/record/stackless.h"
 
 #define CALLER ((uintptr_t)__builtin_return_address(0))
 
@@ -45,16 +47,8 @@ ALWAYS_INLINE void event_push_block(struct thread *thread, void *start, struct b
 uint64_t event_tag_here(struct thread *thread, enum site_kind kind, int device, size_t size,
                         uintptr_t caller);
 
-// Counts the thread's young blocks. Call before a sample, with no lock held.
-void event_place_young(void);
-
 enum freshness { FRESH, FILLED }; // only a fresh block may be cleared
-void event_alloc_with_torch(struct thread *thread, void *start, size_t size, uintptr_t caller,
-                            enum freshness freshness);
-void event_alloc_slowly(struct thread *thread, void *start, size_t size, uintptr_t caller,
-                        enum freshness freshness);
-void event_alloc_interrupting(void *start, size_t size);
-void event_free_interrupting(struct block block);
+void *event_alloc_entering(void *start, size_t size, uintptr_t caller, enum freshness freshness);
 
 enum {
     NOTED_BLOCK = 16 << 10,
@@ -73,32 +67,14 @@ static inline void event_note_change(struct thread *thread, int64_t bytes)
     }
 }
 
-// As origin_hot_site. A block that gets such a site counts towards a drain like any other.
-ALWAYS_INLINE uint32_t event_hot_site(struct thread *thread, uintptr_t caller, size_t size)
+// Returns `start`, so that a hook can end in a jump.
+ALWAYS_INLINE void *event_alloc(void *start, size_t size, uintptr_t caller, enum freshness freshness)
 {
-    uint32_t site = origin_hot_site(thread, caller, size);
-    if (UNLIKELY(size >= NOTED_BLOCK) && site)
-        event_note_change(thread, (int64_t)size);
-    return site;
-}
-
-ALWAYS_INLINE void event_alloc(void *start, size_t size, uintptr_t caller, enum freshness freshness)
-{
-    if (UNLIKELY(self.forwarding))
-        return;
-    struct thread *thread = thread_enter();
-    if (UNLIKELY(!thread)) {
-        event_alloc_interrupting(start, size);
-        return;
-    }
-    uint32_t site = 0;
-    if (LOAD(event_with_torch))
-        event_alloc_with_torch(thread, start, size, caller, freshness);
-    else if ((site = event_hot_site(thread, caller, size)))
-        event_push_block(thread, start, (struct block){event_tag(site, BLOCK_NATIVE, false), size});
-    else
-        event_alloc_slowly(thread, start, size, caller, freshness);
-    thread_leave(thread);
+    if (freshness != FRESH || !stackless_allows_block(size) || UNLIKELY(self.forwarding) ||
+        !young_try_add(self.young, (uintptr_t)start, size, caller))
+        return event_alloc_entering(start, size, caller, freshness);
+    self.allowance.blocks--;
+    return memset(start, 0, size);
 }
 
 struct block event_free_placed(void *start, bool may_poll);
@@ -106,8 +82,19 @@ struct block event_free_placed(void *start, bool may_poll);
 // Call before the memory is given back.
 ALWAYS_INLINE void event_free(void *start)
 {
-    if (!young_take(self.young, (uintptr_t)start).tag)
+    if (!young_remove(self.young, (uintptr_t)start))
         event_free_placed(start, true);
+}
+
+// The same, and then gives it to the next allocator.
+void event_free_and_release_placed(void *start);
+
+ALWAYS_INLINE void event_free_and_release(void *start)
+{
+    if (young_remove(self.young, (uintptr_t)start))
+        next_allocator.free(start);
+    else
+        event_free_and_release_placed(start);
 }
 
 // Likewise before a resize, and returns the block for event_restore. No sample must see it gone.
@@ -126,17 +113,18 @@ void event_retag(struct thread *thread, void *start, enum site_kind kind);
 void event_alloc_data(void *start, size_t size, uintptr_t caller);
 
 enum { SMALL_PYTHON = 512 }; // the largest object that Python's own pools hold
-void event_alloc_python_slowly(struct thread *thread, void *start, size_t size, bool resized);
+void *event_alloc_python_entering(void *start, size_t size, bool resized);
 
-// An import's small objects are not recorded: a snapshot finds them through their references.
-ALWAYS_INLINE void event_alloc_python(void *start, size_t size, bool resized)
+// Returns `start`. An import's small objects are not recorded: a snapshot finds them through their
+// references.
+ALWAYS_INLINE void *event_alloc_python(void *start, size_t size)
 {
-    struct thread *thread = thread_enter();
-    if (UNLIKELY(!thread))
-        return;
-    if (size > SMALL_PYTHON || !origin_is_still_old(thread, size))
-        event_alloc_python_slowly(thread, start, size, resized);
-    thread_leave(thread);
+    if (size != TRACEBACK_BLOCK && stackless_allows_object(size) && LIKELY(!LOAD(snapshots_pending)) &&
+        young_try_add(self.young, (uintptr_t)start, size, 0)) {
+        stackless_note_object();
+        return start;
+    }
+    return origin_skips_check(size) ? start : event_alloc_python_entering(start, size, false);
 }
 
 void event_out_of_memory(int device, size_t size, uintptr_t caller);

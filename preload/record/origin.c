@@ -20,14 +20,16 @@ struct stack *origin_of_backward;
 
 // Imports make millions of objects under deep stacks, and none of them is growth. The longer one has been
 // running, the more events are charged to it unchecked.
-static struct origin old_origin(struct thread *thread, struct stack *parent, enum frame_kind kind)
+__attribute__((noinline)) static struct origin old_origin(struct thread *thread, struct stack *parent,
+                                                          enum frame_kind kind)
 {
     struct stack *stack = thread->old_stack = stack_old(parent, kind);
     thread->in_set_up = true;
+    self.allowance = (struct allowance){0};
     thread->old_site = kind == FRAME_IMPORT ? site_of(stack, SITE_MALLOC, -1, 0) : 0;
     if (kind == FRAME_IMPORT && thread->old_streak < 16 * MOST_SKIPPED_WALKS)
         thread->old_streak += thread->old_streak / 16 + 1;
-    thread->skip_walks = thread->old_site && stack->old ? thread->old_streak / 16 : 0;
+    self.skip_walks = thread->old_site && stack->old ? thread->old_streak / 16 : 0;
     return (struct origin){.stack = stack};
 }
 
@@ -38,20 +40,27 @@ static void end_set_up(struct thread *thread)
         thread->until_poll = thread->in_set_up = false;
 }
 
-static struct origin python_origin(struct thread *thread, enum origin_need need, int depth)
+// The thread is seen in the program's own Python code, and was not before.
+__attribute__((noinline)) static void begin_work(struct thread *thread)
+{
+    const struct function *outermost = thread->python.levels[0].function;
+    end_set_up(thread);
+    thread->had_frames = true;
+    if (thread->is_exiting && outermost)
+        thread->is_exiting = !outermost->starts_script;
+    self.skip_walks = thread->old_streak = 0;
+}
+
+ALWAYS_INLINE struct origin python_origin(struct thread *thread, enum origin_need need, int depth)
 {
     struct python_walker *walker = &thread->python;
     const struct python_level *top = &walker->levels[depth - 1];
-    if (UNLIKELY(top->import >= 0))
-        return old_origin(thread, python_stack(walker, top->user), FRAME_IMPORT);
     // What our own package keeps is not the program's growth, and its loops are not the program's steps.
-    if (UNLIKELY(top->caller >= 0 && walker->levels[top->caller].function->ours))
-        return (struct origin){.stack = stack_old(&stack_root, FRAME_STARTUP)};
-    end_set_up(thread);
-    thread->had_frames = true;
-    if (UNLIKELY(thread->is_exiting) && walker->levels[0].function)
-        thread->is_exiting = !walker->levels[0].function->starts_script;
-    thread->skip_walks = thread->old_streak = 0;
+    if (UNLIKELY(!top->is_work))
+        return top->import >= 0 ? old_origin(thread, python_stack(walker, top->user), FRAME_IMPORT)
+                                : (struct origin){.stack = stack_old(&stack_root, FRAME_STARTUP)};
+    if (UNLIKELY(!origin_is_at_work(thread)))
+        begin_work(thread);
     int level = need == NEED_TENSOR ? depth - 1 : top->caller;
     struct stack *stack = level >= 0 ? python_stack(walker, level) : python_leaf(walker);
     if (UNLIKELY(need == NEED_LARGE_BLOCK))
@@ -102,7 +111,8 @@ static bool may_be_short_helper(uintptr_t caller)
     return address && !address->user;
 }
 
-static struct origin native_origin(struct thread *thread, enum origin_need need, uintptr_t caller)
+__attribute__((noinline)) static struct origin native_origin(struct thread *thread, enum origin_need need,
+                                                             uintptr_t caller)
 {
     bool interpreter_idle = python.is_program && python.layout && !python.is_initialized();
     if (!LOAD(process_started) || interpreter_idle)
@@ -115,6 +125,7 @@ static struct origin native_origin(struct thread *thread, enum origin_need need,
         if (thread->had_frames)
             snapshots_python_returned(thread);
         thread->had_frames = false;
+        self.allowance = (struct allowance){0};
         return (struct origin){.stack = &stack_root};
     }
     if (need != NEED_TENSOR && may_be_short_helper(caller))
@@ -126,11 +137,7 @@ static struct origin native_origin(struct thread *thread, enum origin_need need,
 
 struct origin origin_find(struct thread *thread, enum origin_need need, uintptr_t caller)
 {
-    // One operation makes data, a tensor and a node, and only then a Python object.
-    bool stood_still =
-        need == NEED_TENSOR && thread->within_operation && python_stands_still(&thread->python);
-    int depth = stood_still                  ? thread->python.depth
-                : !python.layout             ? 0
+    int depth = !python.layout               ? 0
                 : need == NEED_PYTHON_OBJECT ? python_walk_lazily(&thread->python)
                                              : python_walk(&thread->python);
     return depth ? python_origin(thread, need, depth) : native_origin(thread, need, caller);

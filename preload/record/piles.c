@@ -211,7 +211,7 @@ void piles_check(struct thread *thread, struct statement *statement)
         thread->until_poll = 0;
         return;
     }
-    event_place_young();
+    stackless_place_young();
     lock_take(&log_lock);
     ledger_drain_all();
     struct growth *growth = growth_of(statement);

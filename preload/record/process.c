@@ -151,7 +151,7 @@ void process_end(enum ending ending, int exit_code)
     if (ending == ENDING_EXIT)
         handles_note_exit();
     self.busy = true;
-    event_place_young();
+    stackless_place_young();
     chores_finish(false);
     launches_check(true);
     lock_take(&log_lock);

@@ -33,7 +33,7 @@ static void enter(struct thread *thread, struct stack *statement, const struct s
         STORE(own->entries, LOAD(own->entries) + 1);
     thread->running = statement;
     thread->first_place = place;
-    thread->has_left = thread->has_only_returned = thread->has_result = thread->has_pair = false;
+    thread->has_left = thread->has_only_returned = self.has_result = thread->has_pair = false;
     thread->repeats = 0;
     self.checks_frees =
         thread->python.depth && (LOAD(statement->inner_loops) ||
@@ -67,7 +67,7 @@ void runs_move(struct thread *thread, struct stack *statement, uint64_t place)
 static bool is_repeat(const struct thread *thread, const struct stack *statement)
 {
     const struct statement *own = statement->statement;
-    return (!thread->had_frames || (thread->has_result && !thread->within_operation)) &&
+    return (!thread->had_frames || (self.has_result && !self.within_operation)) &&
            LOAD(statement->inner_loops) < INNER_LOOP &&
            (!LOAD(detail_is_low) || LOAD(own->repeats_alone) || LOAD(own->entries) < 2);
 }
@@ -112,7 +112,7 @@ void runs_again(struct thread *thread, uint64_t place)
         count(thread, statement, &statement->repeats_site, SITE_REPEATS);
         STORE(statement->statement->repeats_alone, true);
         thread->repeats++;
-        thread->has_result = thread->has_pair = false;
+        self.has_result = thread->has_pair = false;
     }
 }
 
@@ -121,8 +121,7 @@ void runs_note_free(void)
     struct thread *thread = thread_enter();
     if (!thread)
         return;
-    // While it imports, it is still in the statement.
-    if (!thread->running || (thread->skip_walks <= 0 && python_has_left(&thread->python, thread->running))) {
+    if (!thread->running || python_has_left(&thread->python, thread->running)) {
         struct stack *left = thread->running;
         const struct stack *now = left && thread->python.depth == left->depth
                                       ? python_stack(&thread->python, left->depth - 1)

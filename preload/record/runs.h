@@ -27,7 +27,13 @@ ALWAYS_INLINE void runs_note(struct thread *thread, const struct stack *stack, u
 }
 
 // A statement's first runs allocate differently from the rest, as caches fill and Python specialises it. So
-// while `self.checks_frees`, call this for Python's frees too, which show whether the thread has left it.
+// for a while Python's frees count too, which show whether the thread has left it. During an import it has
+// not.
+ALWAYS_INLINE bool runs_want_frees(void)
+{
+    return self.checks_frees && !self.skip_walks;
+}
+
 void runs_note_free(void);
 
 // Call when the thread's stack is of an optimizer's step(). `optimizer` is only compared.

@@ -71,7 +71,7 @@ bool samples_take_locked(void)
 
 void samples_take(void)
 {
-    event_place_young();
+    stackless_place_young();
     lock_take(&log_lock);
     samples_take_locked();
     lock_drop(&log_lock);

@@ -101,7 +101,7 @@ static bool supersedes_running(enum snapshot_reason reason)
 
 static uint32_t log_snapshot(enum snapshot_reason reason, const char *label, enum collector collector)
 {
-    event_place_young();
+    stackless_place_young();
     lock_take(&log_lock);
     uint32_t number = 0;
     if (samples_take_locked()) {

@@ -71,7 +71,6 @@ static struct thread *join(void)
         thread->identity.stack_address = (uintptr_t)__builtin_frame_address(0);
         thread->identity.locals_address = (uintptr_t)&self;
         thread->identity.descriptor = pthread_self();
-        thread->since_tensor = INT32_MAX;
     }
     lock_drop(&log_lock);
     return thread;
@@ -79,6 +78,9 @@ static struct thread *join(void)
 
 struct thread *thread_enter_slowly(void)
 {
+    self.allowance = (struct allowance){0};
+    self.skip_walks = 0;
+    self.within_operation = self.has_result = false;
     if (snapshot_in_copy || LOAD(*process_ticket) == TICKET_STOPPED) {
         self.busy = false;
         return NULL;

@@ -23,8 +23,7 @@ struct operation {
 struct thread {
     struct ring *ring;
     struct young_table *young; // null until it makes small blocks between tensors
-    uint64_t young_births;     // since they were last all placed
-    uint32_t young_placed_at;  // the number of samples then
+    uint32_t young_placed_at;  // the number of samples when they were last all placed
     int until_poll;            // events
     int poll_period;
     bool big_block;       // one was allocated or freed just now, on any device, or they come to as much
@@ -37,13 +36,10 @@ struct thread {
 
     struct stack *old_stack; // while an import runs, the next `skip_walks` events reuse this
     uint32_t old_site;       // and those of malloc reuse this, whoever calls
-    int skip_walks, old_streak;
-    bool in_set_up;              // the last stack read was of start-up or an import
-    int since_tensor;            // events since this thread last made a tensor
-    int64_t blocks_since_tensor; // counted only while detail is low
+    unsigned old_streak;
+    bool in_set_up; // the last stack read was of start-up or an import
     bool had_frames;
-    bool is_exiting;       // the script or main() has returned, and what runs now is no part of its work
-    bool within_operation; // no Python object has been made since the last tensor
+    bool is_exiting; // the script or main() has returned, and what runs now is no part of its work
     bool calls_backward, runs_backward; // the second: on behalf of another thread
     struct stack *backward_caller;
     struct operation operation;
@@ -53,7 +49,6 @@ struct thread {
     uint32_t repeats;      // of that statement in a row, with no sign that the thread had left it
     bool has_left;
     bool has_only_returned; // from the statement's call, and was last seen in the statement itself
-    bool has_result;        // a Python object has been made in that run
     bool has_pair;          // the run began in a `with`, whose second allocation has come
     bool had_low_detail;
     bool is_resizing;            // so the old block is gone, and the new one not yet recorded
@@ -69,15 +64,22 @@ struct thread {
     struct native_walker native;
 };
 
+// What the hooks use without entering the recorder, since `state` may be gone by then.
 struct thread_local
 {
-    uint32_t ticket;    // *process_ticket + 1 while `state` is valid
-    volatile bool busy; // inside the recorder
-    bool forwarding;    // inside an allocator whose own allocations would be counted twice
-    bool next_is_data;  // the next aligned allocation is a tensor's
-    bool checks_frees;  // see runs_note_free
+    uint32_t ticket;       // *process_ticket + 1 while `state` is valid
+    volatile bool busy;    // inside the recorder
+    bool forwarding;       // inside an allocator whose own allocations would be counted twice
+    bool next_is_data;     // the next aligned allocation is a tensor's
+    bool checks_frees;     // see runs_note_free
+    bool within_operation; // no Python object has been made since the last tensor
+    bool has_result;       // one has been made in the statement's run
+    unsigned skip_walks;   // see `old_stack`
+    struct allowance {
+        int blocks, objects; // see stackless.h
+    } allowance;
     struct thread *state;
-    struct young_table *young; // that state's, which `free` looks at without entering
+    struct young_table *young; // that state's
 };
 extern __thread struct thread_local self;
 

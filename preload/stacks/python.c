@@ -1,7 +1,5 @@
 #include "preload/stacks/python.h"
 
-#include "preload/python/frames.h"
-
 static const py_object *module_call; // the code of nn.Module.__call__, once it has been seen
 
 static void classify(struct python_level *levels, int index)
@@ -19,14 +17,7 @@ static void classify(struct python_level *levels, int index)
     } else if (function && function->importlib && level->import < 0) {
         level->import = (int16_t)index;
     }
-}
-
-// Once the interpreter shuts down, it frees the states of threads that are still running.
-ALWAYS_INLINE const py_frame *begin_walk(struct python_walker *walker, const struct py_layout *layout)
-{
-    STORE(walker->walking, true);
-    const void *thread = python.is_initialized() ? python.thread_state() : NULL;
-    return thread ? thread_top_frame(layout, thread) : NULL;
+    level->is_work = level->import < 0 && !(level->caller >= 0 && levels[level->caller].function->ours);
 }
 
 enum file_kind { FILE_USERS, FILE_LIBRARY, FILE_IMPORTLIB };
@@ -49,7 +40,7 @@ bool python_is_importing(struct python_walker *walker)
 {
     const struct py_layout *layout = python.layout;
     enum file_kind kind = FILE_LIBRARY;
-    for (const py_frame *frame = begin_walk(walker, layout); frame && kind == FILE_LIBRARY;
+    for (const py_frame *frame = python_begin_walk(walker, layout); frame && kind == FILE_LIBRARY;
          frame = frame_previous(layout, frame))
         if (!frame_is_shim(layout, frame))
             kind = file_kind_of(walker, frame_code(layout, frame));
@@ -57,27 +48,11 @@ bool python_is_importing(struct python_walker *walker)
     return kind == FILE_IMPORTLIB;
 }
 
-bool python_has_frame(void)
-{
-    const void *thread = python.thread_state();
-    return thread && thread_top_frame(python.layout, thread);
-}
-
-bool python_stands_still(struct python_walker *walker)
-{
-    const struct py_layout *layout = python.layout;
-    const py_frame *frame = walker->depth ? begin_walk(walker, layout) : NULL;
-    bool is_same = frame && frame == walker->top && !frame_is_shim(layout, frame) &&
-                   frame_position(layout, frame) == walker->levels[walker->depth - 1].position;
-    RELEASE(walker->walking, false);
-    return is_same;
-}
-
 int python_running_modules(struct python_walker *walker, uintptr_t *modules, int most)
 {
     const struct py_layout *layout = python.layout;
     int count = 0;
-    for (const py_frame *frame = begin_walk(walker, layout); frame && count < most;
+    for (const py_frame *frame = python_begin_walk(walker, layout); frame && count < most;
          frame = frame_previous(layout, frame))
         if (!frame_is_shim(layout, frame) && frame_code(layout, frame) == LOAD(module_call))
             count += (modules[count] = frame_local(layout, frame, 0)) != 0;
@@ -92,8 +67,8 @@ ALWAYS_INLINE int read_frames(struct python_walker *walker)
     uintptr_t inner = 0;
     uintptr_t outer = 0;
     int depth = 0;
-    for (const py_frame *frame = walker->top = begin_walk(walker, &layout); frame && depth < PYTHON_DEPTH;
-         frame = frame_previous(&layout, frame)) {
+    for (const py_frame *frame = walker->top = python_begin_walk(walker, &layout);
+         frame && depth < PYTHON_DEPTH; frame = frame_previous(&layout, frame)) {
         if (frame_is_shim(&layout, frame))
             continue;
         const py_object *code = walker->fresh[depth].code = frame_code(&layout, frame);
@@ -116,7 +91,7 @@ __attribute__((noinline)) static void find_modules_by(struct python_walker *walk
     read_frames(walker);
 }
 
-int python_walk(struct python_walker *walker)
+__attribute__((noinline)) static int walk_anew(struct python_walker *walker)
 {
     int depth = read_frames(walker);
     struct python_level *levels = walker->levels;
@@ -142,10 +117,52 @@ int python_walk(struct python_walker *walker)
     return walker->depth = depth;
 }
 
+// Whether `top` has the same callers as the last walk found, with the same modules running.
+ALWAYS_INLINE bool has_same_callers(const struct python_walker *walker, const struct py_layout *layout,
+                                    const py_frame *top)
+{
+    const struct python_level *level = &walker->levels[walker->depth - 1];
+    const py_object *top_code = level->code;
+    const py_object *call = LOAD(module_call);
+    uintptr_t inner = 0;
+    uintptr_t outer = 0;
+    for (const py_frame *frame = frame_previous(layout, top); frame; frame = frame_previous(layout, frame)) {
+        if (frame_is_shim(layout, frame))
+            continue;
+        if (level-- == walker->levels || frame_position(layout, frame) != level->position ||
+            frame_code(layout, frame) != level->code)
+            return false;
+        if (level->code == call) {
+            outer = frame_local(layout, frame, 0);
+            inner = inner ? inner : outer;
+        }
+    }
+    return level == walker->levels && top_code != call && inner == walker->module &&
+           outer == walker->outer_module;
+}
+
+// Mostly only the innermost frame has moved on.
+int python_walk(struct python_walker *walker)
+{
+    const struct py_layout *layout = python.layout;
+    const py_frame *frame = walker->depth ? python_begin_walk(walker, layout) : NULL;
+    struct python_level *top = frame && frame == walker->top ? &walker->levels[walker->depth - 1] : NULL;
+    if (!top || frame_is_shim(layout, frame) || frame_code(layout, frame) != top->code ||
+        !has_same_callers(walker, layout, frame))
+        return walk_anew(walker);
+    uint32_t position = frame_position(layout, frame);
+    RELEASE(walker->walking, false);
+    if (position != top->position)
+        top->stack = NULL;
+    top->position = position;
+    walker->streak++;
+    return walker->depth;
+}
+
 static const py_frame *frame_at(struct python_walker *walker, int level)
 {
     const struct py_layout *layout = python.layout;
-    const py_frame *frame = begin_walk(walker, layout);
+    const py_frame *frame = python_begin_walk(walker, layout);
     for (int at = walker->depth; frame && (frame_is_shim(layout, frame) || --at > level);)
         frame = frame_previous(layout, frame);
     return frame;
@@ -172,7 +189,7 @@ bool python_has_left(struct python_walker *walker, const struct stack *statement
     int level = statement->depth - 1;
     if (level >= walker->depth || walker->levels[level].stack != statement)
         return false;
-    const py_frame *frame = begin_walk(walker, python.layout);
+    const py_frame *frame = python_begin_walk(walker, python.layout);
     const py_object *code = frame ? frame_code(python.layout, frame) : NULL;
     RELEASE(walker->walking, false);
     if ((code != walker->levels[level].code && !(level && code == walker->levels[level - 1].code)) ||
@@ -190,7 +207,7 @@ int python_walk_lazily(struct python_walker *walker)
         return python_walk(walker);
     const struct py_layout *layout = python.layout;
     struct python_level *top = &walker->levels[walker->depth - 1];
-    const py_frame *frame = begin_walk(walker, layout);
+    const py_frame *frame = python_begin_walk(walker, layout);
     bool is_same = frame && frame == walker->top && frame_code(layout, frame) == top->code;
     uint32_t position = is_same ? frame_position(layout, frame) : 0;
     RELEASE(walker->walking, false);
@@ -203,7 +220,7 @@ int python_walk_lazily(struct python_walker *walker)
     return walker->depth;
 }
 
-static struct stack *called_from(struct stack *parent, const struct python_level *level)
+ALWAYS_INLINE struct stack *called_from(struct stack *parent, const struct python_level *level)
 {
     return level->function
                ? stack_python(parent, level->function, level->code, code_offset(level->code, level->position))

@@ -1,6 +1,7 @@
 // The calling thread's Python stack, read without the GIL.
 #pragma once
 
+#include "preload/python/frames.h"
 #include "preload/stacks/tree.h"
 
 enum { PYTHON_DEPTH = 256 }; // of a deeper stack, only the innermost frames are kept
@@ -11,6 +12,7 @@ struct python_level {
     int16_t user;   // the innermost level, up to this one, that is the user's code; or -1
     int16_t caller; // the same for any code but the platform's
     int16_t import; // the outermost level of an import that the user's code is not inside; or -1
+    bool is_work;   // neither that, nor a call by leaktrace's own package
     struct function *function;
     struct stack *stack; // made when first needed
 };
@@ -49,8 +51,24 @@ bool python_has_left(struct python_walker *walker, const struct stack *statement
 // The nn.Modules that are running, from the innermost on. Returns how many.
 int python_running_modules(struct python_walker *walker, uintptr_t *modules, int most);
 
+// Once the interpreter shuts down, it frees the states of threads that are still running.
+ALWAYS_INLINE const py_frame *python_begin_walk(struct python_walker *walker, const struct py_layout *layout)
+{
+    STORE(walker->walking, true);
+    const void *thread = python.is_initialized() ? python_thread_state() : NULL;
+    return thread ? thread_top_frame(layout, thread) : NULL;
+}
+
 // Whether the innermost frame is where the last walk found it. Its callers are not looked at.
-bool python_stands_still(struct python_walker *walker);
+ALWAYS_INLINE bool python_stands_still(struct python_walker *walker)
+{
+    const struct py_layout *layout = python.layout;
+    const py_frame *frame = walker->depth ? python_begin_walk(walker, layout) : NULL;
+    bool is_same = frame && frame == walker->top && !frame_is_shim(layout, frame) &&
+                   frame_position(layout, frame) == walker->levels[walker->depth - 1].position;
+    RELEASE(walker->walking, false);
+    return is_same;
+}
 
 // Whether a library is being imported. Much cheaper than a walk, as a few inner frames tell.
 bool python_is_importing(struct python_walker *walker);
@@ -68,4 +86,8 @@ ALWAYS_INLINE struct stack *python_stack(struct python_walker *walker, int level
 struct stack *python_leaf(const struct python_walker *walker);
 
 // The caller holds the GIL.
-bool python_has_frame(void);
+ALWAYS_INLINE bool python_has_frame(void)
+{
+    const void *thread = python_thread_state();
+    return thread && thread_top_frame(python.layout, thread);
+}

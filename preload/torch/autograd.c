@@ -28,7 +28,7 @@ struct torch_hook {
 
 void *torch_hook_enter(struct torch_hook *hook, void *const *arguments);
 
-static void *find_original(const char *name)
+__attribute__((noinline)) static void *find_original(const char *name)
 {
     STORE(event_with_torch, true);
     void *original = symbol_next(name);
@@ -51,7 +51,7 @@ void *torch_hook_enter(struct torch_hook *hook, void *const *arguments)
     return hook->original;
 }
 
-static void count(struct thread *thread, enum site_kind kind)
+ALWAYS_INLINE void count(struct thread *thread, enum site_kind kind)
 {
     uint32_t *site = &thread->count_sites[kind - SITE_FIRST_COUNT];
     if (LIKELY(*site) || (*site = site_of(&stack_root, kind, -1, 0)))
@@ -61,11 +61,11 @@ static void count(struct thread *thread, enum site_kind kind)
 void torch_on_view(struct thread *thread, void *const *arguments)
 {
     samples_note_tensor(thread);
-    thread->blocks_since_tensor = thread->since_tensor = 0;
     if (UNLIKELY(thread->unsure_size))
         device_confirm_block(thread);
     count(thread, SITE_TENSORS_BORN);
     event_retag(thread, arguments[0], SITE_TENSOR);
+    stackless_renew(thread);
     reads_update();
     if (UNLIKELY(!LOAD(activity.has_computed)) && thread->python.module)
         STORE(activity.has_computed, true);
@@ -76,9 +76,10 @@ void torch_on_tensor(struct thread *thread, void *const *arguments)
 {
     torch_on_view(thread, arguments);
     const void *storage_impl = *(void **)arguments[1];
-    torch_check_storage(storage_impl);
     const struct storage *storage = storage_impl ? after_counts(storage_impl) : NULL;
-    if (storage && UNLIKELY(!storage->is_resizable) && storage->device.type == C10_CPU)
+    if (storage && storage->device.type != C10_CPU)
+        torch_check_storage(storage_impl);
+    else if (storage && UNLIKELY(!storage->is_resizable))
         reads_note_borrowed(storage);
 }
 

@@ -123,9 +123,7 @@ void torch_check_storage(const void *storage_impl)
 {
     static bool has_checked_cuda;
     const uint64_t *words = storage_impl;
-    const struct storage *storage = words ? after_counts(words) : NULL;
-    if (LIKELY(!storage || storage->device.type == C10_CPU))
-        return;
+    const struct storage *storage = after_counts(words);
     bool is_new = (uint32_t)LOAD(words[1]) == 1;
     if (!is_new || !storage->pointer.data || !storage->is_resizable)
         return;

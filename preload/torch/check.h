@@ -5,6 +5,6 @@
 // The hooks that every program needs. Call it once libtorch_cpu has been relocated.
 void torch_check_hooks(void);
 
-// The c10::StorageImpl of a new tensor, or null. If it has just got device memory, that must have been
-// recorded.
+// The c10::StorageImpl of a new tensor that is not on the CPU. If it has just got device memory, that must
+// have been recorded.
 void torch_check_storage(const void *storage);

@@ -46,7 +46,7 @@ static bool note_use(struct thread *thread, uintptr_t address, struct block bloc
     if (!maker || thread->is_exiting)
         return false;
     bool is_later = birth < LOAD(maker->birth_at_run);
-    if (!is_later && thread->within_operation) // as when rand() fills in its result through another operator
+    if (!is_later && self.within_operation) // as when rand() fills in its result through another operator
         return false;
     bool shows_use = !is_node && (is_later || piles_own_read_suffices(maker, block.size));
     // No runs are counted on a thread of the platform's own, such as the one that takes a pool's results.
@@ -225,7 +225,7 @@ static void on_operator_end(const void *record, void *context)
     }
 }
 
-static void switch_to(bool on)
+__attribute__((noinline)) static void switch_to(bool on)
 {
     uint64_t (*add)(struct callback) = symbol_next("_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE");
     void (*remove)(uint64_t handle) = symbol_next("_ZN2at14removeCallbackEm");
