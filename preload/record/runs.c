@@ -33,7 +33,8 @@ static void enter(struct thread *thread, struct stack *statement, const struct s
         STORE(own->entries, LOAD(own->entries) + 1);
     thread->running = statement;
     thread->first_place = place;
-    thread->has_left = thread->has_only_returned = self.has_result = thread->has_pair = false;
+    thread->progress = PROGRESS_WITHIN;
+    self.has_result = thread->has_pair = false;
     thread->repeats = 0;
     self.checks_frees =
         thread->python.depth && (LOAD(statement->inner_loops) ||
@@ -56,7 +57,8 @@ void runs_move(struct thread *thread, struct stack *statement, uint64_t place)
     // It has come back from a call, and the run goes on.
     thread->running = statement;
     thread->first_place = statement ? LOAD(statement->first_place) : 1;
-    thread->has_left = thread->has_only_returned = self.checks_frees = false;
+    thread->progress = PROGRESS_WITHIN;
+    self.checks_frees = false;
     thread->repeats = 0;
     if (place == thread->first_place)
         runs_again(thread, place);
@@ -92,7 +94,7 @@ static bool is_entering_with(const struct python_walker *walker)
 // From 3.12 a call's locals are destroyed in its caller's frame, and their destructors may allocate.
 static bool is_ending_call(const struct thread *thread, uint64_t place)
 {
-    return thread->has_only_returned && thread->python.depth == thread->running->depth &&
+    return thread->progress == PROGRESS_RETURNED && thread->python.depth == thread->running->depth &&
            place != thread->first_place;
 }
 
@@ -101,7 +103,7 @@ void runs_again(struct thread *thread, uint64_t place)
     struct stack *statement = thread->running;
     if (!statement || is_ending_call(thread, place))
         return;
-    if (thread->has_left) {
+    if (thread->progress != PROGRESS_WITHIN) {
         note_end_of_row(thread, statement);
         STORE(statement->statement->repeats_alone, true);
         enter(thread, statement, statement->parent->counted, place);
@@ -121,15 +123,14 @@ void runs_note_free(void)
     struct thread *thread = thread_enter();
     if (!thread)
         return;
-    if (!thread->running || python_has_left(&thread->python, thread->running)) {
-        struct stack *left = thread->running;
-        const struct stack *now = left && thread->python.depth == left->depth
-                                      ? python_stack(&thread->python, left->depth - 1)
-                                      : NULL;
-        thread->has_left = true;
-        thread->has_only_returned = self.checks_frees = now && now == left;
+    struct stack *left = thread->running;
+    enum progress progress = left ? python_progress(&thread->python, left) : PROGRESS_LEFT;
+    if (progress != PROGRESS_WITHIN) {
+        thread->progress = progress;
+        self.checks_frees = progress == PROGRESS_RETURNED;
         // A free on the statement's own line would have come in every run.
-        if (now && thread->repeats >= LONG_ROW && now->line == left->line)
+        if (left && thread->repeats >= LONG_ROW && thread->python.depth == left->depth &&
+            python_stack(&thread->python, left->depth - 1)->line == left->line)
             note_end_of_row(thread, left);
     }
     thread_leave(thread);
@@ -167,6 +168,7 @@ void runs_note_optimizer_step(struct thread *thread, struct stack *stack, uintpt
         thread_push(thread, site, 0, false);
     STORE(activity.live_at_step, LOAD(ledger.bytes));
     // A module whose forward() is the whole training loop repeats with each step.
-    thread->has_left |= stack->in_model;
+    if (stack->in_model && thread->progress == PROGRESS_WITHIN)
+        thread->progress = PROGRESS_LEFT;
     runs_note(thread, stack, site);
 }

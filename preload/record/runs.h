@@ -20,7 +20,7 @@ ALWAYS_INLINE void runs_note(struct thread *thread, const struct stack *stack, u
         place ^= walker->module << 24 ^ (uint64_t)walker->levels[walker->depth - 1].position << 32;
     if (stack->counted != thread->running)
         runs_move(thread, stack->counted, place);
-    else if (UNLIKELY(place == thread->first_place || thread->has_left))
+    else if (UNLIKELY(place == thread->first_place || thread->progress != PROGRESS_WITHIN))
         runs_again(thread, place);
     else if (UNLIKELY(!thread->first_place))
         thread->first_place = place;

@@ -44,11 +44,10 @@ struct thread {
     struct stack *backward_caller;
     struct operation operation;
 
-    struct stack *running; // the statement that this thread was last seen in; see runs.h
-    uint64_t first_place;  // stands for that run's first allocation; 0 if it is to be learned again
-    uint32_t repeats;      // of that statement in a row, with no sign that the thread had left it
-    bool has_left;
-    bool has_only_returned; // from the statement's call, and was last seen in the statement itself
+    struct stack *running;  // the statement that this thread was last seen in; see runs.h
+    uint64_t first_place;   // stands for that run's first allocation; 0 if it is to be learned again
+    uint32_t repeats;       // of that statement in a row, with no sign that the thread had left it
+    enum progress progress; // from it, as frees have shown
     bool has_pair;          // the run began in a `with`, whose second allocation has come
     bool had_low_detail;
     bool is_resizing;            // so the old block is gone, and the new one not yet recorded

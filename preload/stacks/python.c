@@ -184,20 +184,22 @@ uintptr_t python_local(struct python_walker *walker, int level, int index)
 }
 
 // Only the statement's own function and its caller are looked into, which spares a walk within libraries.
-bool python_has_left(struct python_walker *walker, const struct stack *statement)
+enum progress python_progress(struct python_walker *walker, const struct stack *statement)
 {
     int level = statement->depth - 1;
     if (level >= walker->depth || walker->levels[level].stack != statement)
-        return false;
+        return PROGRESS_WITHIN;
     const py_frame *frame = python_begin_walk(walker, python.layout);
     const py_object *code = frame ? frame_code(python.layout, frame) : NULL;
     RELEASE(walker->walking, false);
     if ((code != walker->levels[level].code && !(level && code == walker->levels[level - 1].code)) ||
         python_stands_still(walker))
-        return false;
+        return PROGRESS_WITHIN;
     bool was_in_call = walker->depth > level + 1;
     int depth = python_walk(walker);
-    return depth <= level || python_stack(walker, level) != statement || (was_in_call && depth == level + 1);
+    if (depth <= level || python_stack(walker, level) != statement)
+        return PROGRESS_LEFT;
+    return was_in_call && depth == level + 1 ? PROGRESS_RETURNED : PROGRESS_WITHIN;
 }
 
 int python_walk_lazily(struct python_walker *walker)

@@ -45,8 +45,13 @@ int python_walk_lazily(struct python_walker *walker);
 const py_frame *python_frame(struct python_walker *walker, int level);
 uintptr_t python_local(struct python_walker *walker, int level, int index);
 
-// Whether the thread is seen to have finished the statement at which the last walk found it.
-bool python_has_left(struct python_walker *walker, const struct stack *statement);
+// How far the thread is seen to have come from the statement at which the last walk found it.
+enum progress {
+    PROGRESS_WITHIN,
+    PROGRESS_RETURNED, // from the statement's call, to the statement itself
+    PROGRESS_LEFT
+};
+enum progress python_progress(struct python_walker *walker, const struct stack *statement);
 
 // The nn.Modules that are running, from the innermost on. Returns how many.
 int python_running_modules(struct python_walker *walker, uintptr_t *modules, int most);
