@@ -23,20 +23,35 @@ const char *reach_name(enum reach reach)
     return names[reach];
 }
 
-// What holds most of the weight of these nodes; HELD_BY_PYTHON stands for "none of the cuts".
-static enum held_by held_by_of(const struct heap *heap, const uint32_t *nodes, size_t count,
-                               const double *weights)
+// The share of a group's weight that this cut would release, with those before it.
+static double share_released(const struct heap *heap, const struct group *group, const double *weights,
+                             enum held_by cut)
 {
-    double released[NEVER_RELEASED + 1] = {0};
+    double released = 0;
     double total = 0;
-    for (size_t i = 0; i < count; i++) {
-        released[heap->ownership.released_by[nodes[i]]] += weights[nodes[i]];
-        total += weights[nodes[i]];
+    for (size_t i = 0; i < group->members.count; i++) {
+        uint32_t node = group->members.items[i];
+        released += heap->ownership.released_by[node] <= cut ? weights[node] : 0;
+        total += weights[node];
     }
+    return total > 0 ? released / total : 0;
+}
+
+// What holds most of its weight; HELD_BY_PYTHON stands for "none of the cuts".
+static enum held_by held_by_of(const struct heap *heap, const struct group *group, const double *weights)
+{
     enum held_by cut = HELD_BY_HOOK;
-    for (double sum = 0; cut < HELD_BY_PYTHON && 2 * (sum += released[cut]) <= total;)
+    while (cut < HELD_BY_PYTHON && share_released(heap, group, weights, cut) <= 0.5)
         cut++;
     return cut;
+}
+
+// Outputs may outweigh what their graphs have saved, which makes those no less of a leak.
+static bool keeps_graphs(const struct heap *heap, const struct group *group, const double *weights)
+{
+    double saved = share_released(heap, group, weights, HELD_BY_SAVED) -
+                   share_released(heap, group, weights, HELD_BY_CTX);
+    return NEGLIGIBLE * saved >= 1;
 }
 
 // A container outweighs any one of many small items, but it is they that the path should show.
@@ -397,8 +412,11 @@ static struct explanation explain_node(struct heap *heap, const struct grouping 
                                        const struct group *group, const double *weights,
                                        const struct growth_seen *growth, enum held_by held_by, uint32_t node)
 {
-    struct explanation explanation = {
-        .held_by = held_by, .mechanism = MECHANISM_KEPT, .since = group->oldest};
+    struct explanation explanation = {.held_by = held_by,
+                                      .mechanism = MECHANISM_KEPT,
+                                      .since = group->oldest,
+                                      .keeps_graphs =
+                                          held_by == HELD_BY_PYTHON && keeps_graphs(heap, group, weights)};
     explanation.route = route_to(&heap->pool, heap, grouping->via, node);
     explanation.reach = heap->ownership.reach[explanation.route.start];
     explanation.site = largest_parts_site(&heap->graph, node);
@@ -461,7 +479,7 @@ static bool look_past_container(struct heap *heap, const struct grouping *groupi
 struct explanation explain(struct heap *heap, const struct grouping *grouping, const struct group *group,
                            const double *weights, const struct growth_seen *growth)
 {
-    enum held_by held_by = held_by_of(heap, group->members.items, group->members.count, weights);
+    enum held_by held_by = held_by_of(heap, group, weights);
     struct choice choice = representative(heap, grouping, group, weights, held_by);
     struct explanation explanation =
         explain_node(heap, grouping, group, weights, growth, held_by, choice.best);

@@ -156,6 +156,7 @@ const struct known *known_for(struct heap *heap, const struct explanation *expla
     tell_if(&facts, timeline_work(heap->timeline, CLOCK_BACKWARDS, growth) <= 0, "no_backward");
     tell_if(&facts, !heap->graph.nodes[explanation->route.start].counted, "uncounted");
     tell(&facts, FACT_OTHER, explanation->runner);
+    tell_if(&facts, explanation->keeps_graphs, "keeps_graphs");
     tell_if(&facts, explanation->is_one_field, "one_field");
     tell_if(&facts, route_is_frozen(&heap->graph, &explanation->route), "frozen");
     tell_site(&facts, heap->places, explanation->site);

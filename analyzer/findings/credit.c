@@ -361,6 +361,17 @@ static void describe_container(const struct credit *credit, const struct explana
         finding->is_model = has_role(edge_words(heap, route->edges.items[hops]), ROLE_LAYER_TABLE);
 }
 
+// Python recycles tuples and the like, so their blocks outlast a graph that had them at the snapshot.
+static bool outlasts_its_graph(const struct credit *credit, const struct finding *finding,
+                               const struct explanation *explanation)
+{
+    const struct heap *heap = credit->heap;
+    return explanation->history_site && finding->pile.turnover == TURNOVER_KEEPS &&
+           heap->process->sites.items[finding_main_site(finding, heap->process)].kind == SITE_PYTHON &&
+           credit->piles[heap->timeline->producer_of[explanation->history_site]].turnover >=
+               TURNOVER_REPLACES;
+}
+
 static int by_bytes(const void *a, const void *b)
 {
     const struct candidate *first = a;
@@ -391,6 +402,11 @@ static void add_findings(struct credit *credit)
                                      has_survivors && seen.bytes < BULK * finding->bytes,
                                      .swells = finding->pile.swells};
         struct explanation explanation = explain(heap, grouping, group, grouping->weights, &growth);
+        if (outlasts_its_graph(credit, finding, &explanation)) {
+            finding_without_path(finding, heap->places, NULL);
+            findings_add(credit->findings, *finding);
+            continue;
+        }
         finding->bound = explanation.bound;
         if (explanation.mechanism == MECHANISM_CONTAINER)
             describe_container(credit, &explanation, finding);

@@ -130,6 +130,7 @@ void finding_explain(struct finding *finding, struct heap *heap, const struct ex
     uint32_t site = finding_main_site(finding, heap->process);
     finding->held_by = explanation->held_by;
     finding->reach = explanation->reach;
+    finding->keeps_graphs = explanation->keeps_graphs;
     finding->is_internal =
         explanation->known->is_internal || (finding->held_by == HELD_BY_NATIVE &&
                                             (node_is_interpreter(&heap->graph, route->start) ||

@@ -19,14 +19,15 @@ struct finding {
     struct pile pile; // empty if it does not grow
     enum held_by held_by;
     enum reach reach;
-    uint64_t root;    // stands for the first object under the top of its path
-    double items;     // that its container has gained by the end, or 0
-    uint64_t bound;   // of that container, or 0
-    bool piles_up;    // the snapshot shows how
-    bool is_cache;    // a library's, with a bound
-    bool is_aliased;  // NumPy has its tensors' data too
-    bool is_internal; // in Python's own tables, or PyTorch's symbolic sizes, or in one of weak references
-    bool is_model;    // the layers of a module
+    uint64_t root;     // stands for the first object under the top of its path
+    double items;      // that its container has gained by the end, or 0
+    uint64_t bound;    // of that container, or 0
+    bool piles_up;     // the snapshot shows how
+    bool keeps_graphs; // see struct explanation
+    bool is_cache;     // a library's, with a bound
+    bool is_aliased;   // NumPy has its tensors' data too
+    bool is_internal;  // in Python's own tables, or PyTorch's symbolic sizes, or in one of weak references
+    bool is_model;     // the layers of a module
     enum site_kind handles; // if it is a pile of those, their kind; otherwise 0
     json_t *json;           // all that does not depend on its size or its verdict
 };

@@ -26,16 +26,16 @@ const struct nesting *runs_nesting(const struct timeline *timeline, uint32_t sta
     return &first->nesting;
 }
 
-// Otherwise it may be called by a loop in C, as map() has.
+// Otherwise it may be called by a loop in C, as map() has, or by one of the platform's. A decorator's frames
+// may lie between.
 static bool is_called_by_name(const struct timeline *timeline, uint32_t stack)
 {
     const struct process *process = timeline->process;
     const struct stack *frame = &process->stacks.items[stack];
-    if (timeline->counted[frame->parent] != frame->parent)
-        return false;
-    const struct statement *call = frame->parent ? runs_nesting(timeline, frame->parent)->statement : NULL;
+    uint32_t caller = timeline->counted[frame->parent];
+    const struct statement *call = caller ? runs_nesting(timeline, caller)->statement : NULL;
     if (!call || frame->kind != FRAME_PYTHON || *process->functions.items[frame->code].name == '<')
-        return true;
+        return caller == frame->parent;
     for (const struct token *token = call->tokens.first; token + 1 < call->tokens.end; token++)
         if (token_is(token, process->functions.items[frame->code].name) && token_is(token + 1, "("))
             return true;
@@ -83,24 +83,47 @@ static int by_total(const void *a, const void *b)
     return DESCENDING(total_of(*(const struct series *)a), total_of(*(const struct series *)b));
 }
 
+struct callees {
+    struct pool pool;
+    LIST(uint32_t) stacks;
+};
+
+// The statements of the function that `caller` calls, also from behind a decorator such as torch.no_grad().
+static struct callees callees_of(const struct timeline *timeline, uint32_t caller)
+{
+    const struct frame_runs *frames = timeline->frames;
+    struct callees callees = {0};
+    LIST(uint32_t) above = {0};
+    LIST_ADD(&callees.pool, above, caller);
+    for (size_t i = 0; i < above.count; i++) {
+        for (uint32_t each = frames[above.items[i]].first_child; each; each = frames[each].sibling) {
+            if (timeline->counted[each] != each)
+                LIST_ADD(&callees.pool, above, each);
+            else if (total_of(frames[each].runs) > 1 && (!i || is_called_by_name(timeline, each)))
+                LIST_ADD(&callees.pool, callees.stacks, each);
+        }
+    }
+    return callees;
+}
+
 // A call that allocates nothing itself is seen only through the statements of the function that it calls.
 static void count_calls(const struct timeline *timeline, uint32_t caller)
 {
     struct frame_runs *frames = timeline->frames;
+    struct callees callees = callees_of(timeline, caller);
     int64_t most = 0;
-    for (uint32_t callee = frames[caller].first_child; callee; callee = frames[callee].sibling)
-        most = total_of(frames[callee].runs) > most ? total_of(frames[callee].runs) : most;
-    if (most <= total_of(frames[caller].runs))
-        return;
-    struct pool pool = {0};
+    for (size_t i = 0; i < callees.stacks.count; i++)
+        if (total_of(frames[callees.stacks.items[i]].runs) > most)
+            most = total_of(frames[callees.stacks.items[i]].runs);
     LIST(struct series) once = {0};
-    for (uint32_t callee = frames[caller].first_child; callee; callee = frames[callee].sibling)
-        if (total_of(frames[callee].runs) > 1 && runs_once_in_a_call(timeline, callee))
-            LIST_ADD(&pool, once, frames[callee].runs);
+    for (size_t i = 0; most > total_of(frames[caller].runs) && i < callees.stacks.count; i++)
+        if (runs_once_in_a_call(timeline, callees.stacks.items[i]))
+            LIST_ADD(&callees.pool, once, frames[callees.stacks.items[i]].runs);
     LIST_SORT(once, by_total);
-    if (once.count && total_of(once.items[(once.count - 1) / 2]) > total_of(frames[caller].runs))
-        frames[caller].runs = once.items[(once.count - 1) / 2];
-    pool_release(&pool);
+    size_t chosen = once.count > 2; // many may be skipped, and one may have been counted twice
+    if (once.count && total_of(once.items[chosen]) > total_of(frames[caller].runs))
+        frames[caller].runs = once.items[chosen];
+    pool_release(&callees.pool);
 }
 
 // Had the statement run again, its first expression would have too, for as long as that was seen at all.

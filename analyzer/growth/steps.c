@@ -65,7 +65,24 @@ static struct loop worker_batches(const struct timeline *timeline)
     return loop_of(LOOP_OPTIMIZER, last, runs, timeline->period);
 }
 
-// Of the statements in the test runner's function, the one that makes tensors calls the test.
+// As they were recorded, without repeats or what the functions that it calls would add.
+static struct series entries_of(const struct timeline *timeline, uint32_t statement)
+{
+    const struct process *process = timeline->process;
+    struct pool pool = {0};
+    LIST(struct series) all = {0};
+    for (uint32_t site = 1; site < process->sites.count; site++)
+        if (process->sites.items[site].kind == SITE_RUNS &&
+            timeline->frames[process->sites.items[site].stack].statement == statement)
+            LIST_ADD(&pool, all, timeline->sites[site]);
+    struct series entries = runs_sum(timeline, all.items, all.count);
+    pool_release(&pool);
+    return entries;
+}
+
+// Of the statements in the test runner's function, the one that makes tensors calls the test. The runner
+// allocates between any two tests, so each is seen to be entered. pytest comes before the unittest that it
+// calls.
 static struct loop test_runs(const struct timeline *timeline)
 {
     const struct process *process = timeline->process;
@@ -74,7 +91,7 @@ static struct loop test_runs(const struct timeline *timeline)
         if (timeline->frames[i].statement != i || !has_role(frame_file(process, i), ROLE_TEST_RUNNER) ||
             !has_role(process->functions.items[process->stacks.items[i].code].name, ROLE_RUNS_TEST))
             continue;
-        struct loop loop = loop_of(LOOP_INFERRED, i, runs_of_statement(timeline, i), timeline->period);
+        struct loop loop = loop_of(LOOP_INFERRED, i, entries_of(timeline, i), timeline->period);
         if (loop.kind &&
             (!tests.kind || timeline->frames[i].makes_tensors > timeline->frames[tests.stack].makes_tensors))
             tests = loop;

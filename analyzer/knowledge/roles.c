@@ -33,8 +33,9 @@ static const char *const PATTERNS[] = {
     [ROLE_FETCHES_BATCH] = "*/torch/utils/data/_utils/fetch.py",
     [ROLE_HIDES_READS] = "*/torch/_inductor/*|*/torchinductor_*|*/torch/cuda/graphs.py|*/triton/*",
     [ROLE_TAGGED] = "*SymNode*|*ConstantIntNode*",
-    [ROLE_TEST_RUNNER] = "*/_pytest/*|*/pytest/*|*/pluggy/*|*/unittest/result.py|*/unittest/runner.py",
-    [ROLE_RUNS_TEST] = "pytest_runtest_call",
+    [ROLE_TEST_RUNNER] =
+        "*/_pytest/*|*/pytest/*|*/pluggy/*|*/unittest/result.py|*/unittest/runner.py|*/unittest/*case.py",
+    [ROLE_RUNS_TEST] = "pytest_runtest_call|_callTestMethod",
     [ROLE_REGISTERS_HOOK] = "register_*hook",
     [ROLE_SAVES] = "save_for_backward",
     [ROLE_STARTS_THREAD] = "start",

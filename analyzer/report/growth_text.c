@@ -39,9 +39,12 @@ struct phrase growth_unit(const json_t *finding)
     struct phrase words =
         phrase("%s each", handles_only(finding) ? handles_phrase(finding, "each").text
                                                 : size_phrase(field_number(repeats, "bytes_each")).text);
-    if (*line.text)
+    long long runs = field_integer(repeats, "out_of");
+    if (*line.text && !runs)
         phrase_append(&words, " time %s ran", line.text);
     phrase_append(&words, ", %s", phrase_count(field_integer(repeats, "count"), "time").text);
+    if (runs)
+        phrase_append(&words, " in %s", phrase_count(runs, "run").text);
     return words;
 }
 
@@ -54,7 +57,7 @@ bool growth_is_once_a_step(const json_t *finding)
 struct phrase growth_rate(const json_t *finding)
 {
     if (growth_is_once_a_step(finding))
-        return phrase("once a step");
+        return phrase("%s", field(field(finding, "repeats"), "out_of") ? "" : "once a step");
     if (field_number(finding, "bytes_per_step") > 0)
         return phrase("%s over %s", rate_phrase(finding).text,
                       phrase_count(field_integer(finding, "steps"), "step").text);

@@ -55,13 +55,21 @@ static bool are_about_equal(int64_t count, double other)
     return fabs((double)count - other) <= 1 + other / 8;
 }
 
+// A call that failed above `frame`'s line, and outside any loop, never came to that line.
+static bool failed_before(const struct timeline *timeline, uint32_t failure, uint32_t frame)
+{
+    const struct nesting *nesting = runs_nesting(timeline, failure);
+    return nesting->statement && !nesting->depth && !nesting->is_header &&
+           nesting->statement->last_line < (int)timeline->process->stacks.items[frame].place;
+}
+
 // All of it was made in one call, which failed, and it was still there when later work had been done.
 static bool is_of_one_failure(const struct timeline *timeline, uint32_t site, const struct finding *finding,
                               uint32_t frame, struct errors errors)
 {
     const struct stack *stacks = timeline->process->stacks.items;
     struct series calls = timeline->frames[timeline->counted[stacks[frame].parent]].runs;
-    if (!errors.count || !calls.count ||
+    if (!errors.count || !calls.count || failed_before(timeline, errors.stack, frame) ||
         runs_in(calls, (struct span){pile_reaching(&finding->pile, 1.0 / NEGLIGIBLE) + 1, errors.first - 1}))
         return false;
     struct series level = timeline->producers.items[timeline->producer_of[site]].series;
@@ -80,6 +88,8 @@ void errors_explain(const struct timeline *timeline, const struct finding *findi
 {
     const struct process *process = timeline->process;
     uint32_t site = finding_main_site(finding, process);
+    const char *advice = json_string_value(json_object_get(finding->json, "advice"));
+    bool keeps_exception = advice && strstr(advice, "traceback");
     for (uint32_t frame = process->sites.items[site].stack; frame && finding->pile.generations.count;
          frame = process->stacks.items[frame].parent) {
         if (process->stacks.items[frame].kind != FRAME_PYTHON)
@@ -92,7 +102,9 @@ void errors_explain(const struct timeline *timeline, const struct finding *findi
         if (!each_leaves_one) {
             span.first = measures->span.last;
             errors = errors_leaving(timeline, frame, span);
+            // Any call leaves its cycles to the collector, whether it fails or not.
             if (measures->use.tensors > READ_NEVER ||
+                (finding->reach == REACH_AWAITING_GC && !keeps_exception) ||
                 !is_of_one_failure(timeline, site, finding, frame, errors))
                 continue;
             span.last = errors.first;
@@ -103,8 +115,7 @@ void errors_explain(const struct timeline *timeline, const struct finding *findi
         json_object_set_new(error, "count", json_integer(errors.count));
         json_object_set_new(finding->json, "left_by_error", error);
         // A kept exception, a cycle and a known cause each have advice of their own.
-        const char *advice = json_string_value(json_object_get(finding->json, "advice"));
-        if (!strstr(advice, "traceback") && finding->reach != REACH_UNCOLLECTABLE &&
+        if (!keeps_exception && finding->reach != REACH_UNCOLLECTABLE &&
             !json_string_value(json_object_get(finding->json, "cause")))
             json_object_set_new(
                 finding->json, "advice",

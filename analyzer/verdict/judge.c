@@ -160,10 +160,13 @@ static bool is_worth_mention(const struct judge *judge, const struct finding *fi
         finding->reach == REACH_UNREACHABLE ||
         (finding->reach != REACH_UNKNOWN && finding->reach != REACH_UNSEEN_HOLDER &&
          finding->held_by != HELD_BY_NATIVE && (finding->piles_up || finding->held_by > HELD_BY_GRAPH));
+    // A few repeats among many steps may be a table's resizes, unless a snapshot shows them as items.
+    bool are_rare = 2 * measures->repeats < judge->study->loop.steps;
+    bool are_items = finding->items >= REPEATS_TO_PASS && measures->repeats >= REPEATS_TO_PASS;
     if (finding->bytes < LEAST_KEPT &&
         (is_beyond_users_reach(judge, finding) ||
          (measures->repeats < DOZEN &&
-          (2 * measures->repeats < judge->study->loop.steps || finding->bytes < DEFAULT_MAX_BYTES_PER_STEP))))
+          ((are_rare && !are_items) || finding->bytes < DEFAULT_MAX_BYTES_PER_STEP))))
         return false;
     double rate = measures->repeats ? measures->per_step : measures->per_second;
     return finding->bytes >= LEAST_KEPT ||

@@ -190,10 +190,11 @@ static void weigh_kinds(const struct timeline *timeline, const struct finding *f
     // Without a holder, a few nodes that come and go may as well be garbage, or a spare part of a used graph.
     bool may_be_graphs = finding->held_by == HELD_BY_UNKNOWN &&
                          (finding->pile.turnover == TURNOVER_KEEPS || finding->bytes >= LEAST_KEPT);
-    measures->is_graphs = finding->held_by == HELD_BY_SAVED
-                              ? has_nodes || measures->is_tensors
-                              : has_nodes && (finding->held_by == HELD_BY_GRAPH ||
-                                              finding->held_by == HELD_BY_CTX || may_be_graphs);
+    measures->is_graphs =
+        finding->held_by == HELD_BY_SAVED
+            ? has_nodes || measures->is_tensors
+            : has_nodes && (finding->held_by == HELD_BY_GRAPH || finding->held_by == HELD_BY_CTX ||
+                            finding->keeps_graphs || may_be_graphs);
 }
 
 // What a single call keeps is its result, unless that call is a service.
@@ -256,6 +257,7 @@ static void count_repeats(const struct timeline *timeline, const struct finding 
     measures->loop = fits ? loops.repeat : (struct loop){.steps = llround(fmin(most, (double)ran))};
     measures->steps = fits ? loops.step : measures->loop;
     measures->repeats = measures->loop.steps < ran ? measures->loop.steps : ran;
+    measures->out_of = !fits && ran > 2 * measures->repeats ? ran : 0;
 }
 
 // Marked steps and an optimizer's are the unit wherever they run. Any others stand in only for runs that

@@ -75,6 +75,8 @@ static json_t *repeats_json(struct study *study, const struct finding *finding,
     json_t *json = json_pack("{sI so sO? sO?}", "count", (json_int_t)measures->repeats, "bytes_each",
                              amount_json(measures->bytes_each), "file", json_object_get(place, "file"),
                              "line", json_object_get(place, "line"));
+    if (measures->out_of)
+        json_object_set_new(json, "out_of", json_integer(measures->out_of));
     json_decref(place);
     return json;
 }

@@ -86,8 +86,10 @@ static struct function *function_named(const py_object *code)
                                                          : CODE_PLATFORM;
     function->ours = is_in_our_package(file);
     function->user = origin == CODE_LOOSE && !function->ours;
-    // A DataLoader's worker has no other statement that runs once for each batch.
-    function->platform = origin == CODE_PLATFORM && !text_ends_with(file, "torch/utils/data/_utils/fetch.py");
+    // No other statement runs once for each batch of a DataLoader's worker, or for each of unittest's tests.
+    function->platform = origin == CODE_PLATFORM &&
+                         !text_ends_with(file, "torch/utils/data/_utils/fetch.py") &&
+                         strcmp(name, "_callTestMethod") != 0;
     function->starts_script = !strcmp(name, "<module>") || !strcmp(name, "_run_module_as_main");
     function->steps_optimizer = !strcmp(name, "wrapper") && text_ends_with(file, "torch/optim/optimizer.py");
     if (strstr(file, "/concurrent/futures/"))

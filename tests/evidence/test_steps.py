@@ -29,6 +29,29 @@ def test_under_pytest_a_step_is_a_test_however_often_each_repeats(trace, tmp_pat
     assert trace.report()["processes"][0]["steps"] == 8
 
 
+@pytest.mark.parametrize("runner", ["unittest", "pytest"])
+def test_each_test_of_a_test_case_is_one_step(trace, tmp_path, runner):
+    tests = "".join(
+        f"    def test_{number}(self):\n"
+        f"        for _ in range({20 * number + 1}):\n"
+        "            self.assertEqual(torch.ones(64).sum(), 64)\n"
+        for number in range(7)
+    )
+    (tmp_path / "test_sums.py").write_text(f"import unittest, torch\nclass Sums(unittest.TestCase):\n{tests}")
+    checked(trace.record([sys.executable, "-B", "-m", runner, "test_sums.py"], cwd=tmp_path))
+    assert trace.report()["processes"][0]["steps"] == 7
+
+
+def test_calls_are_counted_through_a_decorator_and_a_rare_leak_says_how_rare(trace):
+    checked(record(trace, "failing_records.py"))
+    report = trace.report()
+    (process,), (leak,) = report["processes"], report["leaks"]
+    assert process["steps"] == 90 and leak["repeats"]["count"] == 10
+    runs = leak["repeats"]["out_of"]
+    text = checked(trace.tool("report")).stdout
+    assert 80 <= runs <= 90 and f"10 times in {runs} runs" in text and "once a step" not in text
+
+
 WAITS = """
 from concurrent.futures import ThreadPoolExecutor
 results = []

@@ -1,6 +1,7 @@
 """What the report says of a pile's use, from real reads and backward passes."""
 
 import signal
+import sys
 
 import pytest
 
@@ -88,3 +89,46 @@ def test_items_are_used_wherever_they_were_made(trace, kind):
     checked(record(trace, "filled_and_fetched.py", kind))
     report = trace.report()
     assert report["leaks"] == [] and held_by("rows", report["kept"])["why_kept"] == "used"
+
+
+def test_unused_graphs_fail_although_their_outputs_outweigh_them(trace):
+    checked(record(trace, "samples_with_graphs.py", "attached"))
+    (leak,) = trace.report()["leaks"]
+    assert leak == held_by("samples", [leak]) and (leak["graphs"], leak["use"]) == (True, "never_read")
+    assert ".detach()" in leak["advice"]
+
+
+def test_a_few_items_among_many_steps_are_still_named(trace):
+    checked(record(trace, "samples_with_graphs.py", "detached"))
+    report = trace.report()
+    assert report["leaks"] == [] and held_by("samples", report["minor"])["repeats"]["count"] == 8
+
+
+def test_recycled_tuples_are_not_credited_to_a_graph_that_was_dropped(trace):
+    checked(record(trace, "solver.py"))
+    report = trace.report()
+    assert report["leaks"] == [] and all(each["held_by"] != "ctx_attribute" for each in report["minor"])
+
+
+FAILS_AFTERWARDS = """
+import torch
+def check(device):
+    if device != "cpu":
+        raise NotImplementedError(device)
+    for _ in range(100):
+        rows.append(torch.ones(64 * 1024))
+rows = []
+for device in ("cpu", "cuda"):
+    try:
+        check(device)
+    except NotImplementedError:
+        pass
+for _ in range(20):
+    torch.ones(8).sum()
+"""
+
+
+def test_a_later_call_that_fails_early_is_not_blamed(trace, tmp_path):
+    (tmp_path / "checks.py").write_text(FAILS_AFTERWARDS)
+    checked(trace.record([sys.executable, tmp_path / "checks.py"]))
+    assert "left_by_error" not in held_by("rows", piles(trace.report()))
