@@ -279,6 +279,7 @@ static void find_rates(const struct timeline *timeline, const struct loop *steps
     measures->per_step = within > measures->repeats
                              ? (measures->gain - measures->bytes_each) / (double)(within - 1)
                              : measures->gain / fmin((double)measures->repeats, (double)within + 1);
+    measures->out_of *= within > measures->repeats; // or else it does come once a step
     measures->steps = *steps;
 }
 

@@ -119,28 +119,34 @@ struct reading_of_pile use_of_pile(const struct timeline *timeline, const struct
         uint32_t producer = timeline->producer_of[finding->shares.items[i].site];
         is_own[producer] = is_own_statement[timeline->producers.items[producer].statement] = true;
     }
-    // A device's graphs have their nodes on the host, in a finding of their own. They are those of its
-    // statements or, if those made none, any that piled up with it.
-    bool has_graphs_elsewhere = finding->held_by == HELD_BY_SAVED && finding->device != HOST_DEVICE;
+    // A graph's nodes may be in a finding of their own: on the host if its tensors are on a device, or with a
+    // holder that outlasts the saved tensors. They are those of its statements or, if those made none on a
+    // device, any that piled up with it.
+    bool is_saved = finding->held_by == HELD_BY_SAVED;
     struct tally tensors = {0};
     struct tally nodes = {0};
+    struct tally lasting_nodes = {0};
     struct tally other_nodes = {0};
-    for (size_t i = 1; (has_graphs_elsewhere || finding->shares.count) && i < timeline->producers.count;
-         i++) {
+    for (size_t i = 1; finding->shares.count && i < timeline->producers.count; i++) {
         const struct producer *producer = &timeline->producers.items[i];
-        if (!is_own[i] && !(has_graphs_elsewhere && piles[i].turnover == finding->pile.turnover))
-            continue;
         const struct site *site = &timeline->process->sites.items[producer->site];
-        if (site->kind == SITE_NODE && (is_own[i] || !turnover_grows(piles[i].turnover) ||
-                                        span_has(span, pile_reaching(&piles[i], 0.5))))
-            count_reads(is_own_statement[producer->statement] ? &nodes : &other_nodes,
-                        part_of(timeline, piles, finding, i, span), repeats, span);
+        bool is_alike = is_saved && finding->device != HOST_DEVICE &&
+                        piles[i].turnover == finding->pile.turnover &&
+                        (!turnover_grows(piles[i].turnover) || span_has(span, pile_reaching(&piles[i], 0.5)));
+        struct tally *tally = NULL;
+        if (site->kind == SITE_NODE && (is_own[i] || is_alike))
+            tally = is_own_statement[producer->statement] ? &nodes : &other_nodes;
+        else if (site->kind == SITE_NODE && is_saved && is_own_statement[producer->statement] &&
+                 piles[i].turnover == TURNOVER_KEEPS && !turnover_grows(finding->pile.turnover))
+            tally = &lasting_nodes;
         else if (is_own[i] &&
                  (site_is_tensor_data(site) || site->kind == SITE_PINNED || producer->read_count))
-            count_reads(&tensors, part_of(timeline, piles, finding, i, span), repeats, span);
+            tally = &tensors;
+        if (tally)
+            count_reads(tally, part_of(timeline, piles, finding, i, span), repeats, span);
     }
     pool_release(&pool);
-    nodes = nodes.all > 0 ? nodes : other_nodes;
+    nodes = nodes.all > 0 ? nodes : lasting_nodes.all > 0 ? lasting_nodes : other_nodes;
     struct reading_of_pile use = {.reader = tensors.reader,
                                   .backward_uses_it = 4 * (nodes.during + nodes.after) > nodes.all};
     bool is_tensors = 2 * tensors.all > finding->bytes && !tensors.is_unclear;

@@ -21,7 +21,7 @@ struct growth {
     uint32_t node_rises;
     int64_t highest; // of its live bytes, in or between runs
     int64_t bytes_read, watched_until;
-    uintptr_t last_read; // a block
+    uint32_t last_read[8]; // the lower halves of blocks' addresses, newest first
     uint64_t tensors_at_rise;
 };
 

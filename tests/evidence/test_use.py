@@ -132,3 +132,15 @@ def test_a_later_call_that_fails_early_is_not_blamed(trace, tmp_path):
     (tmp_path / "checks.py").write_text(FAILS_AFTERWARDS)
     checked(trace.record([sys.executable, tmp_path / "checks.py"]))
     assert "left_by_error" not in held_by("rows", piles(trace.report()))
+
+
+def test_a_graph_is_used_although_another_holder_has_its_nodes(trace):
+    checked(record(trace, "recent_losses.py"))
+    report = trace.report()
+    assert report["leaks"] == [] and held_by("recent", report["minor"])["bounded"]
+
+
+def test_a_weight_that_one_operator_reads_several_times_does_not_end_the_watch(trace):
+    checked(record(trace, "copied_models.py"))
+    report = trace.report()
+    assert report["leaks"] == [] and held_by("copies", report["kept"])["why_kept"] == "used"
