@@ -149,3 +149,27 @@ def test_the_weak_references_to_a_workers_batches_are_not_called_lost(trace, tmp
     checked(trace.record([sys.executable, tmp_path / "loader.py"]))
     report = trace.report()
     assert all(each["cause"] for each in report["leaks"] + report["minor"] if each["reach"] == "unreachable")
+
+
+HOOKS_ON_A_FIXTURE = """
+import pytest, torch
+@pytest.fixture(scope="module")
+def model():
+    return torch.nn.Sequential(torch.nn.Linear(32, 64), torch.nn.ReLU())
+@pytest.mark.parametrize("number", range(30))
+def test_hidden(model, number):
+    seen = {}
+    def grab(module, inputs, output):
+        seen["hidden"] = output.detach()
+    model[1].register_forward_hook(grab)
+    with torch.no_grad():
+        model(torch.randn(1, 32))
+    assert seen["hidden"].shape == (1, 64)
+"""
+
+
+def test_the_runners_list_of_tests_is_not_blamed_for_a_fixtures_hooks(trace, tmp_path):
+    (tmp_path / "test_hooks.py").write_text(HOOKS_ON_A_FIXTURE)
+    checked(trace.record([sys.executable, "-B", "-m", "pytest", "test_hooks.py"], cwd=tmp_path))
+    (leak,) = trace.report()["leaks"]
+    assert "register_forward_hook(grab)" in leak["culprit"]["source"] and leak["also_held_by"] == []
