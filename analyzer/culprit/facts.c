@@ -125,6 +125,7 @@ static void tell_container(struct facts *facts, struct heap *heap, const struct 
         tell_if(facts, has_role(node_type(&heap->graph, route_node(route, below)), ROLE_SUSPENDED),
                 "keeps_call");
     tell_if(facts, is_default_argument(&heap->graph, route, hops), "default_argument");
+    tell_if(facts, route_find(route, EDGE_LOCAL, 0) >= hops, "in_no_call");
     bool registers_hooks = explanation_hook_edge(explanation);
     tell_if(facts, registers_hooks, "registers_hooks");
     tell_if(facts, route_find(route, EDGE_HOOK, hops) != NO_HOP, "carries_hook");

@@ -130,6 +130,17 @@ static bool has_stopped(const struct timeline *timeline, const struct loop *proc
     return work_goes_on_in_forks(timeline, measures->span);
 }
 
+// What came after the pile's last sample, and was freed with all the rest before the next, shows only in that
+// one's high.
+static bool rose_until_freed(const struct timeline *timeline, uint32_t site, const struct measures *measures)
+{
+    struct series level = timeline->producers.items[timeline->producer_of[site]].series;
+    struct series next = series_in(level, (struct span){measures->span.last + 1, measures->span.last + 1});
+    int64_t before = series_at(level, measures->span.last).bytes;
+    return next.count && 2 * next.points->amount.bytes < before &&
+           (double)(next.points->high - before) > 2 * measures->bytes_each;
+}
+
 // Blocks from before the pile that died in both halves of its life come to as much.
 static bool takes_over(const struct timeline *timeline, const struct finding *finding,
                        const struct pile *pile)
@@ -340,6 +351,7 @@ struct measures measure(const struct timeline *timeline, const struct loop *step
             finding->shares.count > 1 &&
             finding->shares.items[1].blocks > NEGLIGIBLE * finding->shares.items[0].blocks)
             of_items.span.last = pile_span(&finding->pile).last;
+        of_items.span.last += rose_until_freed(timeline, site, &of_items);
         measures.has_stopped = has_stopped(timeline, steps, &pile, runs, &of_items);
         measures.takes_over = pile.turnover == TURNOVER_KEEPS && measures.gain > DEFAULT_MAX_BYTES_PER_STEP &&
                               takes_over(timeline, finding, &pile);

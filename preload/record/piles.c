@@ -206,6 +206,7 @@ static bool calls_for_sample(const struct statement *statement, bool rises)
 
 void piles_check(struct thread *thread, struct statement *statement)
 {
+    bool is_late = thread->unchecked == statement; // so the run is counted already
     thread->unchecked = thread->is_resizing ? statement : NULL;
     if (thread->is_resizing) {
         thread->until_poll = 0;
@@ -228,7 +229,7 @@ void piles_check(struct thread *thread, struct statement *statement)
     growth->pile_runs_at_check = piles.runs;
     uint32_t wait = rises ? (statement->runs - growth->first_rise) / SPACING
                           : (statement->runs - growth->last_rise) / (2 * SPACING);
-    STORE(statement->next_check, statement->runs + 1 + wait);
+    STORE(statement->next_check, statement->runs + !is_late + wait);
     lock_drop(&log_lock);
     if (LOAD(piles.want_snapshot))
         thread->until_poll = 0;
