@@ -4,6 +4,7 @@
 #include "analyzer/culprit/advice.h"
 #include "analyzer/culprit/blame.h"
 #include "analyzer/culprit/carrier.h"
+#include "analyzer/culprit/representative.h"
 #include "analyzer/holders/words.h"
 #include "analyzer/knowledge/roles.h"
 #include "analyzer/timeline/thresholds.h"
@@ -21,107 +22,6 @@ const char *reach_name(enum reach reach)
     static const char *const names[] = {"rooted",      "unseen_holder", "uncollectable_cycle",
                                         "awaiting_gc", "unreachable",   "unknown"};
     return names[reach];
-}
-
-// The share of a group's weight that this cut would release, with those before it.
-static double share_released(const struct heap *heap, const struct group *group, const double *weights,
-                             enum held_by cut)
-{
-    double released = 0;
-    double total = 0;
-    for (size_t i = 0; i < group->members.count; i++) {
-        uint32_t node = group->members.items[i];
-        released += heap->ownership.released_by[node] <= cut ? weights[node] : 0;
-        total += weights[node];
-    }
-    return total > 0 ? released / total : 0;
-}
-
-// What holds most of its weight; HELD_BY_PYTHON stands for "none of the cuts".
-static enum held_by held_by_of(const struct heap *heap, const struct group *group, const double *weights)
-{
-    enum held_by cut = HELD_BY_HOOK;
-    while (cut < HELD_BY_PYTHON && share_released(heap, group, weights, cut) <= 0.5)
-        cut++;
-    return cut;
-}
-
-// Outputs may outweigh what their graphs have saved, which makes those no less of a leak.
-static bool keeps_graphs(const struct heap *heap, const struct group *group, const double *weights)
-{
-    double saved = share_released(heap, group, weights, HELD_BY_SAVED) -
-                   share_released(heap, group, weights, HELD_BY_CTX);
-    return NEGLIGIBLE * saved >= 1;
-}
-
-// A container outweighs any one of many small items, but it is they that the path should show.
-static bool is_typical(const struct heap *heap, const struct grouping *grouping, uint32_t node,
-                       enum held_by held_by)
-{
-    if (grouping->accumulates[node])
-        return false;
-    uint8_t cut = heap->ownership.released_by[node];
-    return held_by >= HELD_BY_PYTHON ? cut == NEVER_RELEASED : cut == held_by;
-}
-
-// Stands for the names on the way to a node, which are the same in every run.
-static uint64_t hash_of_names(const struct heap *heap, const struct grouping *grouping, uint32_t node)
-{
-    enum { MOST_HOPS = 8 };
-    const struct graph *graph = &heap->graph;
-    uint64_t hash = 0;
-    for (int hops = 0; hops < MOST_HOPS && grouping->via[node] != NO_INDEX; hops++) {
-        const struct edge *edge = &graph->edges[grouping->via[node]];
-        hash = hash_string(hop_hash(graph, hash, edge),
-                           edge->kind == EDGE_CLOSURE ? node_detail(graph, node)->label : NULL);
-        node = edge->from;
-    }
-    return hash;
-}
-
-struct choice {
-    uint32_t best, rival; // the second is as good, by other names; or NO_INDEX
-};
-
-// Among the heaviest nodes that are held in the group's way, the nearest; and if possible not one of the step
-// under way, which other things hold too.
-static struct choice representative(const struct heap *heap, const struct grouping *grouping,
-                                    const struct group *group, const double *weights, enum held_by held_by)
-{
-    double heaviest = 0;
-    for (size_t i = 0; i < group->members.count; i++)
-        if (is_typical(heap, grouping, group->members.items[i], held_by) &&
-            weights[group->members.items[i]] > heaviest)
-            heaviest = weights[group->members.items[i]];
-    struct choice choice = {group->members.items[0], NO_INDEX};
-    uint64_t best_cost = UINT64_MAX;
-    uint64_t best_names = 0;
-    for (size_t i = 0; i < group->members.count; i++) {
-        uint32_t node = group->members.items[i];
-        if (!is_typical(heap, grouping, node, held_by) || weights[node] < 0.8 * heaviest)
-            continue;
-        bool in_flight = object_age(heap, node_object(&heap->graph, node)) < 2;
-        uint64_t cost = grouping->depth[node] + ((uint64_t)in_flight << 32);
-        uint64_t names = cost <= best_cost ? hash_of_names(heap, grouping, node) : 0;
-        if (cost < best_cost || (cost == best_cost && names < best_names)) {
-            choice = (struct choice){node, cost == best_cost ? choice.best : NO_INDEX};
-            best_cost = cost;
-            best_names = names;
-        } else if (cost == best_cost && names != best_names) {
-            choice.rival = node;
-        }
-    }
-    return choice;
-}
-
-static uint32_t largest_parts_site(const struct graph *graph, uint32_t node)
-{
-    const struct object *largest = node_object(graph, node);
-    EACH_PART (graph, node, part)
-        if (graph->snapshot->objects.items[*part].site &&
-            graph->snapshot->objects.items[*part].size > largest->size)
-            largest = &graph->snapshot->objects.items[*part];
-    return largest->site;
 }
 
 // The site whose nodes the next step builds on, preferring that of the history's own first node.

@@ -186,6 +186,7 @@ static void note_rise(struct statement *statement)
     growth->survivors = statement->bytes;
     growth->tensors_at_rise = LOAD(activity.tensors);
     enum worth worth = worth_of_look(statement);
+    growth->has_asked |= worth >= WORTH_FIRST_LOOK;
     if (worth > LOAD(piles.want_snapshot))
         STORE(piles.want_snapshot, worth);
     if (growth->rises_seen ? growth->survivors >= growth->seen + SMALL_PILE : is_large(growth))
@@ -241,6 +242,9 @@ static void note_change(void *owner, int64_t bytes, bool of_nodes)
 {
     struct statement *statement = owner;
     struct growth *growth = growth_of(statement);
+    if (growth->has_asked && 2 * statement->bytes >= growth->survivors &&
+        2 * (statement->bytes + bytes) < growth->survivors)
+        STORE(piles.has_fallen, true);
     statement->bytes = statement->bytes + bytes > 0 ? statement->bytes + bytes : 0;
     if (of_nodes)
         statement->node_bytes = statement->node_bytes + bytes > 0 ? statement->node_bytes + bytes : 0;
@@ -279,6 +283,7 @@ void piles_note_snapshot(void)
     all.bytes_at_snapshot = ledger.bytes;
     STORE(piles.want_snapshot, WORTH_NOTHING);
     STORE(piles.unseen, false);
+    STORE(piles.has_fallen, false);
 }
 
 // If a large pile grew meanwhile, it may have another holder now.

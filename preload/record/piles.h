@@ -20,6 +20,7 @@ struct piles {
     bool want_reads;
     bool keeps_output;   // a model's large output is still there as it is called again and again
     bool unseen;         // one has grown by much since the last snapshot
+    bool has_fallen;     // one that called for a snapshot has lost half since the last
     uint32_t runs;       // of the statements whose survivors have risen twice
     uint32_t last_birth; // + 1, at the latest of those
 };

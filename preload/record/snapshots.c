@@ -96,7 +96,7 @@ static bool supersedes_running(enum snapshot_reason reason)
 {
     int64_t gain = LOAD(ledger.bytes) - LOAD(plan.last_bytes);
     return LOAD(plan.last_may_yield) && reason != REASON_EXIT && gain >= -LOAD(plan.last_bytes) / 8 &&
-           gain < SURGE && snapshot_is_running();
+           gain < SURGE && !LOAD(piles.has_fallen) && snapshot_is_running();
 }
 
 static uint32_t log_snapshot(enum snapshot_reason reason, const char *label, enum collector collector)

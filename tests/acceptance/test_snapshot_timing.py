@@ -155,3 +155,25 @@ for thread in threads:
 """
     report = report_from_one_snapshot(source, trace)
     assert (report["leaks"], report["pinned"]) == ([], [])
+
+
+ONE_AFTER_ANOTHER = """
+corpus = bytes(40 << 20)
+def first():
+    chunks = []
+    for _ in range(8):
+        chunks.append(bytearray(600_000))
+def second():
+    rows = []
+    for _ in range(4):
+        rows.append(bytearray(400_000))
+first()
+second()
+"""
+
+
+def test_a_snapshot_is_not_given_up_for_a_later_one_that_lacks_its_pile(trace, tmp_path):
+    (program := tmp_path / "program.py").write_text(ONE_AFTER_ANOTHER)
+    checked(trace.record([sys.executable, program]))
+    report = trace.report()
+    assert any("chunks" in names_on(finding) for finding in report["leaks"] + report["kept"])

@@ -244,3 +244,47 @@ def test_the_gate_waits_for_what_the_command_left_running(tmp_path):
     command = f"{sys.executable} job.py; {sys.executable} leak.py >/dev/null 2>&1 &"
     done = leaktrace("gate", "--", "sh", "-c", command, cwd=tmp_path)
     assert done.returncode == 1 and "`kept`" in done.stderr
+
+
+ENDS_AT_ONCE = """
+import asyncio
+class Job:
+    def __init__(self):
+        self.pending = []
+    def step(self):
+        self.pending.append([f"{row:8}" * 100 for row in range(100)])
+async def answer(job):
+    job.step()
+async def serve():
+    job = Job()
+    for _ in range(250):
+        await asyncio.gather(*[answer(job) for _ in range(4)])
+asyncio.run(serve())
+Job().step()
+"""
+
+
+def test_a_pile_that_rose_until_it_was_freed_has_not_stopped(trace, tmp_path):
+    (program := tmp_path / "program.py").write_text(ENDS_AT_ONCE)
+    checked(trace.record([sys.executable, program]))
+    (leak,) = trace.report()["leaks"]
+    assert "pending" in names_on(leak) and "asyncio" not in leak["advice"]
+
+
+ENLARGED_IN_PLACE = """
+import array
+orders = [bytes(20_000) for _ in range(16)]
+readings = array.array("d")
+def step():
+    block = bytes(100_000)
+    readings.frombytes(block)
+while orders:
+    order = orders.pop()
+    step()
+"""
+
+
+def test_a_buffer_that_realloc_enlarges_shows_in_a_short_run(trace, tmp_path):
+    (program := tmp_path / "program.py").write_text(ENLARGED_IN_PLACE)
+    checked(trace.record([sys.executable, program]))
+    assert "readings" in names_on(trace.report()["leaks"][0])

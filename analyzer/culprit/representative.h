@@ -1,0 +1,19 @@
+// What holds a group's memory, and which of its nodes a path should lead to. `weights` are by node.
+#pragma once
+
+#include "analyzer/culprit/explanation.h"
+
+// What holds most of its weight; HELD_BY_PYTHON stands for "none of the cuts".
+enum held_by held_by_of(const struct heap *heap, const struct group *group, const double *weights);
+
+// Outputs may outweigh what their graphs have saved, which makes those no less of a leak.
+bool keeps_graphs(const struct heap *heap, const struct group *group, const double *weights);
+
+uint32_t largest_parts_site(const struct graph *graph, uint32_t node);
+
+struct choice {
+    uint32_t best, rival; // the second is as good, by other names; or NO_INDEX
+};
+
+struct choice representative(const struct heap *heap, const struct grouping *grouping,
+                             const struct group *group, const double *weights, enum held_by held_by);
