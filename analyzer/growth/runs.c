@@ -143,13 +143,15 @@ static void add_repeats(const struct timeline *timeline)
 {
     const struct process *process = timeline->process;
     struct pool pool = {0};
-    bool *loops_inside = POOL_NEW(&pool, bool, process->stacks.count);
+    bool *loops_inside = POOL_NEW(&pool, bool, process->stacks.count); // under any caller
     for (uint32_t i = 1; i < process->sites.count; i++)
-        loops_inside[process->sites.items[i].stack] |= process->sites.items[i].kind == SITE_INNER_LOOP;
+        loops_inside[timeline->frames[process->sites.items[i].stack].statement] |=
+            process->sites.items[i].kind == SITE_INNER_LOOP;
     for (uint32_t i = 1; i < process->sites.count; i++) {
         uint32_t stack = process->sites.items[i].stack;
         struct series *runs = &timeline->frames[stack].runs;
-        if (process->sites.items[i].kind == SITE_REPEATS && runs->count && !loops_inside[stack] &&
+        if (process->sites.items[i].kind == SITE_REPEATS && runs->count &&
+            !loops_inside[timeline->frames[stack].statement] &&
             (process->version > 2 || total_of(*runs) == 1) && runs_depth(timeline, stack) &&
             !repeats_within_statement(timeline, stack, timeline->sites[i]))
             *runs = runs_sum(timeline, (struct series[]){*runs, timeline->sites[i]}, 2);

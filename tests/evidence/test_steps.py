@@ -288,3 +288,19 @@ def test_a_buffer_that_realloc_enlarges_shows_in_a_short_run(trace, tmp_path):
     (program := tmp_path / "program.py").write_text(ENLARGED_IN_PLACE)
     checked(trace.record([sys.executable, program]))
     assert "readings" in names_on(trace.report()["leaks"][0])
+
+
+TWO_CALLERS = """
+lines, text = [], ("word " * 80 + "\\n") * 200
+def step():
+    lines.extend(text.splitlines())
+for _ in range(8):
+    step()
+    step()
+"""
+
+
+def test_a_loop_inside_a_call_is_no_repeat_under_any_caller(trace, tmp_path):
+    (program := tmp_path / "program.py").write_text(TWO_CALLERS)
+    checked(trace.record([sys.executable, program]))
+    assert trace.report()["leaks"][0]["repeats"]["count"] == 16
