@@ -155,17 +155,20 @@ static bool has_first_item(const struct heap *heap, const struct grouping *group
            !node_is_python(&heap->graph, node, "tuple");
 }
 
-// One of its many items outweighs the rest, as it leads to a container that fills all along.
-static bool only_leads_to_container(const struct heap *heap, const struct grouping *grouping,
-                                    const struct growth_seen *growth, const struct route *route, size_t hops)
+// One of a container's many items may outweigh the rest, as it leads to another that is still filling.
+// Returns the hops to that one, or else `hops`.
+static size_t inner_container(const struct heap *heap, const struct grouping *grouping,
+                              const struct route *route, size_t hops)
 {
-    uint32_t node = route_node(route, hops);
-    if (grouping->items[node].count < REPEATS_TO_PASS)
-        return false;
-    while (++hops < route->edges.count)
-        if (spans_the_repeats(heap, grouping, growth, route_node(route, hops)))
-            return 2 * grouping->below[route_node(route, hops)] > grouping->below[node];
-    return false;
+    uint32_t outer = route_node(route, hops);
+    for (size_t inner = hops + 1;
+         grouping->items[outer].count >= REPEATS_TO_PASS && inner < route->edges.count; inner++) {
+        uint32_t node = route_node(route, inner);
+        if (grouping->accumulates[node] && 2 * grouping->below[node] > grouping->below[outer] &&
+            !has_stopped(heap, grouping, node))
+            return inner;
+    }
+    return hops;
 }
 
 // In hops, or NO_HOP. If most of the growth is yet to come, what fills inside the first item is only a part
@@ -177,9 +180,10 @@ static size_t find_container(const struct heap *heap, const struct grouping *gro
     size_t young = NO_HOP;
     for (size_t hops = 0; hops <= route->edges.count; hops++) {
         uint32_t node = route_node(route, hops);
-        if (spans_the_repeats(heap, grouping, growth, node) &&
-            !only_leads_to_container(heap, grouping, growth, route, hops))
-            return young != NO_HOP && growth->is_early && has_stopped(heap, grouping, node) ? young : hops;
+        if (spans_the_repeats(heap, grouping, growth, node))
+            return young != NO_HOP && growth->is_early && has_stopped(heap, grouping, node)
+                       ? young
+                       : inner_container(heap, grouping, route, hops);
         if (young == NO_HOP && !explanation->history_site &&
             has_first_item(heap, grouping, growth, explanation, hops))
             young = hops;
