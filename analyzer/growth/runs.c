@@ -297,7 +297,12 @@ static bool is_light_comprehension(const struct timeline *timeline, uint32_t sta
 
 bool runs_are_work(const struct timeline *timeline, uint32_t stack, struct series runs, struct span span)
 {
-    int64_t bytes = series_at(runs, span.last).bytes - series_at(runs, span.first - 1).bytes;
+    // A run has the bytes since the one before, so an idle server's first tick has those of the last
+    // requests.
+    struct series within = series_in(runs, span);
+    struct amount before = series_at(runs, span.first - 1);
+    int64_t bytes = series_at(runs, span.last).bytes -
+                    (before.blocks && within.count > 1 ? within.points->amount : before).bytes;
     bool has_no_bytes = timeline->process->version < 3;
     return runs_in(runs, span) >= REPEATS_TO_PASS &&
            (has_no_bytes || timeline->frames[stack].makes_tensors ||

@@ -304,3 +304,25 @@ def test_a_loop_inside_a_call_is_no_repeat_under_any_caller(trace, tmp_path):
     (program := tmp_path / "program.py").write_text(TWO_CALLERS)
     checked(trace.record([sys.executable, program]))
     assert trace.report()["leaks"][0]["repeats"]["count"] == 16
+
+
+GOES_IDLE = """
+import time
+kept = []
+def tick():
+    return bytearray(1000)
+for moment in range(230):
+    if moment < 200:
+        kept.append(bytes(100_000))
+    else:
+        time.sleep(0.05)
+        note = bytearray(600)
+    if moment % 60 == 0 or moment >= 210:
+        tick()
+"""
+
+
+def test_an_idle_servers_timer_is_not_credited_with_the_last_requests_work(trace, tmp_path):
+    (program := tmp_path / "program.py").write_text(GOES_IDLE)
+    checked(trace.record([sys.executable, program]))
+    assert ["kept" in names_on(leak) for leak in trace.report()["leaks"]] == [True]
