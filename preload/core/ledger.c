@@ -219,10 +219,16 @@ void ledger_drain(struct ring *ring)
     RELEASE(ring->tail, end);
 }
 
-void ledger_drain_all(void)
+void ledger_drain_others(const struct ring *ring)
 {
     for (size_t i = 0; i < books.ring_count; i++)
-        ledger_drain(books.rings[i]);
+        if (books.rings[i] != ring)
+            ledger_drain(books.rings[i]);
+}
+
+void ledger_drain_all(void)
+{
+    ledger_drain_others(NULL);
 }
 
 void ledger_keep_order(struct ring *ring)

@@ -38,6 +38,7 @@ void ledger_watch(ledger_watcher *watcher);
 
 void ledger_drain(struct ring *ring);
 void ledger_drain_all(void);
+void ledger_drain_others(const struct ring *ring);
 
 // Puts the ring's next event after all those that were announced so on other rings. Callers exclude each
 // other until they have pushed it, and do not hold the log's lock.

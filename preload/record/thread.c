@@ -150,6 +150,8 @@ void thread_poll(struct thread *thread)
     if (thread->big_block)
         lock_take(&log_lock);
     if (thread->big_block || (worthwhile && lock_try(&log_lock))) {
+        if (thread->undrained < 0) // or the high before this fall would lack their last blocks
+            ledger_drain_others(thread->ring);
         ledger_drain(thread->ring);
         lock_drop(&log_lock);
         thread->drain_time = now;
