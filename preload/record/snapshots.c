@@ -96,7 +96,7 @@ static bool supersedes_running(enum snapshot_reason reason)
 {
     int64_t gain = LOAD(ledger.bytes) - LOAD(plan.last_bytes);
     return LOAD(plan.last_may_yield) && reason != REASON_EXIT && gain >= -LOAD(plan.last_bytes) / 8 &&
-           gain < SURGE && !LOAD(piles.has_fallen) && snapshot_is_running();
+           gain < SURGE && snapshot_is_running();
 }
 
 static uint32_t log_snapshot(enum snapshot_reason reason, const char *label, enum collector collector)
@@ -128,7 +128,9 @@ static void take(struct thread *thread, enum snapshot_reason reason, enum worth 
     if (python.object && (!python.layout || (python.is_program && !python.is_initialized())))
         return;
     bool supersedes = supersedes_running(reason);
-    if (supersedes)
+    if (supersedes && LOAD(piles.has_fallen)) // that one alone shows the pile, so it keeps its turn
+        snapshot_wait_for_copies();
+    else if (supersedes)
         snapshot_abandon();
     // A test or a cell may be over before the turn comes by itself.
     bool has_turn = snapshot_get_turn(worth >= WORTH_FIRST_LOOK ||
