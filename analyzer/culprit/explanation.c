@@ -328,13 +328,12 @@ static void mark_container_of_swelling_items(const struct graph *graph, const st
 
 static struct explanation explain_node(struct heap *heap, const struct grouping *grouping,
                                        const struct group *group, const double *weights,
-                                       const struct growth_seen *growth, enum held_by held_by, uint32_t node)
+                                       const struct growth_seen *growth, struct hold hold, uint32_t node)
 {
-    struct explanation explanation = {.held_by = held_by,
+    struct explanation explanation = {.held_by = hold.held_by,
                                       .mechanism = MECHANISM_KEPT,
                                       .since = group->oldest,
-                                      .keeps_graphs =
-                                          held_by == HELD_BY_PYTHON && keeps_graphs(heap, group, weights)};
+                                      .keeps_graphs = hold.keeps_graphs};
     explanation.route = route_to(&heap->pool, heap, grouping->via, node);
     explanation.reach = heap->ownership.reach[explanation.route.start];
     explanation.site = largest_parts_site(&heap->graph, node);
@@ -397,10 +396,9 @@ static bool look_past_container(struct heap *heap, const struct grouping *groupi
 struct explanation explain(struct heap *heap, const struct grouping *grouping, const struct group *group,
                            const double *weights, const struct growth_seen *growth)
 {
-    enum held_by held_by = held_by_of(heap, group, weights);
-    struct choice choice = representative(heap, grouping, group, weights, held_by);
-    struct explanation explanation =
-        explain_node(heap, grouping, group, weights, growth, held_by, choice.best);
+    struct hold hold = hold_on(heap, group, weights);
+    struct choice choice = representative(heap, grouping, group, weights, hold.held_by);
+    struct explanation explanation = explain_node(heap, grouping, group, weights, growth, hold, choice.best);
     uint32_t further =
         growth && (explanation.mechanism == MECHANISM_KEPT || may_hold_chain(heap, grouping, &explanation))
             ? further_down(grouping, group, weights, choice.best)
@@ -410,7 +408,7 @@ struct explanation explain(struct heap *heap, const struct grouping *grouping, c
     if (further != NO_INDEX && (!shows_chain || explanation.mechanism == MECHANISM_CONTAINER)) {
         struct growth_seen chain = *growth;
         chain.is_chain = true;
-        struct explanation deeper = explain_node(heap, grouping, group, weights, &chain, held_by, further);
+        struct explanation deeper = explain_node(heap, grouping, group, weights, &chain, hold, further);
         if (link_of_chain(&heap->graph, &deeper.route) != NO_HOP)
             return in_place_of(heap, explanation, deeper);
     }
@@ -422,21 +420,20 @@ struct explanation explain(struct heap *heap, const struct grouping *grouping, c
                       ? via_lasting_holder(heap, grouping->via, &explanation.route)
                       : NULL;
     if (lasting.via) {
-        struct explanation kept = explain_node(heap, &lasting, group, weights, growth, held_by, choice.best);
+        struct explanation kept = explain_node(heap, &lasting, group, weights, growth, hold, choice.best);
         kept.borrowing_depth = node_detail(&heap->graph, explanation.route.start)->length;
         return in_place_of(heap, explanation, kept);
     }
     lasting.via =
         explanation.mechanism == MECHANISM_HISTORY ? via_carrier(heap, grouping, &explanation.route) : NULL;
     if (lasting.via) {
-        struct explanation carried =
-            explain_node(heap, &lasting, group, weights, growth, held_by, choice.best);
+        struct explanation carried = explain_node(heap, &lasting, group, weights, growth, hold, choice.best);
         if (carried.mechanism == MECHANISM_HISTORY)
             return in_place_of(heap, explanation, carried);
     }
     if (choice.rival != NO_INDEX) {
         explanation.rival = POOL_NEW(&heap->pool, struct explanation, 1);
-        *explanation.rival = explain_node(heap, grouping, group, weights, growth, held_by, choice.rival);
+        *explanation.rival = explain_node(heap, grouping, group, weights, growth, hold, choice.rival);
     }
     return explanation;
 }

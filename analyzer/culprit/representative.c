@@ -2,33 +2,21 @@
 
 #include "analyzer/timeline/thresholds.h"
 
-// The share of a group's weight that this cut would release, with those before it.
-static double share_released(const struct heap *heap, const struct group *group, const double *weights,
-                             enum held_by cut)
+struct hold hold_on(const struct heap *heap, const struct group *group, const double *weights)
 {
-    double released = 0;
+    double released[HELD_BY_PYTHON + 1] = {0}; // by each cut, after those before it; the last, by none
     double total = 0;
     for (size_t i = 0; i < group->members.count; i++) {
         uint32_t node = group->members.items[i];
-        released += heap->ownership.released_by[node] <= cut ? weights[node] : 0;
+        uint8_t cut = heap->ownership.released_by[node];
+        released[cut < HELD_BY_PYTHON ? cut : HELD_BY_PYTHON] += weights[node];
         total += weights[node];
     }
-    return total > 0 ? released / total : 0;
-}
-
-enum held_by held_by_of(const struct heap *heap, const struct group *group, const double *weights)
-{
     enum held_by cut = HELD_BY_HOOK;
-    while (cut < HELD_BY_PYTHON && share_released(heap, group, weights, cut) <= 0.5)
-        cut++;
-    return cut;
-}
-
-bool keeps_graphs(const struct heap *heap, const struct group *group, const double *weights)
-{
-    double saved = share_released(heap, group, weights, HELD_BY_SAVED) -
-                   share_released(heap, group, weights, HELD_BY_CTX);
-    return NEGLIGIBLE * saved >= 1;
+    for (double so_far = released[cut]; cut < HELD_BY_PYTHON && 2 * so_far <= total;)
+        so_far += released[++cut];
+    double saved = released[HELD_BY_SAVED];
+    return (struct hold){cut, cut == HELD_BY_PYTHON && saved > 0 && NEGLIGIBLE * saved >= total};
 }
 
 // A container outweighs any one of many small items, but it is they that the path should show.

@@ -3,11 +3,13 @@
 
 #include "analyzer/culprit/explanation.h"
 
-// What holds most of its weight; HELD_BY_PYTHON stands for "none of the cuts".
-enum held_by held_by_of(const struct heap *heap, const struct group *group, const double *weights);
+struct hold {
+    enum held_by held_by; // of most of its weight; HELD_BY_PYTHON stands for "none of the cuts"
+    bool keeps_graphs;    // outputs may outweigh what their graphs have saved, which makes those no less of a
+                          // leak
+};
 
-// Outputs may outweigh what their graphs have saved, which makes those no less of a leak.
-bool keeps_graphs(const struct heap *heap, const struct group *group, const double *weights);
+struct hold hold_on(const struct heap *heap, const struct group *group, const double *weights);
 
 uint32_t largest_parts_site(const struct graph *graph, uint32_t node);
 

@@ -380,41 +380,44 @@ static int by_bytes(const void *a, const void *b)
     return order ? order : DESCENDING(second->group, first->group);
 }
 
-static void add_findings(struct credit *credit)
+// False if the snapshot does not tell. Advice is tried only for the largest.
+static bool explain_candidate(struct credit *credit, struct candidate *candidate, bool is_among_largest)
 {
     struct heap *heap = credit->heap;
     const struct grouping *grouping = &credit->grouping;
-    if (grouping->groups.count)
-        qsort(credit->candidates, grouping->groups.count, sizeof *credit->candidates, by_bytes);
-    for (size_t i = 0; i < grouping->groups.count && credit->candidates[i].finding.bytes > 0; i++) {
-        struct finding *finding = &credit->candidates[i].finding;
-        const struct group *group = &grouping->groups.items[credit->candidates[i].group];
-        finding->device = heap->process->sites.items[finding->shares.items[0].site].device;
-        if (i >= MOST_EXPLAINED) {
-            finding_without_path(finding, heap->places, NULL);
-            findings_add(credit->findings, *finding);
-            continue;
-        }
-        bool has_survivors = finding->pile.turnover == TURNOVER_KEEPS;
-        struct pile seen = pile_in(&finding->pile, (struct span){0, heap->note->sample});
-        struct growth_seen growth = {has_survivors ? pile_span(&seen) : credit->candidates[i].births,
-                                     has_survivors ? seen.bytes : group->weight,
-                                     has_survivors && seen.bytes < BULK * finding->bytes,
-                                     .swells = finding->pile.swells};
-        struct explanation explanation = explain(heap, grouping, group, grouping->weights, &growth);
-        if (outlasts_its_graph(credit, finding, &explanation)) {
-            finding_without_path(finding, heap->places, NULL);
-            findings_add(credit->findings, *finding);
-            continue;
-        }
-        finding->bound = explanation.bound;
-        if (explanation.mechanism == MECHANISM_CONTAINER)
-            describe_container(credit, &explanation, finding);
-        finding->holder = group->signature;
-        finding_explain(finding, heap, &explanation);
-        finding->is_aliased = group_is_aliased(&heap->graph, group);
-        if (i < MOST_TRIED && NEGLIGIBLE * finding->bytes >= credit->candidates[0].finding.bytes)
-            trial_run(finding, heap, grouping, group, &explanation, &growth);
+    const struct group *group = &grouping->groups.items[candidate->group];
+    struct finding *finding = &candidate->finding;
+    bool has_survivors = finding->pile.turnover == TURNOVER_KEEPS;
+    struct pile seen = pile_in(&finding->pile, (struct span){0, heap->note->sample});
+    struct growth_seen growth = {
+        has_survivors ? pile_span(&seen) : candidate->births, has_survivors ? seen.bytes : group->weight,
+        has_survivors && seen.bytes < BULK * finding->bytes, .swells = finding->pile.swells};
+    struct explanation explanation = explain(heap, grouping, group, grouping->weights, &growth);
+    if (outlasts_its_graph(credit, finding, &explanation))
+        return false;
+    finding->bound = explanation.bound;
+    if (explanation.mechanism == MECHANISM_CONTAINER)
+        describe_container(credit, &explanation, finding);
+    finding->holder = group->signature;
+    finding_explain(finding, heap, &explanation);
+    finding->is_aliased = group_is_aliased(&heap->graph, group);
+    if (is_among_largest)
+        trial_run(finding, heap, grouping, group, &explanation, &growth);
+    return true;
+}
+
+static void add_findings(struct credit *credit)
+{
+    struct candidate *candidates = credit->candidates;
+    size_t count = credit->grouping.groups.count;
+    if (count)
+        qsort(candidates, count, sizeof *candidates, by_bytes);
+    for (size_t i = 0; i < count && candidates[i].finding.bytes > 0; i++) {
+        struct finding *finding = &candidates[i].finding;
+        finding->device = credit->heap->process->sites.items[finding->shares.items[0].site].device;
+        bool is_among_largest = i < MOST_TRIED && NEGLIGIBLE * finding->bytes >= candidates[0].finding.bytes;
+        if (i >= MOST_EXPLAINED || !explain_candidate(credit, &candidates[i], is_among_largest))
+            finding_without_path(finding, credit->heap->places, NULL);
         findings_add(credit->findings, *finding);
     }
 }

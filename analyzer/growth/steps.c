@@ -44,27 +44,6 @@ static struct loop counted_steps(const struct timeline *timeline, enum site_kind
     return loop;
 }
 
-// A forked worker's stacks have those of its parent, whose loops do not run in it. The last statement of
-// fetch() allocates in every run, so its own count is right whatever the function that it calls repeats.
-static struct loop worker_batches(const struct timeline *timeline)
-{
-    const struct process *process = timeline->process;
-    const struct stack *stacks = process->stacks.items;
-    uint32_t last = 0;
-    struct series runs = {0};
-    for (uint32_t site = 1; site < process->sites.count; site++) {
-        uint32_t i = process->sites.items[site].stack;
-        if (process->sites.items[site].kind == SITE_RUNS && timeline->frames[i].runs.count &&
-            has_role(frame_file(process, i), ROLE_FETCHES_BATCH) &&
-            has_role(frame_file(process, stacks[i].parent), ROLE_LOADER_WORKER) &&
-            stacks[i].place >= stacks[last].place) {
-            last = i;
-            runs = timeline->sites[site];
-        }
-    }
-    return loop_of(LOOP_OPTIMIZER, last, runs, timeline->period);
-}
-
 // As they were recorded, without repeats or what the functions that it calls would add.
 static struct series entries_of(const struct timeline *timeline, uint32_t statement)
 {
@@ -78,6 +57,22 @@ static struct series entries_of(const struct timeline *timeline, uint32_t statem
     struct series entries = runs_sum(timeline, all.items, all.count);
     pool_release(&pool);
     return entries;
+}
+
+// A forked worker's stacks have those of its parent, whose loops do not run in it. The last statement of
+// fetch() allocates in every run, so its own count is right whatever the function that it calls repeats.
+static struct loop worker_batches(const struct timeline *timeline)
+{
+    const struct process *process = timeline->process;
+    const struct stack *stacks = process->stacks.items;
+    uint32_t last = 0;
+    for (uint32_t i = 1; i < process->stacks.count; i++)
+        if (timeline->frames[i].runs.count && has_role(frame_file(process, i), ROLE_FETCHES_BATCH) &&
+            has_role(frame_file(process, stacks[i].parent), ROLE_LOADER_WORKER) &&
+            stacks[i].place >= stacks[last].place)
+            last = i;
+    struct series runs = last ? entries_of(timeline, timeline->frames[last].statement) : (struct series){0};
+    return loop_of(LOOP_OPTIMIZER, last, runs, timeline->period);
 }
 
 // Of the statements in the test runner's function, the one that makes tensors calls the test. The runner

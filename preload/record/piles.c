@@ -22,7 +22,7 @@ enum {
 struct piles piles;
 
 static struct {
-    bool forked, has_seen_computing; // the second, in a snapshot
+    bool forked;
     uint32_t section, snapshots, sample_at_snapshot;
     uint64_t work_at_snapshot;
     int64_t bytes_at_snapshot;
@@ -99,10 +99,6 @@ static enum worth worth_of_look(const struct statement *statement)
                    : WORTH_NOTHING;
     if (is_large(growth) || may_fail)
         return is_large(growth) ? WORTH_WAITING_FOR : WORTH_FIRST_LOOK;
-    // A suite of small tests may end before it has made the tensors that earn the routine snapshot.
-    if (statement->calls_model && !LOAD(activity.backwards) && !LOAD(detail_is_low) &&
-        !all.has_seen_computing)
-        return WORTH_ROUTINE;
     // Any loop has a few statements that creep up as caches fill. Work with tensors gets its snapshot anyway.
     return (!LOAD(activity.has_computed) || (all.work_at_snapshot && gain_of(growth) >= LARGE_RISE)) &&
                    ledger.allocations >= LOOK_AGAIN * all.work_at_snapshot
@@ -224,8 +220,10 @@ void piles_check(struct thread *thread, struct statement *statement)
     bool rises = statement->bytes >= growth->survivors + LEAST_RISE;
     if (rises)
         note_rise(statement);
-    else if (statement->calls_model && statement->bytes >= LARGE_PILE && statement->runs >= RISES_FOR_LOOK)
-        STORE(piles.keeps_output, true);
+    if (statement->calls_model &&
+        (rises ? growth->rises >= RISES_FOR_LOOK && !growth->has_asked
+               : statement->bytes >= LARGE_PILE && statement->runs >= RISES_FOR_LOOK))
+        STORE(piles.model_keeps, true);
     watch_models(statement);
     if (calls_for_sample(statement, rises))
         samples_take_locked();
@@ -268,7 +266,6 @@ static void note_change(void *owner, int64_t bytes, bool of_nodes)
 void piles_start(bool forked)
 {
     all.forked = forked;
-    all.has_seen_computing = false;
     piles_restart();
 }
 
@@ -283,7 +280,6 @@ void piles_restart(void)
 void piles_note_snapshot(void)
 {
     all.snapshots++;
-    all.has_seen_computing = LOAD(activity.has_computed);
     all.sample_at_snapshot = ledger.samples;
     all.work_at_snapshot = ledger.allocations;
     all.bytes_at_snapshot = ledger.bytes;

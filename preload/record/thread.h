@@ -3,6 +3,7 @@
 
 #include "preload/blocks/young.h"
 #include "preload/core/ledger.h"
+#include "preload/core/recent.h"
 #include "preload/record/errors.h"
 #include "preload/snapshot/snapshot.h"
 #include "preload/stacks/native.h"
@@ -15,9 +16,9 @@ struct operation {
     const void *record, *node_record; // null outside any
     const char *name, *node_name;
     const struct stack *stack; // null until its first event
-    uint32_t layer, read_count;
+    uint32_t layer;
     uint64_t number; // as it was logged
-    uintptr_t reads[4];
+    struct recent reads;
 };
 
 struct thread {

@@ -306,21 +306,13 @@ void windows_leave_operator(struct thread *thread, const void *record)
     operation->node_name = NULL;
 }
 
-// An operator's helpers take the same tensors again.
-static bool is_read_again(struct operation *operation, uint64_t part)
-{
-    if (!operation->record || !operation->stack)
-        memset(operation->reads, 0, sizeof operation->reads);
-    for (size_t i = 0; i < COUNT_OF(operation->reads); i++)
-        if (operation->reads[i] == part)
-            return true;
-    operation->reads[operation->read_count++ % COUNT_OF(operation->reads)] = part;
-    return false;
-}
-
 void windows_note_read(struct thread *thread, uintptr_t address, const struct shape *shape, uint64_t offset)
 {
-    if (is_read_again(&thread->operation, address ^ offset << 32) || !begin_operators_event(thread))
+    struct operation *operation = &thread->operation;
+    if (!operation->record || !operation->stack)
+        operation->reads.count = 0;
+    // An operator's helpers take the same tensors again.
+    if (!recent_add(&operation->reads, address ^ offset << 32) || !begin_operators_event(thread))
         return;
     uint32_t number = window_log_shape(shape);
     WINDOW_LOG(WINDOW_READ, address, number, offset);

@@ -141,6 +141,18 @@ ALWAYS_INLINE bool has_same_callers(const struct python_walker *walker, const st
            outer == walker->outer_module;
 }
 
+// Ends a walk that found the callers as they were.
+ALWAYS_INLINE int move_top(struct python_walker *walker, uint32_t position)
+{
+    struct python_level *top = &walker->levels[walker->depth - 1];
+    RELEASE(walker->walking, false);
+    if (position != top->position)
+        top->stack = NULL;
+    top->position = position;
+    walker->streak++;
+    return walker->depth;
+}
+
 // Mostly only the innermost frame has moved on.
 int python_walk(struct python_walker *walker)
 {
@@ -150,13 +162,7 @@ int python_walk(struct python_walker *walker)
     if (!top || frame_is_shim(layout, frame) || frame_code(layout, frame) != top->code ||
         !has_same_callers(walker, layout, frame))
         return walk_anew(walker);
-    uint32_t position = frame_position(layout, frame);
-    RELEASE(walker->walking, false);
-    if (position != top->position)
-        top->stack = NULL;
-    top->position = position;
-    walker->streak++;
-    return walker->depth;
+    return move_top(walker, frame_position(layout, frame));
 }
 
 static const py_frame *frame_at(struct python_walker *walker, int level)
@@ -208,18 +214,11 @@ int python_walk_lazily(struct python_walker *walker)
     if (walker->streak < LONG_STREAK || walker->streak % CHECK_EVERY == 0 || !walker->depth)
         return python_walk(walker);
     const struct py_layout *layout = python.layout;
-    struct python_level *top = &walker->levels[walker->depth - 1];
     const py_frame *frame = python_begin_walk(walker, layout);
-    bool is_same = frame && frame == walker->top && frame_code(layout, frame) == top->code;
-    uint32_t position = is_same ? frame_position(layout, frame) : 0;
-    RELEASE(walker->walking, false);
-    if (!is_same)
-        return python_walk(walker);
-    if (position != top->position)
-        top->stack = NULL;
-    top->position = position;
-    walker->streak++;
-    return walker->depth;
+    return frame && frame == walker->top &&
+                   frame_code(layout, frame) == walker->levels[walker->depth - 1].code
+               ? move_top(walker, frame_position(layout, frame))
+               : walk_anew(walker);
 }
 
 ALWAYS_INLINE struct stack *called_from(struct stack *parent, const struct python_level *level)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "preload/core/peak.h"
+#include "preload/core/recent.h"
 #include "preload/stacks/code.h"
 
 // What record/piles.c knows of a statement's survivors: its live bytes as one of its runs begins.
@@ -22,7 +23,7 @@ struct growth {
     uint32_t node_rises;
     int64_t highest; // of its live bytes, in or between runs
     int64_t bytes_read, watched_until;
-    uint32_t last_read[8]; // the lower halves of blocks' addresses, newest first
+    struct recent blocks_read;
     uint64_t tensors_at_rise;
 };
 

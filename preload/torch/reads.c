@@ -37,17 +37,6 @@ static struct {
     size_t inputs_at; // in words
 } torch;
 
-// Each row of a batch is a view of the same block, and an operator's helpers take its inputs again.
-static bool is_read_anew(struct growth *growth, uintptr_t address)
-{
-    for (size_t i = 0; i < COUNT_OF(growth->last_read); i++)
-        if (growth->last_read[i] == (uint32_t)address)
-            return false;
-    memmove(growth->last_read + 1, growth->last_read, sizeof growth->last_read - sizeof *growth->last_read);
-    growth->last_read[0] = (uint32_t)address;
-    return true;
-}
-
 // False if it is of no pile, or the run that made it may still be going on.
 static bool note_use(struct thread *thread, uintptr_t address, struct block block, bool is_node)
 {
@@ -74,7 +63,8 @@ static bool note_use(struct thread *thread, uintptr_t address, struct block bloc
         STORE(maker->birth_at_read, ledger.samples + 1);
     if (shows_use) {
         maker->growth.first_read = maker->growth.bytes_read ? maker->growth.first_read : maker->runs;
-        maker->growth.bytes_read += is_read_anew(&maker->growth, address) ? (int64_t)block.size : 0;
+        // Each row of a batch is a view of the same block, and an operator's helpers take its inputs again.
+        maker->growth.bytes_read += recent_add(&maker->growth.blocks_read, address) ? (int64_t)block.size : 0;
         if (maker->growth.is_watched)
             piles_review_reads();
     }
