@@ -4,6 +4,7 @@
 #include "analyzer/culprit/advice.h"
 #include "analyzer/culprit/blame.h"
 #include "analyzer/culprit/carrier.h"
+#include "analyzer/culprit/hook_tables.h"
 #include "analyzer/culprit/representative.h"
 #include "analyzer/holders/words.h"
 #include "analyzer/knowledge/roles.h"
@@ -209,7 +210,8 @@ static void find_mechanism(struct heap *heap, const struct grouping *grouping, c
     explanation->history_site =
         growth && grad_fn != NO_HOP ? history_site(heap, grouping, route, grad_fn) : 0;
     size_t container = growth && !growth->swells && !growth->is_chain
-                           ? find_container(heap, grouping, growth, explanation)
+                           ? table_that_gains_hooks(heap, group, growth, explanation,
+                                                    find_container(heap, grouping, growth, explanation))
                            : NO_HOP;
     if (route->cycle_length) {
         explanation->mechanism = MECHANISM_CYCLE;

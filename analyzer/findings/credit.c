@@ -1,5 +1,6 @@
 #include "analyzer/findings/credit.h"
 
+#include "analyzer/culprit/hook_tables.h"
 #include "analyzer/findings/trial.h"
 #include "analyzer/holders/words.h"
 #include "analyzer/knowledge/roles.h"
@@ -325,7 +326,9 @@ static void credit_producer(struct credit *credit, struct holding *holdings, siz
         double all = 0;
         for (size_t i = 0; i < count; i++)
             all += share_of(&holdings[i], generation.birth);
-        double whole = pile->turnover != TURNOVER_KEEPS || 2 * all >= 1 ? all : 1;
+        double whole = pile->turnover == TURNOVER_KEEPS ? (2 * all >= 1 ? all : 1)
+                       : is_anybodys                    ? fmax(all, seen.bytes)
+                                                        : all;
         for (size_t i = 0; i < count; i++) {
             double share = all > 0 ? share_of(&holdings[i], generation.birth) / whole : 0;
             pile_add(
@@ -334,8 +337,8 @@ static void credit_producer(struct credit *credit, struct holding *holdings, siz
         }
         if (generation.birth > heap->note->sample && all < whole)
             pile_add(&credit->findings->pool, &rest,
-                     (struct generation){generation.birth, (1 - all) * generation.bytes,
-                                         (1 - all) * generation.blocks});
+                     (struct generation){generation.birth, (1 - all / whole) * generation.bytes,
+                                         (1 - all / whole) * generation.blocks});
     }
     for (size_t i = 0; i < count; i++) {
         parts[i].turnover = pile->turnover;
@@ -398,6 +401,7 @@ static bool explain_candidate(struct credit *credit, struct candidate *candidate
     finding->bound = explanation.bound;
     if (explanation.mechanism == MECHANISM_CONTAINER)
         describe_container(credit, &explanation, finding);
+    finding->is_model |= is_one_hook_each(&heap->graph, group, &growth, &explanation);
     finding->holder = group->signature;
     finding_explain(finding, heap, &explanation);
     finding->is_aliased = group_is_aliased(&heap->graph, group);

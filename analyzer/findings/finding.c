@@ -131,6 +131,7 @@ void finding_explain(struct finding *finding, struct heap *heap, const struct ex
     finding->held_by = explanation->held_by;
     finding->reach = explanation->reach;
     finding->keeps_graphs = explanation->keeps_graphs;
+    finding->gains_hooks = explanation_hook_edge(explanation) && heap->process->version > 2;
     finding->is_internal =
         explanation->known->is_internal || (finding->held_by == HELD_BY_NATIVE &&
                                             (node_is_interpreter(&heap->graph, route->start) ||

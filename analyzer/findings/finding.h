@@ -24,10 +24,11 @@ struct finding {
     uint64_t bound;    // of that container, or 0
     bool piles_up;     // the snapshot shows how
     bool keeps_graphs; // see struct explanation
+    bool gains_hooks;  // each of which was recorded with its stack
     bool is_cache;     // a library's, with a bound
     bool is_aliased;   // NumPy has its tensors' data too
     bool is_internal;  // in Python's own tables, or PyTorch's symbolic sizes, or in one of weak references
-    bool is_model;     // the layers of a module
+    bool is_model;     // the layers of a module, or a hook on each
     enum site_kind handles; // if it is a pile of those, their kind; otherwise 0
     json_t *json;           // all that does not depend on its size or its verdict
 };

@@ -129,6 +129,8 @@ static void cut_items(struct trial *trial, uint32_t container)
     EACH_EDGE (graph, container, edge)
         if (graph->nodes[container].kind <= NODE_NATIVE || edge->kind == EDGE_HOOK)
             cut_edge(trial, edge);
+    if (graph->nodes[container].kind == NODE_PYTHON) // its own storage goes too
+        trial->weights[container] = 0;
 }
 
 // The same statement made it, in another repeat.
@@ -195,9 +197,13 @@ static void follow_advice(struct trial *trial, const struct grouping *grouping, 
              grouping->depth[node] > grouping->depth[container] && !trial->is_item[node];
              node = ownership_parent(graph, grouping->via, node))
             trial->is_item[node] = true;
-    for (size_t i = 0; i < group->anchors.count; i++) // it stands for its like in the whole group
-        if (grouping->accumulates[group->anchors.items[i]])
-            cut_items(trial, group->anchors.items[i]);
+    for (size_t i = 0; i < group->anchors.count; i++) { // it stands for its like in the whole group
+        uint32_t anchor = group->anchors.items[i];
+        if (grouping->accumulates[anchor] ||
+            (explanation_hook_edge(explanation) && grouping->via[anchor] != NO_INDEX &&
+             graph->edges[grouping->via[anchor]].kind == EDGE_HOOK))
+            cut_items(trial, anchor);
+    }
 }
 
 static void add_other(struct trial *trial, const struct route *route, json_t *culprit)

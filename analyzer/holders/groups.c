@@ -153,6 +153,19 @@ static void count_items(struct sorter *sorter, uint32_t node)
     grouping->accumulates[node] = in_sequence && (are_alike || heaviest < BULK * grouping->below[node]);
 }
 
+// A table of hooks is as old as its owner. Its weight is that of its entries, which are parts of it.
+static struct births births_of_entries(const struct graph *graph, uint32_t table, double weight)
+{
+    struct births births = {.oldest = NO_INDEX};
+    double each = weight / (graph->first_part[table + 1] - graph->first_part[table] - 1);
+    EACH_PART (graph, table, part) {
+        uint32_t birth = graph->snapshot->objects.items[*part].birth;
+        if (*part != graph->nodes[table].object)
+            include(&births, (struct births){each * birth, each * birth * birth, birth, birth != 0});
+    }
+    return births;
+}
+
 // From the leaves up: weights, births, and which nodes accumulate.
 static void weigh(struct sorter *sorter, const uint32_t *order)
 {
@@ -172,7 +185,11 @@ static void weigh(struct sorter *sorter, const uint32_t *order)
         bool may_be_recycled = node_may_be_recycled(graph, node);
         if (may_be_recycled && held->oldest != NO_INDEX && held->oldest > birth)
             birth = sorter->birth[node] = held->oldest;
-        if (weight > 0)
+        uint32_t via = sorter->grouping->via[node];
+        if (weight > 0 && via != NO_INDEX && graph->edges[via].kind == EDGE_HOOK &&
+            node_detail(graph, node)->length)
+            include(held, births_of_entries(graph, node, weight));
+        else if (weight > 0)
             include(held, (struct births){weight * birth, weight * birth * birth, birth,
                                           birth && !may_be_recycled});
         count_items(sorter, node);

@@ -32,6 +32,9 @@ static const char *const PATTERNS[] = {
     [ROLE_LOADER_WORKER] = "*/torch/utils/data/_utils/worker.py",
     [ROLE_FETCHES_BATCH] = "*/torch/utils/data/_utils/fetch.py",
     [ROLE_HIDES_READS] = "*/torch/_inductor/*|*/torchinductor_*|*/torch/cuda/graphs.py|*/triton/*",
+    [ROLE_PRESENTS] =
+        ("*/matplotlib/*|*/mpl_toolkits/*|*/seaborn/*|*/plotly/*|*/PIL/*|*/imageio/*|*/pandas/io/*|"
+         "*/pandas/plotting/*|*/openpyxl/*|*-packages/rich/*|*/tabulate/*|*/jinja2/*|*-packages/yaml/*"),
     [ROLE_TAGGED] = "*SymNode*|*ConstantIntNode*",
     [ROLE_TEST_RUNNER] =
         "*/_pytest/*|*/pytest/*|*/pluggy/*|*/unittest/result.py|*/unittest/runner.py|*/unittest/*case.py",

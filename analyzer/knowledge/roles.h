@@ -31,6 +31,7 @@ enum role {
     ROLE_LOADER_WORKER,   // the file of a DataLoader worker's loop
     ROLE_FETCHES_BATCH,   // and of what that calls for each batch
     ROLE_HIDES_READS,     // a file whose code takes tensors' data without an operator
+    ROLE_PRESENTS,        // a file of a library that draws, prints or writes out results
     ROLE_TAGGED,          // a mangled type that only tagged pointers lead to, so that it seems lost
     ROLE_TEST_RUNNER,     // a file
     ROLE_RUNS_TEST,

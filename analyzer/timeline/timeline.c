@@ -85,7 +85,8 @@ static void sort_fates(struct timeline *timeline, const struct fate *fates, size
         sorted[ends[timeline->producer_of[fates[i].site]]++] = fates[i];
 }
 
-// Before version 3, the frames within PyTorch and within a model were counted too.
+// Before version 3, the frames within PyTorch and within a model were counted too. The loops by which a
+// library draws a figure or writes a table are parts of one result, and no repeats of the program's.
 static void find_counted(struct timeline *timeline)
 {
     const struct process *process = timeline->process;
@@ -94,8 +95,17 @@ static void find_counted(struct timeline *timeline)
          site++)
         if (site->kind == SITE_RUNS && (process->version > 2 || stack_is_users(process, site->stack)))
             counted[site->stack] = site->stack;
-    for (uint32_t i = 1; i < process->stacks.count; i++)
-        counted[i] = counted[i] ? i : counted[process->stacks.items[i].parent];
+    struct pool pool = {0};
+    bool *presents = POOL_NEW(&pool, bool, process->stacks.count);
+    for (uint32_t i = 1; i < process->stacks.count; i++) {
+        uint32_t parent = process->stacks.items[i].parent;
+        const char *file = frame_file(process, i);
+        presents[i] = stack_is_users(process, i)
+                          ? presents[parent] && file && *file == '<' // a compiled template
+                          : presents[parent] || (counted[i] && has_role(file, ROLE_PRESENTS));
+        counted[i] = counted[i] && !presents[i] ? i : counted[parent];
+    }
+    pool_release(&pool);
 }
 
 static bool hides_reads(struct places *places)

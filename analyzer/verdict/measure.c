@@ -81,11 +81,12 @@ static double longest_gap(const struct pile *pile, double bytes_each, struct ser
     double longest = 0;
     for (size_t i = 1; i < pile->generations.count; i++) {
         const struct generation *generation = &pile->generations.items[i];
-        double between = (double)runs_in(runs, (struct span){generation[-1].birth + 1, generation->birth});
+        int64_t between = runs_in(runs, (struct span){generation[-1].birth + 1, generation->birth - 1});
+        int64_t within = runs_in(runs, (struct span){generation->birth, generation->birth});
         // A buffer that takes spare room shows only the repeats that outgrow it.
         double repeats =
             pile->swells ? 1 : fmin(generation->bytes / bytes_each, runs_at(own, generation->birth));
-        longest = fmax(longest, between / fmax(repeats, 1));
+        longest = fmax(longest, (double)between + (double)within / fmax(repeats, 1));
     }
     return longest;
 }
@@ -258,7 +259,8 @@ static void count_repeats(const struct timeline *timeline, const struct finding 
                           struct measures *measures)
 {
     uint32_t stack = timeline->process->sites.items[finding_main_site(finding, timeline->process)].stack;
-    double most = fmin(finding->items > 0 ? finding->items : INFINITY, most_repeats(counted, runs));
+    double most = fmin(finding->items > 0 && !finding->gains_hooks ? finding->items : INFINITY,
+                       most_repeats(counted, runs));
     struct pile_loops loops =
         loops_of_pile(timeline, stack, measures->span, pile->bytes, most > 2 ? 1.5 * most : most);
     // The first generation of a pile that comes and goes may have earlier runs too.
@@ -318,11 +320,13 @@ struct measures measure(const struct timeline *timeline, const struct loop *step
     bool is_undercounted = !site_is_tensor_data(&timeline->process->sites.items[site]) &&
                            takes_spare_room(&finding->pile, runs, steps);
     bool is_counted = !is_undercounted && runs_during(runs, pile_span(&finding->pile)) > 1 &&
-                      !finding_lacks_stacks(finding, timeline->process) && !is_one_of_many;
+                      (finding->gains_hooks || !finding_lacks_stacks(finding, timeline->process)) &&
+                      !is_one_of_many;
     runs = is_counted ? runs : steps->runs;
     // Each part of a pile that comes and goes may have been at its fullest at another time.
     const struct pile *whole =
-        turnover_grows(finding->pile.turnover) || !main->turnover ? &finding->pile : main;
+        (turnover_grows(finding->pile.turnover) && !finding->gains_hooks) || !main->turnover ? &finding->pile
+                                                                                             : main;
     struct pool pool = {0};
     struct pile pile = by_runs(&pool, whole, runs);
     struct measures measures = {.span = span_of(whole, &pile, runs)};

@@ -24,7 +24,10 @@ ALWAYS_INLINE void *wrapped_malloc(const struct py_allocator *next, size_t size)
     self.forwarding = true;
     void *block = next->malloc(next->context, padded(size));
     self.forwarding = nested;
-    return LIKELY(block && !nested) ? event_alloc_python(block, size) : block;
+    if (UNLIKELY(!block || nested))
+        return block;
+    return size == ORDERED_NODE && next == &wrapped[0] ? event_alloc_ordered_node(block, CALLER)
+                                                       : event_alloc_python(block, size);
 }
 
 ALWAYS_INLINE void *wrapped_calloc(const struct py_allocator *next, size_t count, size_t each)

@@ -25,7 +25,7 @@ struct py_layout {
     uint16_t frame_bytecode, code_bytecodes; // a free-threaded build has a copy of the code for each thread
 };
 
-enum { DEQUE_BLOCK = 528 }; // bytes
+enum { DEQUE_BLOCK = 528, ORDERED_NODE = 32 }; // bytes; the second is an entry of an OrderedDict
 
 struct py_allocator {
     void *context;

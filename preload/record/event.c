@@ -6,6 +6,7 @@
 #include "preload/record/activity.h"
 #include "preload/record/detail.h"
 #include "preload/record/failures.h"
+#include "preload/record/registrations.h"
 #include "preload/record/resident.h"
 #include "preload/record/runs.h"
 #include "preload/record/samples.h"
@@ -261,13 +262,16 @@ void event_alloc_data(void *start, size_t size, uintptr_t caller)
     }
 }
 
-ALWAYS_INLINE void add_python_with_stack(struct thread *thread, void *start, size_t size, bool resized)
+// Returns the stack. A `caller` other than 0 gives the block a site apart from its statement's other objects.
+ALWAYS_INLINE const struct stack *add_python_with_stack(struct thread *thread, void *start, size_t size,
+                                                        bool resized, uintptr_t caller)
 {
     struct origin origin = size > SMALL_PYTHON && origin_is_still_old(thread, size)
                                ? (struct origin){.stack = thread->old_stack}
                                : origin_find(thread, NEED_PYTHON_OBJECT, 0);
     if (!origin.stack->old || size > SMALL_PYTHON) {
-        uint32_t site = site_of_python_objects(origin.stack);
+        uint32_t site =
+            caller ? site_of(origin.stack, SITE_PYTHON, -1, caller) : site_of_python_objects(origin.stack);
         self.within_operation = false;
         thread->is_resizing = resized;
         note_run(thread, origin, site);
@@ -281,8 +285,11 @@ ALWAYS_INLINE void add_python_with_stack(struct thread *thread, void *start, siz
     if (UNLIKELY(LOAD(piles.want_snapshot))) // there may be no other allocation while the pile lasts
         thread_poll(thread);
     // In a resize the owner still points at the old block. A deque takes a new one as it is being destroyed.
-    if (UNLIKELY(LOAD(snapshots_pending)) && !resized && size != DEQUE_BLOCK)
+    // A registration has its table of hooks among its arguments, which would seem to be a second holder.
+    if (UNLIKELY(LOAD(snapshots_pending)) && !resized && size != DEQUE_BLOCK &&
+        !registration_is_under_way(&thread->python))
         snapshots_at_python_allocation(thread, origin.stack);
+    return origin.stack;
 }
 
 __attribute__((noinline)) static void add_python(struct thread *thread, void *start, size_t size,
@@ -291,7 +298,7 @@ __attribute__((noinline)) static void add_python(struct thread *thread, void *st
     if (UNLIKELY(size == TRACEBACK_BLOCK) && !resized)
         errors_note_block(thread, start);
     if (resized || LOAD(snapshots_pending) || !stackless_allows_object(size)) {
-        add_python_with_stack(thread, start, size, resized);
+        add_python_with_stack(thread, start, size, resized, 0);
         return;
     }
     stackless_note_object();
@@ -305,6 +312,20 @@ void *event_alloc_python_entering(void *start, size_t size, bool resized)
         return start;
     if (size > SMALL_PYTHON || !origin_is_still_old(thread, size))
         add_python(thread, start, size, resized);
+    thread_leave(thread);
+    return start;
+}
+
+void *event_alloc_ordered_node(void *start, uintptr_t caller)
+{
+    struct thread *thread = origin_skips_check(ORDERED_NODE) ? NULL : thread_enter();
+    if (!thread)
+        return start;
+    if (python.layout && python_walk(&thread->python) && registration_is_under_way(&thread->python))
+        registration_note(thread, add_python_with_stack(thread, start, ORDERED_NODE, false, caller),
+                          (uintptr_t)start);
+    else
+        add_python(thread, start, ORDERED_NODE, false);
     thread_leave(thread);
     return start;
 }

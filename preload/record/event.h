@@ -127,4 +127,8 @@ ALWAYS_INLINE void *event_alloc_python(void *start, size_t size)
     return origin_skips_check(size) ? start : event_alloc_python_entering(start, size, false);
 }
 
+// In place of that, for plain memory of the size of an OrderedDict's entry. A hook's always gets a stack, and
+// a site of its own.
+void *event_alloc_ordered_node(void *start, uintptr_t caller);
+
 void event_out_of_memory(int device, size_t size, uintptr_t caller);

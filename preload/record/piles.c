@@ -220,10 +220,8 @@ void piles_check(struct thread *thread, struct statement *statement)
     bool rises = statement->bytes >= growth->survivors + LEAST_RISE;
     if (rises)
         note_rise(statement);
-    if (statement->calls_model &&
-        (rises ? growth->rises >= RISES_FOR_LOOK && !growth->has_asked
-               : statement->bytes >= LARGE_PILE && statement->runs >= RISES_FOR_LOOK))
-        STORE(piles.model_keeps, true);
+    else if (statement->calls_model && statement->bytes >= LARGE_PILE && statement->runs >= RISES_FOR_LOOK)
+        STORE(piles.keeps_output, true);
     watch_models(statement);
     if (calls_for_sample(statement, rises))
         samples_take_locked();

@@ -18,10 +18,10 @@ struct piles {
     bool want_stacks;      // small blocks without a stack have been piling up
     uint8_t want_snapshot; // enum worth
     bool want_reads;
-    bool model_keeps; // as a model is called again and again, its large output stays or what it leaves rises
-    bool unseen;      // one has grown by much since the last snapshot
-    bool has_fallen;  // one that called for a snapshot has lost half since the last
-    uint32_t runs;    // of the statements whose survivors have risen twice
+    bool keeps_output;   // a model's large output is still there as it is called again and again
+    bool unseen;         // one has grown by much since the last snapshot
+    bool has_fallen;     // one that called for a snapshot has lost half since the last
+    uint32_t runs;       // of the statements whose survivors have risen twice
     uint32_t last_birth; // + 1, at the latest of those
 };
 extern struct piles piles;

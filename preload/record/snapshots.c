@@ -234,7 +234,7 @@ void snapshots_consider(struct thread *thread)
     }
     bool trained = plan.routine_at && backwards + 1 >= plan.routine_at;
     bool inferred = !LOAD(plan.has_seen_the_work) && !plan.forked && !backwards &&
-                    (LOAD(detail_is_low) || LOAD(piles.model_keeps));
+                    (LOAD(detail_is_low) || LOAD(piles.keeps_output));
     if (backwards + 1 == EARLY_BACKWARDS && !LOAD(plan.count) && !plan.forked && !LOAD(snapshots_pending) &&
         plan.highest_bytes >= SURGE && is_affordable(WORTH_ROUTINE))
         ask(thread, REASON_LOOP, WORTH_ROUTINE, thread->backward_caller ? backwards + 1 : 0);

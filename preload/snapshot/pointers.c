@@ -210,7 +210,6 @@ static void claim(object_id owner, object_id buffer)
 }
 
 // A deque's blocks and an OrderedDict's nodes are lists, of which the owner holds only the ends.
-enum { ORDERED_NODE = 32 };
 static ARRAY(object_id) chain_ends;
 
 static void consider_from_python(object_id id, uintptr_t word, bool traversed)

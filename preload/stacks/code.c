@@ -99,6 +99,8 @@ static struct function *function_named(const py_object *code)
     function->calls_module =
         !strcmp(name, "_wrapped_call_impl") && text_ends_with(file, "torch/nn/modules/module.py");
     function->makes_layer = !strcmp(name, "__init__") && strstr(file, "torch/nn/modules/");
+    function->registers_hook =
+        function->platform && strstr(name, "register_") && text_ends_with(name, "hook");
     function->is_comprehension = *name == '<' && text_ends_with(name, "comp>");
     function->runs_backward =
         strstr(file, "torch/autograd/") && (!strcmp(name, "backward") || !strcmp(name, "grad"));

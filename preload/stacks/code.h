@@ -13,7 +13,7 @@ struct function {
     bool importlib; // part of the import machinery
     bool ours;      // part of leaktrace's Python package
     bool calls_module, runs_backward, steps_optimizer, starts_script;
-    bool makes_layer, is_comprehension;
+    bool makes_layer, registers_hook, is_comprehension;
     uint8_t worker_count; // if it adds a worker to an executor, the local variable that counts those; else 0
     const char *file, *name;
 };

@@ -40,6 +40,11 @@ struct statement {
     uint32_t birth_at_run, birth_at_read; // as its latest run began; and + 1, when its tensors were last read
     int64_t bytes, node_bytes;            // live, as of the last drain
     struct growth growth;
+    struct first_hook {
+        uintptr_t entry;       // in a table of hooks
+        uint64_t tag, tensors; // of that block; and how many had been made at the statement's latest hook
+        uint32_t rounds;       // of further hooks that it has outlived
+    } first_hook;
 };
 
 struct stack {

@@ -326,3 +326,18 @@ def test_an_idle_servers_timer_is_not_credited_with_the_last_requests_work(trace
     (program := tmp_path / "program.py").write_text(GOES_IDLE)
     checked(trace.record([sys.executable, program]))
     assert ["kept" in names_on(leak) for leak in trace.report()["leaks"]] == [True]
+
+
+RENDERS = """
+import jinja2
+kept = []
+for request in range(40):
+    kept.append(bytes(100_000))
+print(len(jinja2.Template("{% for row in rows %}<td>{{ row }}</td>{% endfor %}" * 200).render(rows=range(5))))
+"""
+
+
+def test_a_librarys_loops_that_write_a_report_do_not_excuse_a_leak(trace):
+    checked(trace.record([sys.executable, "-c", RENDERS]))
+    (leak,) = trace.report()["leaks"]
+    assert "kept" in names_on(leak) and leak["steps"] == 40
