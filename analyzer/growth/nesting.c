@@ -53,10 +53,21 @@ const struct statement *enclosing_for(const struct statement *statement)
     return NULL;
 }
 
-static struct nesting nesting_in_python(const struct statement *statement)
+bool always_runs_with(const struct statement *statement, const struct statement *other)
+{
+    for (const struct statement *between = statement; between < other; between++)
+        if (statement_begins(between, " continue break return raise "))
+            return false;
+    return statement->block == other->block;
+}
+
+static struct nesting nesting_in_python(const struct syntax *syntax, const struct statement *statement)
 {
     struct nesting nesting = {statement_begins(statement, " while "), statement_has_comprehension(statement),
-                              statement_begins(statement, " for "), statement};
+                              statement_begins(statement, " for "), .statement = statement};
+    for (size_t i = statement->first_action;
+         i < syntax->actions.count && syntax->actions.items[i].statement == statement; i++)
+        nesting.adds |= syntax->actions.items[i].kind == ACTION_ADDS;
     while ((statement = statement->block) && !statement_begins(statement, " def "))
         nesting.depth += statement_begins(statement, " for while ");
     return nesting;
@@ -64,9 +75,10 @@ static struct nesting nesting_in_python(const struct statement *statement)
 
 struct nesting nesting_of(struct places *places, struct place place)
 {
-    const struct statement *statement = statement_at(places_syntax(places, place.file), place.line);
+    const struct syntax *syntax = places_syntax(places, place.file);
+    const struct statement *statement = statement_at(syntax, place.line);
     if (statement)
-        return nesting_in_python(statement);
+        return nesting_in_python(syntax, statement);
     struct source source = places_source(places, place.file);
     return source.python || place.line < 1 || (size_t)place.line > source.lines.count
                ? (struct nesting){.depth = 1}

@@ -138,6 +138,55 @@ static bool repeats_within_statement(const struct timeline *timeline, uint32_t s
            2 * series_at(repeats, runs.points[runs.count - 1].sample).blocks > total_of(repeats);
 }
 
+// Whether a dozen repeats never went by without one of `runs`.
+static bool keeps_pace(struct series runs, struct series repeats)
+{
+    struct span since = {0, 0};
+    for (const struct point *point = runs.points; point < runs.points + runs.count; point++) {
+        since = (struct span){since.last + 1, point->sample};
+        if (runs_in(repeats, since) > DOZEN * runs_in(runs, since))
+            return false;
+    }
+    return runs_in(repeats, (struct span){since.last + 1, INT64_MAX}) <= DOZEN;
+}
+
+// What only adds to containers is seen only when they are full.
+// NOLINTNEXTLINE(misc-no-recursion): as deep as a recorded stack
+static bool only_adds(const struct timeline *timeline, uint32_t stack)
+{
+    const struct frame_runs *frames = timeline->frames;
+    bool has_callee = false;
+    for (uint32_t callee = frames[stack].first_child; callee; callee = frames[callee].sibling) {
+        bool is_busy = 2 * total_of(frames[callee].runs) > total_of(frames[stack].runs);
+        if (is_busy && !only_adds(timeline, callee))
+            return false;
+        has_callee |= is_busy;
+    }
+    return has_callee || runs_nesting(timeline, stack)->adds;
+}
+
+// Nor can it have run again without its neighbour in the source, if that is seen all along. A few repeats are
+// then those of one call, as when print() writes each of its arguments.
+static bool repeats_without_neighbour(const struct timeline *timeline, uint32_t stack, struct series repeats)
+{
+    const struct stack *stacks = timeline->process->stacks.items;
+    const struct frame_runs *frames = timeline->frames;
+    const struct nesting *own = runs_nesting(timeline, stack);
+    if (!own->statement || own->is_comprehension || own->is_header ||
+        total_of(frames[stack].runs) < REPEATS_TO_FAIL)
+        return false;
+    for (uint32_t other = frames[stacks[stack].parent].first_child; other; other = frames[other].sibling) {
+        if (stacks[other].code != stacks[stack].code || stacks[other].kind != FRAME_PYTHON ||
+            total_of(frames[other].runs) + 1 < total_of(frames[stack].runs))
+            continue;
+        const struct nesting *neighbour = runs_nesting(timeline, other);
+        if (neighbour->statement && neighbour->statement != own->statement && !only_adds(timeline, other) &&
+            always_runs_with(own->statement, neighbour->statement) && keeps_pace(frames[other].runs, repeats))
+            return true;
+    }
+    return false;
+}
+
 // A statement that lies in no loop cannot have run again, so its repeats are of a loop inside the call.
 static void add_repeats(const struct timeline *timeline)
 {
@@ -147,14 +196,20 @@ static void add_repeats(const struct timeline *timeline)
     for (uint32_t i = 1; i < process->sites.count; i++)
         loops_inside[timeline->frames[process->sites.items[i].stack].statement] |=
             process->sites.items[i].kind == SITE_INNER_LOOP;
+    LIST(uint32_t) sites = {0}; // whose repeats are runs
     for (uint32_t i = 1; i < process->sites.count; i++) {
         uint32_t stack = process->sites.items[i].stack;
-        struct series *runs = &timeline->frames[stack].runs;
-        if (process->sites.items[i].kind == SITE_REPEATS && runs->count &&
+        struct series runs = timeline->frames[stack].runs;
+        if (process->sites.items[i].kind == SITE_REPEATS && runs.count &&
             !loops_inside[timeline->frames[stack].statement] &&
-            (process->version > 2 || total_of(*runs) == 1) && runs_depth(timeline, stack) &&
-            !repeats_within_statement(timeline, stack, timeline->sites[i]))
-            *runs = runs_sum(timeline, (struct series[]){*runs, timeline->sites[i]}, 2);
+            (process->version > 2 || total_of(runs) == 1) && runs_depth(timeline, stack) &&
+            !repeats_within_statement(timeline, stack, timeline->sites[i]) &&
+            !repeats_without_neighbour(timeline, stack, timeline->sites[i]))
+            LIST_ADD(&pool, sites, i);
+    }
+    for (size_t i = 0; i < sites.count; i++) {
+        struct series *runs = &timeline->frames[process->sites.items[sites.items[i]].stack].runs;
+        *runs = runs_sum(timeline, (struct series[]){*runs, timeline->sites[sites.items[i]]}, 2);
     }
     pool_release(&pool);
 }

@@ -58,9 +58,9 @@ struct phrase growth_rate(const json_t *finding)
 {
     if (growth_is_once_a_step(finding))
         return phrase("%s", field(field(finding, "repeats"), "out_of") ? "" : "once a step");
+    long long steps = field_integer(finding, field(finding, "steps_grown") ? "steps_grown" : "steps");
     if (field_number(finding, "bytes_per_step") > 0)
-        return phrase("%s over %s", rate_phrase(finding).text,
-                      phrase_count(field_integer(finding, "steps"), "step").text);
+        return phrase("%s over %s", rate_phrase(finding).text, phrase_count(steps, "step").text);
     bool by_time = !field(finding, "repeats") && field_number(finding, "bytes_per_second") > 0;
     return by_time ? rate_phrase(finding) : phrase("%s", "");
 }

@@ -95,8 +95,7 @@ static void find_counted(struct timeline *timeline)
          site++)
         if (site->kind == SITE_RUNS && (process->version > 2 || stack_is_users(process, site->stack)))
             counted[site->stack] = site->stack;
-    struct pool pool = {0};
-    bool *presents = POOL_NEW(&pool, bool, process->stacks.count);
+    bool *presents = timeline->presents = POOL_NEW(timeline->pool, bool, process->stacks.count);
     for (uint32_t i = 1; i < process->stacks.count; i++) {
         uint32_t parent = process->stacks.items[i].parent;
         const char *file = frame_file(process, i);
@@ -105,7 +104,6 @@ static void find_counted(struct timeline *timeline)
                           : presents[parent] || (counted[i] && has_role(file, ROLE_PRESENTS));
         counted[i] = counted[i] && !presents[i] ? i : counted[parent];
     }
-    pool_release(&pool);
 }
 
 static bool hides_reads(struct places *places)

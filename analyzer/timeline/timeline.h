@@ -56,6 +56,7 @@ struct timeline {
     LIST(struct producer) producers;
     uint32_t *producer_of;     // by site
     uint32_t *counted;         // by stack: itself or its nearest caller whose runs are counted, or 0
+    bool *presents;            // by stack: it is within a library that draws or writes out results
     struct frame_runs *frames; // by stack; see growth/runs.h
     bool hides_reads;          // some code ran that takes tensors' data without an operator
 };

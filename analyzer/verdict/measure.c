@@ -36,18 +36,19 @@ static struct span span_of(const struct pile *pile, const struct pile *joined, s
     double runs_in_all = 0;
     for (size_t i = 0; i < joined->generations.count; i++)
         runs_in_all += runs_at(runs, joined->generations.items[i].birth);
-    struct span span = SPAN_NONE;
+    struct span first_run = SPAN_NONE;
     struct span last_run = SPAN_NONE;
     for (size_t i = 0; i < joined->generations.count; i++) {
         const struct generation *run = &joined->generations.items[i];
         if (NEGLIGIBLE * run->bytes / runs_at(runs, run->birth) < joined->bytes / runs_in_all)
             continue;
-        span_widen(&span, run->birth);
         last_run =
             (struct span){run->birth, i + 1 < joined->generations.count ? run[1].birth - 1 : INT64_MAX};
+        first_run = first_run.last < 0 ? last_run : first_run;
     }
+    struct pile first = pile_in(pile, first_run);
     struct pile last = pile_in(pile, last_run);
-    return (struct span){span.first, pile_reaching(&last, 1 - 1.0 / NEGLIGIBLE)};
+    return (struct span){pile_reaching(&first, 1.0 / NEGLIGIBLE), pile_reaching(&last, 1 - 1.0 / NEGLIGIBLE)};
 }
 
 // Each run that kept anything kept a block.
@@ -239,18 +240,20 @@ static bool is_of_lone_library_call(const struct timeline *timeline, uint32_t si
            runs_in(runs_of_statement(timeline, call), timeline->period) < REPEATS_TO_FAIL;
 }
 
-// So is what a library's own loop builds apart from the steps, such as the axes of a figure.
+// So is what a library's own loop builds apart from the steps, and so are a few figures.
 static bool is_one_result(const struct timeline *timeline, const struct loop *steps,
-                          const struct finding *finding, struct span span)
+                          const struct finding *finding, const struct measures *measures)
 {
     double bytes = 0;
-    for (size_t i = 0; i < finding->shares.count; i++)
-        bytes += is_of_lone_library_call(timeline, finding->shares.items[i].site)
-                     ? finding->shares.items[i].bytes
-                     : 0;
+    for (const struct share *share = finding->shares.items;
+         share < finding->shares.items + finding->shares.count; share++)
+        if (is_of_lone_library_call(timeline, share->site) ||
+            (timeline->presents[timeline->process->sites.items[share->site].stack] &&
+             measures->repeats < DOZEN))
+            bytes += share->bytes;
     return 2 * bytes > finding->bytes && steps->steps >= REPEATS_TO_PASS &&
            2 * pile_in(&finding->pile, steps->span).bytes < finding->pile.bytes &&
-           timeline_work(timeline, CLOCK_SECONDS, span) < LONG_LIVED_SECONDS;
+           timeline_work(timeline, CLOCK_SECONDS, measures->span) < LONG_LIVED_SECONDS;
 }
 
 // `pile` is joined by `runs`, and `counted` is its main producer's part.
@@ -294,6 +297,7 @@ static void find_rates(const struct timeline *timeline, const struct loop *steps
                              : measures->gain / fmin((double)measures->repeats, (double)within + 1);
     measures->out_of *= within > measures->repeats; // or else it does come once a step
     measures->steps = *steps;
+    measures->steps_grown = within + 1 < steps->steps - 1 ? within + 1 : 0;
 }
 
 // A list or a buffer that takes spare room allocates ever more seldom, so most runs of its statement go
@@ -330,6 +334,8 @@ struct measures measure(const struct timeline *timeline, const struct loop *step
     struct pool pool = {0};
     struct pile pile = by_runs(&pool, whole, runs);
     struct measures measures = {.span = span_of(whole, &pile, runs)};
+    pile = pile_in(whole, (struct span){measures.span.first, INT64_MAX});
+    pile = by_runs(&pool, &pile, runs);
     pile = pile_in(&pile, measures.span);
     struct pile counted = pile_in(main->turnover && is_counted ? main : whole, measures.span);
     counted = by_runs(&pool, &counted, runs);
@@ -359,8 +365,7 @@ struct measures measure(const struct timeline *timeline, const struct loop *step
         measures.has_stopped = has_stopped(timeline, steps, &pile, runs, &of_items);
         measures.takes_over = pile.turnover == TURNOVER_KEEPS && measures.gain > DEFAULT_MAX_BYTES_PER_STEP &&
                               takes_over(timeline, finding, &pile);
-        measures.is_one_result =
-            !measures.has_stopped && is_one_result(timeline, steps, finding, measures.span);
+        measures.is_one_result = !measures.has_stopped && is_one_result(timeline, steps, finding, &measures);
         measures.is_per_thread = is_per_thread(timeline, finding, site, runs, &measures);
         weigh_kinds(timeline, finding, &measures);
         measures.use = use_of_pile(timeline, piles, finding, measures.loop.kind ? measures.loop.runs : runs,

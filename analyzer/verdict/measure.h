@@ -5,11 +5,12 @@
 #include "analyzer/verdict/use.h"
 
 struct measures {
-    struct span span;  // from its first birth to its last
-    struct loop loop;  // whose runs are its repeats; of no kind if only its items tell
-    int64_t repeats;   // 0 if it can only be timed
-    int64_t out_of;    // the runs of its statement meanwhile, if most of those left nothing; or 0
-    struct loop steps; // the unit of its rate
+    struct span span;    // from its first birth to its last
+    struct loop loop;    // whose runs are its repeats; of no kind if only its items tell
+    int64_t repeats;     // 0 if it can only be timed
+    int64_t out_of;      // the runs of its statement meanwhile, if most of those left nothing; or 0
+    struct loop steps;   // the unit of its rate
+    int64_t steps_grown; // how many of those it grew over, if that was not all of them; or 0
     double bytes_each, per_step, per_second;
     double gain;        // its bytes, without what one jump accounts for
     bool has_stopped;   // the program went on to repeat other work without it

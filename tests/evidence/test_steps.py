@@ -75,6 +75,20 @@ def test_a_statement_that_begins_by_taking_a_lock_counts_once(trace, program):
     assert trace.report()["processes"][0]["steps"] == pytest.approx(120, abs=1)
 
 
+PRINTS = """
+import torch
+weight = torch.ones(1, requires_grad=True)
+for x in range(30):
+    (weight * x).square().backward()
+    print("grad:", x / 3, x / 7, weight.grad.item())
+"""
+
+
+def test_a_call_that_repeats_an_allocation_counts_as_often_as_its_neighbours(trace):
+    checked(trace.record([sys.executable, "-c", PRINTS]))
+    assert trace.report()["processes"][0]["steps"] == 30
+
+
 POOL = """
 import multiprocessing, zlib
 corpus = []
