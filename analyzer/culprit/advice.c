@@ -38,6 +38,10 @@ static const char *field_words(struct heap *heap, const struct explanation *expl
     const struct route *route = &explanation->route;
     if (starts_with(field, "{name}"))
         return marked_words(heap, explanation);
+    if (starts_with(field, "{field}")) {
+        const char *name = shown_edge_name(heap, route->edges.items[explanation->suspect]);
+        return name ? pool_format(&heap->pool, "its `%s`", name) : "the marked field";
+    }
     if (starts_with(field, "{container}")) {
         const char *name = route_name(heap, route, explanation->container);
         return name ? pool_format(&heap->pool, "`%s`", name) : "the container";

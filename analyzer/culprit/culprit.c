@@ -283,7 +283,9 @@ static bool blame_maker_of_type(const struct inquiry *inquiry, const struct know
            !pattern_matches(known->when[FACT_TYPE], node_type(inquiry->graph, route_node(route, hops))))
         hops++;
     // What an import made has no site, and Python 3.10 runs a decorator on the line of its `def`.
-    size_t named = hops - (hops > 1 && node_is_python(inquiry->graph, route_node(route, hops - 1), "cell"));
+    size_t named =
+        hops - (hops > 1 && (node_is_python(inquiry->graph, route_node(route, hops - 1), "cell") ||
+                             node_is_python(inquiry->graph, route_node(route, hops - 1), "property")));
     while (named > 1 && !edge_words(inquiry->heap, route->edges.items[named - 1]))
         named--;
     struct wrapping wrapping = {known->call,

@@ -57,13 +57,15 @@ static size_t edge_into(const struct graph *graph, const struct route *route, si
     return hops - 1 - (hops > 1 && node_is_python(graph, route_node(route, hops - 1), "cell"));
 }
 
-// The first of two like attributes in a row, or NO_HOP.
+// The first of two like attributes that follow each other, with at most an item between them; or NO_HOP.
 static size_t link_of_chain(const struct graph *graph, const struct route *route)
 {
-    for (size_t i = 1; i < route->edges.count; i++)
+    for (size_t i = 0; i + 1 < route->edges.count; i++) {
+        size_t next = i + 1 + (route->edges.items[i + 1]->kind == EDGE_ITEM && i + 2 < route->edges.count);
         if (route->edges.items[i]->kind == EDGE_ATTRIBUTE &&
-            hop_hash(graph, 0, route->edges.items[i]) == hop_hash(graph, 0, route->edges.items[i - 1]))
-            return i - 1;
+            hop_hash(graph, 0, route->edges.items[i]) == hop_hash(graph, 0, route->edges.items[next]))
+            return i;
+    }
     return NO_HOP;
 }
 
@@ -172,6 +174,17 @@ static size_t inner_container(const struct heap *heap, const struct grouping *gr
     return hops;
 }
 
+// In hops, or NO_HOP. Its table is replaced by ever larger ones as it gains items that weigh little.
+static size_t container_that_swells(const struct grouping *grouping, const struct route *route)
+{
+    for (size_t hops = 0; hops < route->edges.count; hops++) {
+        uint32_t node = route_node(route, hops);
+        if (grouping->accumulates[node] && 2 * grouping->weights[node] > grouping->below[node])
+            return hops;
+    }
+    return NO_HOP;
+}
+
 // In hops, or NO_HOP. If most of the growth is yet to come, what fills inside the first item is only a part
 // of it.
 static size_t find_container(const struct heap *heap, const struct grouping *grouping,
@@ -209,10 +222,12 @@ static void find_mechanism(struct heap *heap, const struct grouping *grouping, c
     size_t grad_fn = route_find(route, EDGE_GRAD_FN, 0);
     explanation->history_site =
         growth && grad_fn != NO_HOP ? history_site(heap, grouping, route, grad_fn) : 0;
-    size_t container = growth && !growth->swells && !growth->is_chain
-                           ? table_that_gains_hooks(heap, group, growth, explanation,
-                                                    find_container(heap, grouping, growth, explanation))
-                           : NO_HOP;
+    size_t container = NO_HOP;
+    if (growth && growth->swells)
+        container = container_that_swells(grouping, route);
+    else if (growth && !growth->is_chain)
+        container = table_that_gains_hooks(heap, group, growth, explanation,
+                                           find_container(heap, grouping, growth, explanation));
     if (route->cycle_length) {
         explanation->mechanism = MECHANISM_CYCLE;
     } else if (explanation->reach == REACH_UNREACHABLE) {
@@ -245,6 +260,7 @@ static void find_mechanism(struct heap *heap, const struct grouping *grouping, c
         explanation->mechanism = MECHANISM_SWELLS;
         route->to_break = last_before_torch(graph, route);
     } else {
+        explanation->is_chain = link_of_chain(graph, route) != NO_HOP;
         route->to_break = first_into_growth(heap, explanation);
     }
 }

@@ -59,6 +59,7 @@ struct explanation {
     bool items_swell;         // for MECHANISM_SWELLS: not one object, but those in a container
     const char *runner;       // "thread" or "task", if it is those that do not end; otherwise null
     bool is_one_field;        // of each of the container's items, and that is the edge to break
+    bool is_chain;            // the edge to break is one of many links that are alike
     bool keeps_graphs;        // with saved tensors, though most of it is held by Python
     const struct known *known;
     struct blamed culprit;

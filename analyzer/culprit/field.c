@@ -37,7 +37,8 @@ static bool are_wanted(const struct inquiry *inquiry)
             const char *method = token_is(at + 1, ".") ? at[2].text : NULL;
             if (has_role(method, ROLE_REMOVES) || statement_begins(statement, " del "))
                 return false;
-            is_read |= !method && !tokens_mention(statement->tokens, "len") &&
+            bool is_only_counted = at[1].partner < 0 && token_is(at + at[1].partner, "len");
+            is_read |= !method && !is_only_counted &&
                        (statement_begins(statement, " for return ") ||
                         !token_is_among(tokens_find((struct tokens){at, statement->tokens.end}, " = += "),
                                         " = += "));

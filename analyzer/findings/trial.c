@@ -162,7 +162,7 @@ static bool advice_cuts(const struct heap *heap, const struct explanation *expla
         return is_like(heap, edge, marked) || (graph->nodes[edge->from].kind == NODE_GLOBALS &&
                                                text_is(node_detail(graph, edge->from)->label, "threading"));
     default: // by whatever name
-        return edge->to == marked->to;
+        return edge->to == marked->to || (explanation->is_chain && is_like(heap, edge, marked));
     }
 }
 

@@ -214,6 +214,22 @@ static void add_repeats(const struct timeline *timeline)
     pool_release(&pool);
 }
 
+// In its first runs, each return of a callback, such as a csv reader's, looks like the end of its call. If it
+// later runs just as often as the first expression of its statement, it always did.
+static void count_as_first_expression(const struct timeline *timeline, uint32_t stack)
+{
+    const struct statement *statement = runs_nesting(timeline, stack)->statement;
+    struct series *runs = &timeline->frames[stack].runs;
+    struct series first = timeline->frames[statement ? runs_entry_of(timeline, stack, statement) : 0].runs;
+    if (total_of(first) >= total_of(*runs) || first.count < REPEATS_TO_FAIL)
+        return;
+    struct span later = {first.points[first.count / 2].sample + 1, INT64_MAX};
+    if (runs_in(first, later) >= REPEATS_TO_FAIL &&
+        llabs(runs_in(*runs, later) - runs_in(first, later)) <= 1 &&
+        series_at(*runs, first.points->sample - 1).blocks == 0)
+        *runs = first;
+}
+
 // So that every loop round it is in the source. A lambda is often there to be called by a loop in C.
 static bool is_called_from_script(const struct process *process, uint32_t stack)
 {
@@ -273,6 +289,8 @@ void runs_prepare(struct timeline *timeline)
     add_repeats(timeline);
     for (uint32_t i = process->stacks.count; i-- > 1;) {
         frames[process->stacks.items[i].parent].makes_tensors |= frames[i].makes_tensors;
+        if (total_of(frames[i].runs) > REPEATS_TO_FAIL)
+            count_as_first_expression(timeline, i);
         if (frames[i].runs.count)
             count_calls(timeline, i);
         count_once_outside_loops(timeline, i);

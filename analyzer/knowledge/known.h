@@ -51,7 +51,7 @@ struct known {
     enum line_rule line;
     const char *call;
     const char *evidence; // for `line`
-    // May have {name}, {container}, {hook}, {ctx}, {root}, {bound}, {fate} and {no_grad}.
+    // May have {name}, {field}, {container}, {hook}, {ctx}, {root}, {bound}, {fate} and {no_grad}.
     const char *remedy;
 };
 

@@ -91,16 +91,30 @@ static struct mention first_mention(const struct syntax *syntax, const struct st
     return (struct mention){0};
 }
 
+// Whether some function's first mention of it is a use.
+static bool is_expected(const struct syntax *syntax, const char *name)
+{
+    const struct statement *end = syntax->statements.items + syntax->statements.count;
+    for (const struct statement *each = syntax->statements.items; each < end; each++)
+        if (statement_begins(each, " def ") &&
+            first_mention(syntax, each, each + 1, end_of_block(syntax, each), name, false).uses)
+            return true;
+    return false;
+}
+
 struct deletion deletion_of(const struct peak_replay *replay, const struct window_holding *holding,
                             uint32_t frame)
 {
     const struct process *process = replay->usages->process;
     const struct statement *last = statement_of_frame(replay, frame);
     struct deletion deletion = {0};
-    if (!last || !holding->name ||
-        process->stacks.items[frame].code != process->stacks.items[holding->stack].code)
+    if (!last || !holding->name)
         return deletion;
     const struct syntax *syntax = places_syntax(replay->heap->places, frame_file(process, frame));
+    deletion.is_shared =
+        holding->kind != VARIABLE_LOCAL && last->function && is_expected(syntax, holding->name);
+    if (process->stacks.items[frame].code != process->stacks.items[holding->stack].code)
+        return deletion;
     const struct statement *from = last + 1, *setting_loop = NULL;
     for (const struct statement *block = last->block; block != last->function && !setting_loop;
          block = block->block) {

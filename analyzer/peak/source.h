@@ -6,10 +6,11 @@
 // When the statement at `frame`, which the operator ran under, had finished; at most `limit`.
 uint32_t statement_end(const struct peak_replay *replay, uint32_t op, uint32_t frame, uint32_t limit);
 
-// What stands in the way of a `del` after the statement at `frame`. Each is a line, or 0.
+// What stands in the way of a `del` after the statement at `frame`. The first two are lines, or 0.
 struct deletion {
-    int loop_at; // the outermost loop round it that does not set the variable again
-    int used_at; // a statement that may then still name the variable
+    int loop_at;    // the outermost loop round it that does not set the variable again
+    int used_at;    // a statement that may then still name the variable
+    bool is_shared; // it outlives the call, and another call or function expects to find it
 };
 
 struct deletion deletion_of(const struct peak_replay *replay, const struct window_holding *holding,

@@ -5,6 +5,8 @@
 #include "analyzer/peak/source.h"
 #include "analyzer/peak/variables.h"
 
+#include <math.h>
+
 enum { MOST_VOTERS = 16 };
 
 // A variable that was seen to hold a site's blocks after their last use.
@@ -148,10 +150,16 @@ static const char *advice_for(struct search *search, const struct keepers *keepe
             "`%s` keeps a graph that is no longer needed, and the graph keeps %s. Call .detach() on "
             "what you store there.",
             name, what);
-    if (map_has(&search->still_needed, look_key(replay->usages->process, holding)) || text_is(name, "self"))
+    const struct process *process = replay->usages->process;
+    struct deletion deletion = deletion_of(replay, holding, frame);
+    const struct stack *maker =
+        &process->stacks.items[variable_frame(replay, holding, block_stack(replay->usages, block))];
+    bool is_filled_by_loop = deletion.loop_at && maker->code == process->stacks.items[frame].code &&
+                             (int)maker->place >= deletion.loop_at;
+    if (map_has(&search->still_needed, look_key(process, holding)) || text_is(name, "self") ||
+        deletion.is_shared || is_filled_by_loop)
         return pool_format(
             replay->pool, "`%s` keeps %s, which is not read after this line. Take it out there.", name, what);
-    struct deletion deletion = deletion_of(replay, holding, frame);
     if (keepers->second.holding) {
         name = pool_format(replay->pool, "%s, %s", name, variable_name(replay, keepers->second.holding));
         deletion.used_at =
@@ -188,6 +196,18 @@ static uint32_t freed_at(struct search *search, uint32_t block, uint32_t frame, 
     return end > needed ? end : needed;
 }
 
+// As when a method reads an attribute in each call. Letting go there would take it from the next one.
+static bool is_read_by_earlier_call(const struct peak_replay *replay, const struct usage *usage,
+                                    const struct window_holding *holding, uint32_t frame)
+{
+    const struct window_operator *operators = replay->windows->operators.items;
+    uint32_t last = operators[usage->forward_reader].first;
+    return holding->kind != VARIABLE_LOCAL && usage->earlier_reader &&
+           operators[usage->earlier_reader].stack == operators[usage->forward_reader].stack &&
+           statement_end(replay, usage->earlier_reader, frame, last + 1) <= last &&
+           deletion_of(replay, holding, frame).is_shared;
+}
+
 // It is worth a lead only if whole calls of a model were seen to go on without it.
 static bool lay_idle(const struct peak_replay *replay, uint32_t block, uint32_t from)
 {
@@ -211,6 +231,7 @@ static void try_block(struct search *search, uint32_t block, const struct keeper
              from = freed_at(search, block, frame, needed_by(usage, holding));
     bool is_models = usage->use == USE_PARAMETERS || usage->use == USE_OPTIMIZER_STATE;
     if (from >= own->died || !variable_lasts_until(replay, holding, own->died) ||
+        is_read_by_earlier_call(replay, usage, holding, frame) ||
         (is_models && map_has(&search->still_needed, look_key(replay->usages->process, holding))))
         return;
     bool is_sure = usage->end_is_known ||
@@ -337,9 +358,9 @@ void changes_of_views(const struct peak_replay *replay, changes *list)
         change->is_lead = !usage->end_is_known;
         change->advice =
             pool_format(replay->pool,
-                        "This view is %.0f%% of its tensor, and keeps all of it. Call .clone() on "
+                        "This view is at most %.0f%% of its tensor, and keeps all of it. Call .clone() on "
                         "the slice, and let go of the whole.",
-                        100.0 * (double)usage->viewed / (double)bytes);
+                        ceil(100.0 * (double)usage->viewed / (double)bytes));
     }
     changes_take(replay, list, &table);
 }

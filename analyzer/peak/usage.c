@@ -74,7 +74,10 @@ static void note_read(struct usages *usages, const struct event *event, uint32_t
         usage->reads++;
     }
     usage->last_reader = event->op;
-    usage->forward_reader = reader->node ? usage->forward_reader : event->op;
+    if (!reader->node && event->op != usage->forward_reader) {
+        usage->earlier_reader = usage->forward_reader;
+        usage->forward_reader = event->op;
+    }
     usage->is_optimized |= work->phase == PHASE_OPTIMIZER;
     // What a call takes first is its input, whoever made that.
     usage->is_carried |= reader->layer && !reader->node && usages->windows.operators.items[maker].layer &&

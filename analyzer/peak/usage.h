@@ -11,6 +11,7 @@ struct usage {
     uint32_t first_reader;   // operators; the first is not its maker
     uint32_t last_reader;    // or its maker
     uint32_t forward_reader; // the last outside a backward pass
+    uint32_t earlier_reader; // the one before that
     uint32_t whole_reader;   // the last that took about all of it
     uint32_t reads;
     int64_t viewed;                  // the bytes of the different parts that were read after that

@@ -200,9 +200,11 @@ static void weigh_kinds(const struct timeline *timeline, const struct finding *f
     measures->is_output = 2 * outputs > finding->bytes;
     // Whether a graph is used is not seen unless it outlives its run.
     has_nodes &= finding->pile.turnover != TURNOVER_RENEWS;
-    // Without a holder, a few nodes that come and go may as well be garbage, or a spare part of a used graph.
-    bool may_be_graphs = finding->held_by == HELD_BY_UNKNOWN &&
-                         (finding->pile.turnover == TURNOVER_KEEPS || finding->bytes >= LEAST_KEPT);
+    // Without a holder, a few nodes that come and go, or that few runs leave, may be garbage, or a spare part
+    // of a used graph.
+    bool may_be_graphs =
+        finding->held_by == HELD_BY_UNKNOWN &&
+        ((finding->pile.turnover == TURNOVER_KEEPS && !measures->out_of) || finding->bytes >= LEAST_KEPT);
     measures->is_graphs =
         finding->held_by == HELD_BY_SAVED
             ? has_nodes || measures->is_tensors

@@ -45,7 +45,7 @@ struct search {
     uint32_t node_count, edge_count, variable_count;
     struct type {
         uintptr_t address, flags;
-        bool is_opaque, is_recycled, is_parameter;
+        bool is_opaque, is_recycled, is_parameter, is_deque;
     } types[256];
     uint16_t slots[SLOTS]; // node + 1
     uint16_t edges[MOST_EDGES];
@@ -123,7 +123,8 @@ static const struct type *type_at(struct search *search, uintptr_t address)
     *type = (struct type){address, *name ? copy.flags : 0,
                           .is_recycled = !strcmp(name, "list") || !strcmp(name, "tuple") ||
                                          !strcmp(name, "dict") || !strcmp(name, "MemoryError"),
-                          .is_parameter = text_ends_with(name, "Parameter")};
+                          .is_parameter = text_ends_with(name, "Parameter"),
+                          .is_deque = !strcmp(name, "collections.deque")};
     type->is_opaque = type->flags & (TYPE_INT | TYPE_BYTES | TYPE_STR | TYPE_TYPE) ||
                       !strcmp(name, "function") || !strcmp(name, "module") || !strcmp(name, "code") ||
                       !strcmp(name, "method") || text_starts_with(name, "weakref");
@@ -134,6 +135,26 @@ static void follow_words(struct search *search, size_t first, size_t end, bool f
 {
     for (size_t i = first; i < end && i < MOST_WORDS; i++)
         add_edge(search, add_pointer(search, search->words[i], from_python));
+}
+
+// Its items are in a chain of blocks, each between two links. The slots that it has popped are stale.
+static void follow_deque(struct search *search, const uintptr_t *words)
+{
+    enum {
+        LENGTH = 2,
+        FIRST_BLOCK = 3,
+        FIRST_SLOT = 5,
+        SLOTS_IN_BLOCK = DEQUE_BLOCK / 8 - 2,
+        MOST_BLOCKS = 64
+    };
+    uintptr_t block = words[FIRST_BLOCK];
+    size_t left = words[LENGTH], slot = words[FIRST_SLOT];
+    for (int i = 0; i < MOST_BLOCKS && block && left && slot < SLOTS_IN_BLOCK; i++, slot = 0) {
+        size_t count = left < SLOTS_IN_BLOCK - slot ? left : SLOTS_IN_BLOCK - slot;
+        add_edge(search, add_node(search, block + 8 * (1 + slot), 8 * count, WORDS));
+        left -= count;
+        block = word_at(search->memory, block + DEQUE_BLOCK - 8);
+    }
 }
 
 // What lies past a list's length is stale. Words are numbered as with the GIL, whose objects have a shorter
@@ -153,6 +174,10 @@ static void follow_object(struct search *search, struct node *node)
     node->flags = type->is_parameter             ? HOLDING_AS_PARAMETER
                   : type->flags & TYPE_EXCEPTION ? HOLDING_BY_EXCEPTION
                                                  : 0;
+    if (type->is_deque) {
+        follow_deque(search, words);
+        return;
+    }
     if (type->flags & TYPE_LIST) {
         add_edge(search, words[2] ? add_node(search, words[LIST_ITEMS / 8], 8 * words[2], WORDS) : 0);
     } else if (type->flags & TYPE_DICT) {

@@ -82,11 +82,22 @@ for x in range(30):
     (weight * x).square().backward()
     print("grad:", x / 3, x / 7, weight.grad.item())
 """
+PARSES = """
+import csv, io
+text = "id,price\\n" + "1,2.5\\n" * 1500
+def parse(text):
+    rows = list(csv.DictReader(io.StringIO(text)))
+    return len(rows)
+for shard in range(20):
+    parse(text + str(shard))
+"""
 
 
-def test_a_call_that_repeats_an_allocation_counts_as_often_as_its_neighbours(trace):
-    checked(trace.record([sys.executable, "-c", PRINTS]))
-    assert trace.report()["processes"][0]["steps"] == 30
+@pytest.mark.parametrize(("program", "steps"), [(PRINTS, 30), (PARSES, 20)], ids=["prints", "parses"])
+def test_a_loop_inside_a_call_does_not_multiply_the_steps(trace, tmp_path, program, steps):
+    (tmp_path / "job.py").write_text(program)
+    checked(trace.record([sys.executable, tmp_path / "job.py"]))
+    assert trace.report()["processes"][0]["steps"] == steps
 
 
 POOL = """

@@ -39,6 +39,10 @@ OTHERS = [
     "argument",
     "used_in_a_loop",
     "named_later",
+    "attribute_of_next_call",
+    "filled_by_a_loop",
+    "read_by_each_call",
+    "handed_on_by_a_deque",
     "kept_by_another",
     "passing_view",
     "read_by_numpy",
@@ -94,11 +98,25 @@ def test_what_pytorch_keeps_too_is_not_advised_to_be_deleted(peaks):
 
 @pytest.mark.parametrize(
     ("case", "words"),
-    [("used_in_a_loop", r"Put `del shuffled` after that loop"), ("named_later", r"line \d+ still uses the name")],
+    [
+        ("used_in_a_loop", r"Put `del shuffled` after that loop"),
+        ("named_later", r"line \d+ still uses the name"),
+        ("attribute_of_next_call", r"Take it out there"),
+        ("filled_by_a_loop", r"Take it out there"),
+    ],
 )
 def test_a_del_is_not_advised_where_it_would_break_the_program(peaks, case, words):
     [saving] = [each for each in peaks[case]["savings"] if each["kind"] == "unused"]
     assert re.search(words, saving["advice"])
+
+
+def test_an_attribute_that_the_next_call_reads_is_not_called_unused(peaks):
+    assert "unused" not in [each["kind"] for each in peaks["read_by_each_call"]["savings"]]
+
+
+def test_a_deque_does_not_hold_what_it_has_popped(peaks):
+    names = [each["name"] for each in peaks["handed_on_by_a_deque"]["holders"]]
+    assert "kept" in names and "frames" not in names
 
 
 def test_a_variable_or_view_that_only_passes_is_not_blamed(peaks):

@@ -1,5 +1,6 @@
 """Runs each case as it is and as the advice has it, each in a child of its own. Prints "case fixed pid" for each."""
 
+import collections
 import contextlib
 import os
 import signal
@@ -133,6 +134,56 @@ def named_later(_):
     for _ in range(3):
         (torch.randn(4096, 1024) - mean).sum()
     return len(raw)
+
+
+@case
+def attribute_of_next_call(_):
+    class Validator:
+        def __init__(self):
+            self.outputs = []
+
+        def step(self):
+            output = torch.randn(1024, 512)
+            self.outputs.append((output.mean(), output))
+
+    validator = Validator()
+    for _ in range(8):
+        validator.step()
+    return torch.stack([mean for mean, _ in validator.outputs])
+
+
+@case
+def filled_by_a_loop(_):
+    log = []
+    for _ in range(8):
+        output = torch.randn(1024, 512)
+        log.append((output.mean(), output))
+    torch.randn(1024, 512).sum()
+
+
+@case
+def read_by_each_call(_):
+    class Meter:
+        def __init__(self):
+            self.table = torch.randn(4096, 512)
+
+        def score(self, rows):
+            mean = self.table.mean()
+            return (torch.randn(rows, 1024) - mean).sum()
+
+    meter = Meter()
+    for rows in (1024, 2048, 4096):
+        meter.score(rows)
+
+
+@case
+def handed_on_by_a_deque(_):
+    frames = collections.deque()
+    for _ in range(8):
+        frames.append(torch.randn(1024, 512))
+    kept = [frames.popleft() for _ in range(8)]
+    torch.randn(4096, 1024).sum()
+    return torch.stack([each.sum() for each in kept])
 
 
 @case
