@@ -89,15 +89,14 @@ static bool may_be_start_up(const struct statement *statement)
 static enum worth worth_of_look(const struct statement *statement)
 {
     const struct growth *growth = &statement->growth;
-    bool may_fail = statement->runs && (growth->node_rises > 1 || rises_fast(growth));
-    uint32_t least_rises = is_large(growth) ? 2 : may_fail ? 3 : RISES_FOR_LOOK;
+    uint32_t least_rises = is_large(growth) ? 2 : growth->may_fail ? 3 : RISES_FOR_LOOK;
     if (growth->rises < least_rises || may_be_start_up(statement))
         return WORTH_NOTHING;
     if (growth->rises_seen >= least_rises)
         return growth->survivors >= LOOK_AGAIN * growth->seen && growth->survivors >= SMALL_PILE
                    ? WORTH_SECOND_LOOK
                    : WORTH_NOTHING;
-    if (is_large(growth) || may_fail)
+    if (is_large(growth) || growth->may_fail)
         return is_large(growth) ? WORTH_WAITING_FOR : WORTH_FIRST_LOOK;
     // Any loop has a few statements that creep up as caches fill. Work with tensors gets its snapshot anyway.
     return (!LOAD(activity.has_computed) || (all.work_at_snapshot && gain_of(growth) >= LARGE_RISE)) &&
@@ -185,6 +184,8 @@ static void note_rise(struct statement *statement)
     growth->last_rise = statement->runs;
     growth->survivors = statement->bytes;
     growth->tensors_at_rise = LOAD(activity.tensors);
+    STORE(growth->may_fail,
+          statement->runs && growth->rises > 1 && (growth->node_rises > 1 || rises_fast(growth)));
     enum worth worth = worth_of_look(statement);
     growth->has_asked |= worth >= WORTH_FIRST_LOOK;
     if (worth > LOAD(piles.want_snapshot))
@@ -246,6 +247,8 @@ static void note_change(void *owner, int64_t bytes, bool of_nodes)
         2 * (statement->bytes + bytes) < growth->survivors)
         STORE(piles.has_fallen, true);
     statement->bytes = statement->bytes + bytes > 0 ? statement->bytes + bytes : 0;
+    if (bytes > 0 && growth->rises > 1) // a sample may have come between its run's start and this
+        piles.last_birth = ledger.samples + 1;
     if (of_nodes)
         statement->node_bytes = statement->node_bytes + bytes > 0 ? statement->node_bytes + bytes : 0;
     int64_t gain = statement->bytes - growth->highest;

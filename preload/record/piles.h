@@ -21,8 +21,8 @@ struct piles {
     bool keeps_output;   // a model's large output is still there as it is called again and again
     bool unseen;         // one has grown by much since the last snapshot
     bool has_fallen;     // one that called for a snapshot has lost half since the last
-    uint32_t runs;       // of the statements whose survivors have risen twice
-    uint32_t last_birth; // + 1, at the latest of those
+    uint32_t runs;       // of the statements whose piles may fail the gate
+    uint32_t last_birth; // + 1, at the latest run or gain of any whose survivors have risen twice
 };
 extern struct piles piles;
 
@@ -39,10 +39,10 @@ ALWAYS_INLINE void piles_note_run(struct thread *thread, struct statement *state
         STORE(statement->runs_at_sample, runs);
     }
     STORE(statement->runs, runs + 1);
-    if (UNLIKELY(LOAD(statement->growth.rises) > 1)) {
+    if (UNLIKELY(LOAD(statement->growth.rises) > 1))
         STORE(piles.last_birth, LOAD(ledger.samples) + 1);
+    if (UNLIKELY(LOAD(statement->growth.may_fail)))
         STORE(piles.runs, LOAD(piles.runs) + 1);
-    }
 }
 
 // A call may read what it has only just made, as F.normalize() does, which says nothing of its pile. Returns

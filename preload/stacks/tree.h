@@ -16,6 +16,7 @@ struct growth {
     uint32_t snapshots,
         rises_seen;          // how many there had been at the last rise; and the rises before the latest
     uint32_t first_read;     // run
+    bool may_fail;           // it rises fast, or has graphs
     bool has_asked;          // for a snapshot
     bool is_watched;         // for reads
     int64_t survivors, seen; // their high; and what it was at the latest snapshot
