@@ -64,10 +64,8 @@ bool always_runs_with(const struct statement *statement, const struct statement 
 static struct nesting nesting_in_python(const struct syntax *syntax, const struct statement *statement)
 {
     struct nesting nesting = {statement_begins(statement, " while "), statement_has_comprehension(statement),
-                              statement_begins(statement, " for "), .statement = statement};
-    for (size_t i = statement->first_action;
-         i < syntax->actions.count && syntax->actions.items[i].statement == statement; i++)
-        nesting.adds |= syntax->actions.items[i].kind == ACTION_ADDS;
+                              statement_begins(statement, " for "), statement_adds(syntax, statement),
+                              statement};
     while ((statement = statement->block) && !statement_begins(statement, " def "))
         nesting.depth += statement_begins(statement, " for while ");
     return nesting;

@@ -15,6 +15,7 @@ struct search {
     const struct peak_replay *replay;
     uint32_t *parents; // by block: a forest, in which a family's first block is its root
     struct family *families;
+    uint32_t (*latest)[2]; // by site: its two newest blocks so far, the older first
 };
 
 static uint32_t root_of(struct search *search, uint32_t block)
@@ -62,6 +63,14 @@ static void note_member(struct search *search, uint32_t block)
     const struct window_operator *maker = &replay->windows->operators.items[own->maker];
     struct family *family = &search->families[root_of(search, block)];
     bool is_first = !family->members++;
+    // What is kept from one repeat to the next but one would be kept in chunks too.
+    uint32_t *latest = search->latest[own->site];
+    if (latest[0] && usage_needed_until(&replay->usages->of[latest[0]]) <= own->born &&
+        replay->windows->blocks.items[latest[0]].died > own->born)
+        family->is_unfit = search->families[root_of(search, latest[0])].is_unfit =
+            search->families[root_of(search, latest[1])].is_unfit = true;
+    latest[0] = latest[1];
+    latest[1] = block;
     family->is_unfit |= usage->is_exposed || usage->is_stored || usage->reads > MOST_READS || usage->viewed ||
                         (!usage->reads && own->died > usage->used_until) || !usage->end_is_known ||
                         has_role(maker->name, ROLE_JOINS) || family->members > MOST_MEMBERS ||
@@ -131,8 +140,10 @@ void changes_of_chunks(const struct peak_replay *replay, changes *list)
     struct pool scratch = {0};
     struct change_table table = {0};
     const struct windows *windows = replay->windows;
-    struct search search = {replay, POOL_NEW(&scratch, uint32_t, windows->blocks.count),
-                            POOL_NEW(&scratch, struct family, windows->blocks.count)};
+    struct search search = {
+        replay, POOL_NEW(&scratch, uint32_t, windows->blocks.count),
+        POOL_NEW(&scratch, struct family, windows->blocks.count),
+        .latest = pool_alloc(&scratch, replay->usages->process->sites.count, sizeof(uint32_t[2]))};
     struct wording *wordings = POOL_NEW(&scratch, struct wording, windows->blocks.count); // by change
     EACH_BLOCK (replay, block) {
         enum use use = replay->usages->of[block].use;

@@ -57,8 +57,21 @@ static bool is_returned(const struct peak_replay *replay, uint32_t block)
     return usage->is_exposed;
 }
 
+// The places whose nodes a backward pass ran.
+static struct map find_trained_places(struct pool *pool, const struct peak_replay *replay)
+{
+    struct map stacks = {0}, places = {0};
+    for (uint32_t i = 1; i < replay->windows->operators.count; i++) {
+        uint32_t stack = replay->windows->operators.items[i].stack, end = replay->usages->node_ends[i];
+        size_t known = stacks.count;
+        if (end && end != STILL_ALIVE && map_number(pool, &stacks, stack) == known)
+            map_number(pool, &places, place_hash(change_place(replay, stack)));
+    }
+    return places;
+}
+
 static void try_unused(const struct peak_replay *replay, struct change_table *table, uint32_t block,
-                       const struct call *call)
+                       const struct call *call, const struct map *trained)
 {
     const struct usage *usage = &replay->usages->of[block];
     struct place place = change_place(
@@ -69,9 +82,12 @@ static void try_unused(const struct peak_replay *replay, struct change_table *ta
     change->holder = "the autograd graph";
     change->place = place;
     change->keeps_results = true;
-    change->advice = call->has_run
-                         ? "No backward pass uses this line's part of the graph. Detach its inputs."
-                         : "No backward pass uses the graph of this call. Run it under torch.no_grad().";
+    change->advice =
+        map_has(trained, place_hash(place))
+            ? "No backward pass uses one part of this line's graph, though others are needed. Compute only "
+              "that part under torch.no_grad()."
+        : call->has_run ? "No backward pass uses this line's part of the graph. Run it under torch.no_grad()."
+                        : "No backward pass uses the graph of this call. Run it under torch.no_grad().";
 }
 
 // The gradients are then there from the second call on.
@@ -108,6 +124,7 @@ void changes_of_graphs(const struct peak_replay *replay, changes *list)
     struct change_table table = {0};
     const struct usages *usages = replay->usages;
     const struct call *calls = find_calls(&scratch, replay);
+    struct map trained = find_trained_places(&scratch, replay);
     uint32_t latest_pass = 0;
     EACH_BLOCK (replay, block) {
         const struct usage *usage = &usages->of[block];
@@ -116,7 +133,7 @@ void changes_of_graphs(const struct peak_replay *replay, changes *list)
             continue;
         if (usage->released == STILL_ALIVE && usage->end_is_known && (call->has_run || !call->is_trained) &&
             !is_returned(replay, block))
-            try_unused(replay, &table, block, call);
+            try_unused(replay, &table, block, call, &trained);
         else if (usage->released < STILL_ALIVE - 1 && call->next && !call->feeds_next &&
                  replay->windows->operators.items[usage->last_reader].node &&
                  replay->windows->operators.items[call->next].first < usage->released)

@@ -91,15 +91,40 @@ static struct mention first_mention(const struct syntax *syntax, const struct st
     return (struct mention){0};
 }
 
-// Whether some function's first mention of it is a use.
-static bool is_expected(const struct syntax *syntax, const char *name)
+// False if only the module's own code calls it, and does so before `from`.
+static bool may_run_later(const struct syntax *syntax, const struct statement *function,
+                          const struct statement *from)
 {
     const struct statement *end = syntax->statements.items + syntax->statements.count;
-    for (const struct statement *each = syntax->statements.items; each < end; each++)
-        if (statement_begins(each, " def ") &&
-            first_mention(syntax, each, each + 1, end_of_block(syntax, each), name, false).uses)
+    bool is_called = false;
+    for (const struct statement *each = syntax->statements.items; each < end; each++) {
+        if (each == function || !tokens_mention(each->tokens, function->tokens.first[1].text))
+            continue;
+        if (each >= from || each->function)
             return true;
-    return false;
+        is_called = true;
+    }
+    return !is_called;
+}
+
+// The line at which a function first names it, if that is a use; or 0. One that only adds to it is the last
+// choice. `from` is null, or a statement of the module's own, before which calls do not count.
+static int expected_at(const struct syntax *syntax, const char *name, const struct statement *from)
+{
+    const struct statement *end = syntax->statements.items + syntax->statements.count;
+    int adder = 0;
+    for (const struct statement *each = syntax->statements.items; each < end; each++) {
+        struct mention first =
+            statement_begins(each, " def ") && !tokens_mention(each->tokens, name)
+                ? first_mention(syntax, each, each + 1, end_of_block(syntax, each), name, false)
+                : (struct mention){0};
+        if (!first.uses || (from && !may_run_later(syntax, each, from)))
+            continue;
+        if (!statement_adds(syntax, first.statement))
+            return first.statement->first_line;
+        adder = first.statement->first_line;
+    }
+    return adder;
 }
 
 struct deletion deletion_of(const struct peak_replay *replay, const struct window_holding *holding,
@@ -111,10 +136,12 @@ struct deletion deletion_of(const struct peak_replay *replay, const struct windo
     if (!last || !holding->name)
         return deletion;
     const struct syntax *syntax = places_syntax(replay->heap->places, frame_file(process, frame));
-    deletion.is_shared =
-        holding->kind != VARIABLE_LOCAL && last->function && is_expected(syntax, holding->name);
+    if (holding->kind != VARIABLE_LOCAL && last->function)
+        deletion.shared_at = expected_at(syntax, holding->name, NULL);
     if (process->stacks.items[frame].code != process->stacks.items[holding->stack].code)
         return deletion;
+    deletion.is_replaced =
+        mention_in(syntax, last, holding->name).sets && mention_in(syntax, last, holding->name).uses;
     const struct statement *from = last + 1, *setting_loop = NULL;
     for (const struct statement *block = last->block; block != last->function && !setting_loop;
          block = block->block) {
@@ -133,7 +160,10 @@ struct deletion deletion_of(const struct peak_replay *replay, const struct windo
                                         holding->name, false);
     if (!next.uses && setting_loop)
         next = first_mention(syntax, last->function, setting_loop, from, holding->name, false);
-    deletion.used_at = next.uses ? next.statement->first_line : 0;
+    deletion.used_at = next.uses ? next.statement->first_line
+                       : last->function
+                           ? 0
+                           : expected_at(syntax, holding->name, setting_loop ? setting_loop : from);
     return deletion;
 }
 

@@ -27,6 +27,9 @@ struct search {
     struct keepers *sites;
     uint32_t *first_block, *next_block; // by site; and by block, the next of its site
     struct map still_needed;            // by look and variable: it also held something that was read later
+    struct map trained;                 // by variable: a backward pass went on to run some of its graph
+    struct map deletion_numbers;        // by variable and frame
+    LIST(struct deletion) deletions;
     struct change_table table;
     LIST(int64_t) largest; // by change: the block that its words are of
     struct {
@@ -34,17 +37,12 @@ struct search {
     } last_statement;
 };
 
-static uint32_t needed_until(const struct usage *usage)
-{
-    return usage->released > usage->used_until ? usage->released : usage->used_until;
-}
-
 // A graph that never runs needs nothing, but keeps what it saved from being freed by any other holder.
 static uint32_t needed_by(const struct usage *usage, const struct window_holding *holding)
 {
     bool has_graph = holding->flags & (HOLDING_BY_GRAPH | HOLDING_BY_EXCEPTION);
     return usage->released == STILL_ALIVE && usage->end_is_known && has_graph ? usage->used_until
-                                                                              : needed_until(usage);
+                                                                              : usage_needed_until(usage);
 }
 
 // Gradients have advice of their own, unless only a graph keeps them.
@@ -85,7 +83,7 @@ static bool hands_them_on(const struct search *search, uint32_t site, const stru
     for (uint32_t block = search->first_block[site]; block && block < oldest;
          block = search->next_block[block])
         held -= block_is_alive(&usages->windows.blocks.items[block], time) &&
-                needed_until(&usages->of[block]) <= time;
+                usage_needed_until(&usages->of[block]) <= time;
     return held < 0;
 }
 
@@ -126,6 +124,16 @@ static struct keepers find_keepers(const struct search *search, uint32_t site)
     return keepers;
 }
 
+static struct deletion deletion_at(struct search *search, const struct window_holding *holding,
+                                   uint32_t frame)
+{
+    uint64_t key = hash_mix(variable_key(search->replay->usages->process, holding), frame);
+    uint32_t number = map_number(&search->scratch, &search->deletion_numbers, key);
+    if (number == search->deletions.count)
+        LIST_ADD(&search->scratch, search->deletions, deletion_of(search->replay, holding, frame));
+    return search->deletions.items[number];
+}
+
 static const char *advice_for(struct search *search, const struct keepers *keepers, uint32_t block,
                               uint32_t frame)
 {
@@ -136,7 +144,7 @@ static const char *advice_for(struct search *search, const struct keepers *keepe
     const char *what =
         pool_format(replay->pool, "a %s%stensor from %s", shape ? shape : "", shape ? " " : "",
                     place_words(replay, change_place(replay, block_stack(replay->usages, block))));
-    if (holding->kind == VARIABLE_EXCEPTION)
+    if (variable_is_handled(replay, holding))
         return "The exception's traceback keeps the variables of the calls that failed. Leave the except "
                "block before going on.";
     if (holding->flags & HOLDING_BY_EXCEPTION)
@@ -145,25 +153,28 @@ static const char *advice_for(struct search *search, const struct keepers *keepe
                            "failed. Keep only its message.",
                            name);
     if (holding->flags & HOLDING_BY_GRAPH)
-        return pool_format(
-            replay->pool,
-            "`%s` keeps a graph that is no longer needed, and the graph keeps %s. Call .detach() on "
-            "what you store there.",
-            name, what);
+        return pool_format(replay->pool,
+                           "`%s` keeps a graph, which keeps %s that is no longer needed. After any backward "
+                           "pass through it, call .detach() on what you store there.",
+                           name, what);
     const struct process *process = replay->usages->process;
-    struct deletion deletion = deletion_of(replay, holding, frame);
+    struct deletion deletion = deletion_at(search, holding, frame);
     const struct stack *maker =
         &process->stacks.items[variable_frame(replay, holding, block_stack(replay->usages, block))];
     bool is_filled_by_loop = deletion.loop_at && maker->code == process->stacks.items[frame].code &&
                              (int)maker->place >= deletion.loop_at;
     if (map_has(&search->still_needed, look_key(process, holding)) || text_is(name, "self") ||
-        deletion.is_shared || is_filled_by_loop)
-        return pool_format(
-            replay->pool, "`%s` keeps %s, which is not read after this line. Take it out there.", name, what);
+        deletion.shared_at || is_filled_by_loop)
+        return pool_format(replay->pool,
+                           "`%s` keeps %s, which is not read after this line. Take it out there%s.", name,
+                           what,
+                           deletion.shared_at ? pool_format(replay->pool, ", but leave what line %d needs",
+                                                            deletion.shared_at)
+                                              : "");
     if (keepers->second.holding) {
         name = pool_format(replay->pool, "%s, %s", name, variable_name(replay, keepers->second.holding));
         deletion.used_at =
-            deletion.used_at ? deletion.used_at : deletion_of(replay, keepers->second.holding, frame).used_at;
+            deletion.used_at ? deletion.used_at : deletion_at(search, keepers->second.holding, frame).used_at;
     }
     if (deletion.used_at)
         return pool_format(
@@ -196,16 +207,22 @@ static uint32_t freed_at(struct search *search, uint32_t block, uint32_t frame, 
     return end > needed ? end : needed;
 }
 
-// As when a method reads an attribute in each call. Letting go there would take it from the next one.
-static bool is_read_by_earlier_call(const struct peak_replay *replay, const struct usage *usage,
-                                    const struct window_holding *holding, uint32_t frame)
+// Letting go there would break the program if that statement replaces the variable, if a method reads the
+// attribute in each call, or if a backward pass still needs other parts of the variable's graph.
+static bool must_stay(struct search *search, const struct usage *usage, const struct window_holding *holding,
+                      uint32_t frame)
 {
+    const struct peak_replay *replay = search->replay;
     const struct window_operator *operators = replay->windows->operators.items;
     uint32_t last = operators[usage->forward_reader].first;
-    return holding->kind != VARIABLE_LOCAL && usage->earlier_reader &&
-           operators[usage->earlier_reader].stack == operators[usage->forward_reader].stack &&
-           statement_end(replay, usage->earlier_reader, frame, last + 1) <= last &&
-           deletion_of(replay, holding, frame).is_shared;
+    if (holding->flags & HOLDING_BY_GRAPH)
+        return usage->released == STILL_ALIVE &&
+               map_has(&search->trained, variable_key(replay->usages->process, holding));
+    struct deletion deletion = deletion_at(search, holding, frame);
+    return deletion.is_replaced ||
+           (deletion.shared_at && usage->earlier_reader &&
+            operators[usage->earlier_reader].stack == operators[usage->forward_reader].stack &&
+            statement_end(replay, usage->earlier_reader, frame, last + 1) <= last);
 }
 
 // It is worth a lead only if whole calls of a model were seen to go on without it.
@@ -231,7 +248,7 @@ static void try_block(struct search *search, uint32_t block, const struct keeper
              from = freed_at(search, block, frame, needed_by(usage, holding));
     bool is_models = usage->use == USE_PARAMETERS || usage->use == USE_OPTIMIZER_STATE;
     if (from >= own->died || !variable_lasts_until(replay, holding, own->died) ||
-        is_read_by_earlier_call(replay, usage, holding, frame) ||
+        must_stay(search, usage, holding, frame) ||
         (is_models && map_has(&search->still_needed, look_key(replay->usages->process, holding))))
         return;
     bool is_sure = usage->end_is_known ||
@@ -282,8 +299,9 @@ uint32_t *unused_times(struct pool *pool, const struct peak_replay *replay)
     uint32_t *times = POOL_NEW(pool, uint32_t, replay->windows->blocks.count);
     EACH_BLOCK (replay, block) {
         const struct usage *usage = &replay->usages->of[block];
-        times[block] =
-            reads_are_seen && usage->end_is_known && may_be_unused(usage) ? needed_until(usage) : STILL_ALIVE;
+        times[block] = reads_are_seen && usage->end_is_known && may_be_unused(usage)
+                           ? usage_needed_until(usage)
+                           : STILL_ALIVE;
     }
     return times;
 }
@@ -305,6 +323,10 @@ void changes_of_variables(const struct peak_replay *replay, changes *list)
         if (!(holding->flags & HOLDING_BY_GRAPH) &&
             holding->time < operator_end(replay->windows, usages->of[holding->block].forward_reader))
             map_number(&search.scratch, &search.still_needed, look_key(usages->process, holding));
+        uint32_t released = usages->of[holding->block].released;
+        if (holding->flags & HOLDING_BY_GRAPH && usages->of[holding->block].use == USE_ACTIVATIONS &&
+            holding->time < released && released < STILL_ALIVE - 1)
+            map_number(&search.scratch, &search.trained, variable_key(usages->process, holding));
     }
     EACH_BLOCK (replay, block) {
         struct keepers *keepers = &search.sites[replay->windows->blocks.items[block].site];

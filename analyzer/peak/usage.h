@@ -42,6 +42,11 @@ struct usages usages_find(struct pool *pool, struct process *process);
 // What the block is at that time.
 enum use usage_role(const struct usages *usages, uint32_t block, uint32_t time);
 
+static inline uint32_t usage_needed_until(const struct usage *usage)
+{
+    return usage->released > usage->used_until ? usage->released : usage->used_until;
+}
+
 // The latest at that time.
 static inline uint32_t operator_at(const struct windows *windows, uint32_t time)
 {

@@ -56,21 +56,34 @@ bool variable_lasts_until(const struct peak_replay *replay, const struct window_
     return false;
 }
 
-// The innermost frame that stands in an `except` block.
-static uint32_t handler_frame(const struct peak_replay *replay, uint32_t stack)
+// The `except` whose block a frame stands in, or null.
+static const struct statement *handler_of(const struct peak_replay *replay, uint32_t stack)
 {
     const struct process *process = replay->usages->process;
-    for (; stack; stack = process->stacks.items[stack].parent) {
-        const struct stack *frame = &process->stacks.items[stack];
-        if (!frame_file(process, stack) || frame_is_platform(process, frame))
-            continue;
-        const struct statement *statement =
-            statement_at(places_syntax(replay->heap->places, frame_file(process, stack)), (int)frame->place);
-        for (; statement && !statement_begins(statement, " def "); statement = statement->block)
-            if (statement_begins(statement, " except "))
-                return stack;
-    }
-    return 0;
+    const struct stack *frame = &process->stacks.items[stack];
+    if (!frame_file(process, stack) || frame_is_platform(process, frame))
+        return NULL;
+    const struct statement *statement =
+        statement_at(places_syntax(replay->heap->places, frame_file(process, stack)), (int)frame->place);
+    for (; statement && !statement_begins(statement, " def "); statement = statement->block)
+        if (statement_begins(statement, " except "))
+            return statement;
+    return NULL;
+}
+
+// The innermost that stands in an `except` block.
+static uint32_t handler_frame(const struct peak_replay *replay, uint32_t stack)
+{
+    while (stack && !handler_of(replay, stack))
+        stack = replay->usages->process->stacks.items[stack].parent;
+    return stack;
+}
+
+bool variable_is_handled(const struct peak_replay *replay, const struct window_holding *holding)
+{
+    const struct statement *handler =
+        holding->flags & HOLDING_BY_EXCEPTION && holding->name ? handler_of(replay, holding->stack) : NULL;
+    return holding->kind == VARIABLE_EXCEPTION || (handler && tokens_mention(handler->tokens, holding->name));
 }
 
 uint32_t variable_frame(const struct peak_replay *replay, const struct window_holding *holding,

@@ -12,6 +12,9 @@ const char *variable_name(const struct peak_replay *replay, const struct window_
 // Whether it is a variable of PyTorch's own.
 bool variable_is_platforms(const struct process *process, const struct window_holding *holding);
 
+// Whether it is the exception that is being handled, by that name or as in `except Error as e`.
+bool variable_is_handled(const struct peak_replay *replay, const struct window_holding *holding);
+
 // False if its function had returned well before that time, so that something else held the block too.
 bool variable_lasts_until(const struct peak_replay *replay, const struct window_holding *holding,
                           uint32_t time);

@@ -28,7 +28,9 @@ static void print_change(struct printer *printer, const json_t *change, size_t n
     if (field(change, "holder") && !strstr(field_text(change, "advice"), field_text(change, "holder")))
         printer_text(printer, STYLE_BOLD, "   %s", field_text(change, "holder"));
     printer_text(printer, STYLE_DIM, "   %s",
-                 field_flag(change, "keeps_results") ? "same results" : "may change results");
+                 !field_flag(change, "keeps_results") ? "may change results"
+                 : field_is(change, "kind", "chunks") ? "same results, if rows are independent"
+                                                      : "same results");
     printer_newline(printer);
     printer_prose(printer, ADVICE_COLUMN + 1, STYLE_PLAIN, "%s", field_text(change, "advice"));
 }

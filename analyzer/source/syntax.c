@@ -102,6 +102,15 @@ bool statement_begins(const struct statement *statement, const char *words)
     return token_is_among(statement->tokens.first, words);
 }
 
+bool statement_adds(const struct syntax *syntax, const struct statement *statement)
+{
+    for (size_t i = statement->first_action;
+         i < syntax->actions.count && syntax->actions.items[i].statement == statement; i++)
+        if (syntax->actions.items[i].kind == ACTION_ADDS)
+            return true;
+    return false;
+}
+
 bool statement_has_comprehension(const struct statement *statement)
 {
     for (const struct token *at = statement->tokens.first + 1; at < statement->tokens.end; at++)

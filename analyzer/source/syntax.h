@@ -42,6 +42,7 @@ struct syntax syntax_parse(struct pool *pool, const char *text);
 const struct statement *statement_at(const struct syntax *syntax, int line);
 
 bool statement_begins(const struct statement *statement, const char *words);
+bool statement_adds(const struct syntax *syntax, const struct statement *statement); // to a container
 bool statement_has_comprehension(const struct statement *statement);
 
 // "<module>" outside any.

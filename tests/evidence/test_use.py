@@ -68,10 +68,10 @@ def test_what_is_read_without_an_operator_is_not_called_unread(trace, tmp_path, 
     assert held_by("outputs", piles(trace.report()))["use"] != "never_read"
 
 
-def test_arrays_that_numpy_joins_are_used(trace):
+def test_arrays_that_numpy_joins_or_saves_are_used(trace):
     checked(record(trace, "collecting_arrays.py"))
     report = trace.report()
-    for variable in ("aliases", "copies", "rows", "tensor_rows"):
+    for variable in ("aliases", "copies", "rows", "tensor_rows", "zipped", "saved"):
         pile = held_by(variable, report["kept"])
         assert pile["why_kept"] == "used" and variable in pile["read_at"]["source"], variable
     assert report["leaks"] == [held_by("unread", report["leaks"])] and report["leaks"][0]["use"] == "unknown"

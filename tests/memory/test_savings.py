@@ -43,6 +43,10 @@ OTHERS = [
     "filled_by_a_loop",
     "read_by_each_call",
     "handed_on_by_a_deque",
+    "replaced_by_its_reader",
+    "retried_in_a_named_handler",
+    "partly_used_line",
+    "kept_by_a_hook",
     "kept_by_another",
     "passing_view",
     "read_by_numpy",
@@ -101,7 +105,7 @@ def test_what_pytorch_keeps_too_is_not_advised_to_be_deleted(peaks):
     [
         ("used_in_a_loop", r"Put `del shuffled` after that loop"),
         ("named_later", r"line \d+ still uses the name"),
-        ("attribute_of_next_call", r"Take it out there"),
+        ("attribute_of_next_call", r"Take it out there, but leave what line \d+ needs"),
         ("filled_by_a_loop", r"Take it out there"),
     ],
 )
@@ -110,8 +114,40 @@ def test_a_del_is_not_advised_where_it_would_break_the_program(peaks, case, word
     assert re.search(words, saving["advice"])
 
 
-def test_an_attribute_that_the_next_call_reads_is_not_called_unused(peaks):
-    assert "unused" not in [each["kind"] for each in peaks["read_by_each_call"]["savings"]]
+@pytest.mark.parametrize(
+    ("case", "kind"),
+    [
+        ("read_by_each_call", "unused"),
+        ("replaced_by_its_reader", "unused"),
+        ("partly_used_line", "spent_graph"),
+        ("kept_by_a_hook", "chunks"),
+    ],
+)
+def test_a_change_that_would_not_work_is_not_advised(peaks, case, kind):
+    assert peaks[case]["holders"] and kind not in [each["kind"] for each in peaks[case]["savings"]]
+
+
+@pytest.mark.parametrize(
+    ("case", "words"),
+    [("partly_used_line", "Compute only that part"), ("retried_in_a_named_handler", "Leave the except block")],
+)
+def test_the_advice_is_for_the_part_that_can_go(peaks, case, words):
+    assert any(words in each["advice"] for each in peaks[case]["savings"])
+
+
+def test_a_global_that_a_later_call_names_gets_no_bare_del(trace, tmp_path):
+    (tmp_path / "job.py").write_text(
+        "import torch\n"
+        "def describe():\n"
+        "    return raw.shape\n"
+        "raw = torch.randn(4096, 512)\n"
+        "mean = raw.mean()\n"
+        "(torch.randn(4096, 1024) - mean).sum()\n"
+        "describe()\n"
+    )
+    checked(trace.record([sys.executable, tmp_path / "job.py"]))
+    savings = trace.report()["processes"][0]["peaks"][0]["savings"]
+    assert ["line 3 still uses the name" in each["advice"] for each in savings if each["holder"] == "raw"] == [True]
 
 
 def test_a_deque_does_not_hold_what_it_has_popped(peaks):

@@ -177,6 +177,50 @@ def read_by_each_call(_):
 
 
 @case
+def replaced_by_its_reader(_):
+    layers = [nn.Sequential(nn.Linear(512, 512), nn.GELU()).requires_grad_(False) for _ in range(6)]
+    inputs = [torch.randn(2048, 512) for _ in range(4)]
+    for layer in layers:
+        for each in inputs:
+            layer(each)
+        inputs = [layer(each) for each in inputs]
+    return inputs[0].mean()
+
+
+@case
+def retried_in_a_named_handler(_):
+    def forward(rows):
+        hidden = torch.randn(rows, 1024).relu_()
+        if rows > 4096:
+            raise MemoryError
+        return hidden.sum()
+
+    try:
+        forward(8192)
+    except MemoryError as error:
+        forward(4096) + forward(4096)
+
+
+@case
+def partly_used_line(_):
+    model, critic = deep(), deep(wide=4096, layers=1)
+    inputs = torch.randn(512, 16)
+    delta = torch.zeros_like(inputs, requires_grad=True)
+    for _ in range(3):
+        loss = model(inputs + delta).sum() - F.mse_loss(critic(inputs + delta), critic(inputs))
+        torch.autograd.grad(loss, delta)
+
+
+@case
+def kept_by_a_hook(_):
+    teacher, outputs = nn.Linear(16, 2048).requires_grad_(False), []
+    teacher.register_forward_hook(lambda layer, inputs, output: outputs.append(output))
+    for _ in range(8):
+        teacher(torch.randn(512, 16))
+        outputs[-1].square().mean()
+
+
+@case
 def handed_on_by_a_deque(_):
     frames = collections.deque()
     for _ in range(8):
