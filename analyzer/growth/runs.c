@@ -1,15 +1,11 @@
 #include "analyzer/growth/runs.h"
 
+#include "analyzer/growth/repeats.h"
 #include "analyzer/knowledge/roles.h"
 #include "analyzer/timeline/thresholds.h"
 #include "analyzer/trace/outline.h"
 
 #include <stdlib.h>
-
-static int64_t total_of(struct series runs)
-{
-    return runs.count ? runs.points[runs.count - 1].amount.blocks : 0;
-}
 
 const struct nesting *runs_nesting(const struct timeline *timeline, uint32_t stack)
 {
@@ -80,7 +76,7 @@ static bool runs_once_in_a_call(const struct timeline *timeline, uint32_t stack)
 
 static int by_total(const void *a, const void *b)
 {
-    return DESCENDING(total_of(*(const struct series *)a), total_of(*(const struct series *)b));
+    return DESCENDING(runs_total(*(const struct series *)a), runs_total(*(const struct series *)b));
 }
 
 struct callees {
@@ -99,7 +95,7 @@ static struct callees callees_of(const struct timeline *timeline, uint32_t calle
         for (uint32_t each = frames[above.items[i]].first_child; each; each = frames[each].sibling) {
             if (timeline->counted[each] != each)
                 LIST_ADD(&callees.pool, above, each);
-            else if (total_of(frames[each].runs) > 1 && (!i || is_called_by_name(timeline, each)))
+            else if (runs_total(frames[each].runs) > 1 && (!i || is_called_by_name(timeline, each)))
                 LIST_ADD(&callees.pool, callees.stacks, each);
         }
     }
@@ -113,121 +109,17 @@ static void count_calls(const struct timeline *timeline, uint32_t caller)
     struct callees callees = callees_of(timeline, caller);
     int64_t most = 0;
     for (size_t i = 0; i < callees.stacks.count; i++)
-        if (total_of(frames[callees.stacks.items[i]].runs) > most)
-            most = total_of(frames[callees.stacks.items[i]].runs);
+        if (runs_total(frames[callees.stacks.items[i]].runs) > most)
+            most = runs_total(frames[callees.stacks.items[i]].runs);
     LIST(struct series) once = {0};
-    for (size_t i = 0; most > total_of(frames[caller].runs) && i < callees.stacks.count; i++)
+    for (size_t i = 0; most > runs_total(frames[caller].runs) && i < callees.stacks.count; i++)
         if (runs_once_in_a_call(timeline, callees.stacks.items[i]))
             LIST_ADD(&callees.pool, once, frames[callees.stacks.items[i]].runs);
     LIST_SORT(once, by_total);
     size_t chosen = once.count > 2; // many may be skipped, and one may have been counted twice
-    if (once.count && total_of(once.items[chosen]) > total_of(frames[caller].runs))
+    if (once.count && runs_total(once.items[chosen]) > runs_total(frames[caller].runs))
         frames[caller].runs = once.items[chosen];
     pool_release(&callees.pool);
-}
-
-// Had the statement run again, its first expression would have too, for as long as that was seen at all.
-static bool repeats_within_statement(const struct timeline *timeline, uint32_t stack, struct series repeats)
-{
-    const struct nesting *nesting = runs_nesting(timeline, stack);
-    uint32_t entry = nesting->statement && !nesting->is_comprehension
-                         ? runs_entry_of(timeline, stack, nesting->statement)
-                         : stack;
-    struct series runs = timeline->frames[entry].runs;
-    return entry != stack && total_of(runs) > 1 &&
-           2 * series_at(repeats, runs.points[runs.count - 1].sample).blocks > total_of(repeats);
-}
-
-// Whether a dozen repeats never went by without one of `runs`.
-static bool keeps_pace(struct series runs, struct series repeats)
-{
-    struct span since = {0, 0};
-    for (const struct point *point = runs.points; point < runs.points + runs.count; point++) {
-        since = (struct span){since.last + 1, point->sample};
-        if (runs_in(repeats, since) > DOZEN * runs_in(runs, since))
-            return false;
-    }
-    return runs_in(repeats, (struct span){since.last + 1, INT64_MAX}) <= DOZEN;
-}
-
-// What only adds to containers is seen only when they are full.
-// NOLINTNEXTLINE(misc-no-recursion): as deep as a recorded stack
-static bool only_adds(const struct timeline *timeline, uint32_t stack)
-{
-    const struct frame_runs *frames = timeline->frames;
-    bool has_callee = false;
-    for (uint32_t callee = frames[stack].first_child; callee; callee = frames[callee].sibling) {
-        bool is_busy = 2 * total_of(frames[callee].runs) > total_of(frames[stack].runs);
-        if (is_busy && !only_adds(timeline, callee))
-            return false;
-        has_callee |= is_busy;
-    }
-    return has_callee || runs_nesting(timeline, stack)->adds;
-}
-
-// Nor can it have run again without its neighbour in the source, if that is seen all along. A few repeats are
-// then those of one call, as when print() writes each of its arguments.
-static bool repeats_without_neighbour(const struct timeline *timeline, uint32_t stack, struct series repeats)
-{
-    const struct stack *stacks = timeline->process->stacks.items;
-    const struct frame_runs *frames = timeline->frames;
-    const struct nesting *own = runs_nesting(timeline, stack);
-    if (!own->statement || own->is_comprehension || own->is_header ||
-        total_of(frames[stack].runs) < REPEATS_TO_FAIL)
-        return false;
-    for (uint32_t other = frames[stacks[stack].parent].first_child; other; other = frames[other].sibling) {
-        if (stacks[other].code != stacks[stack].code || stacks[other].kind != FRAME_PYTHON ||
-            total_of(frames[other].runs) + 1 < total_of(frames[stack].runs))
-            continue;
-        const struct nesting *neighbour = runs_nesting(timeline, other);
-        if (neighbour->statement && neighbour->statement != own->statement && !only_adds(timeline, other) &&
-            always_runs_with(own->statement, neighbour->statement) && keeps_pace(frames[other].runs, repeats))
-            return true;
-    }
-    return false;
-}
-
-// A statement that lies in no loop cannot have run again, so its repeats are of a loop inside the call.
-static void add_repeats(const struct timeline *timeline)
-{
-    const struct process *process = timeline->process;
-    struct pool pool = {0};
-    bool *loops_inside = POOL_NEW(&pool, bool, process->stacks.count); // under any caller
-    for (uint32_t i = 1; i < process->sites.count; i++)
-        loops_inside[timeline->frames[process->sites.items[i].stack].statement] |=
-            process->sites.items[i].kind == SITE_INNER_LOOP;
-    LIST(uint32_t) sites = {0}; // whose repeats are runs
-    for (uint32_t i = 1; i < process->sites.count; i++) {
-        uint32_t stack = process->sites.items[i].stack;
-        struct series runs = timeline->frames[stack].runs;
-        if (process->sites.items[i].kind == SITE_REPEATS && runs.count &&
-            !loops_inside[timeline->frames[stack].statement] &&
-            (process->version > 2 || total_of(runs) == 1) && runs_depth(timeline, stack) &&
-            !repeats_within_statement(timeline, stack, timeline->sites[i]) &&
-            !repeats_without_neighbour(timeline, stack, timeline->sites[i]))
-            LIST_ADD(&pool, sites, i);
-    }
-    for (size_t i = 0; i < sites.count; i++) {
-        struct series *runs = &timeline->frames[process->sites.items[sites.items[i]].stack].runs;
-        *runs = runs_sum(timeline, (struct series[]){*runs, timeline->sites[sites.items[i]]}, 2);
-    }
-    pool_release(&pool);
-}
-
-// In its first runs, each return of a callback, such as a csv reader's, looks like the end of its call. If it
-// later runs just as often as the first expression of its statement, it always did.
-static void count_as_first_expression(const struct timeline *timeline, uint32_t stack)
-{
-    const struct statement *statement = runs_nesting(timeline, stack)->statement;
-    struct series *runs = &timeline->frames[stack].runs;
-    struct series first = timeline->frames[statement ? runs_entry_of(timeline, stack, statement) : 0].runs;
-    if (total_of(first) >= total_of(*runs) || first.count < REPEATS_TO_FAIL)
-        return;
-    struct span later = {first.points[first.count / 2].sample + 1, INT64_MAX};
-    if (runs_in(first, later) >= REPEATS_TO_FAIL &&
-        llabs(runs_in(*runs, later) - runs_in(first, later)) <= 1 &&
-        series_at(*runs, first.points->sample - 1).blocks == 0)
-        *runs = first;
 }
 
 // So that every loop round it is in the source. A lambda is often there to be called by a loop in C.
@@ -245,7 +137,7 @@ static bool is_called_from_script(const struct process *process, uint32_t stack)
 static void count_once_outside_loops(const struct timeline *timeline, uint32_t stack)
 {
     struct series *runs = &timeline->frames[stack].runs;
-    if (total_of(*runs) <= 1 || !is_called_from_script(timeline->process, stack) ||
+    if (runs_total(*runs) <= 1 || !is_called_from_script(timeline->process, stack) ||
         runs_depth(timeline, stack))
         return;
     struct point *once = POOL_NEW(timeline->pool, struct point, 1);
@@ -286,11 +178,9 @@ void runs_prepare(struct timeline *timeline)
         frames[process->stacks.items[i].parent].first_child = i;
     }
     pool_release(&pool);
-    add_repeats(timeline);
+    repeats_add(timeline);
     for (uint32_t i = process->stacks.count; i-- > 1;) {
         frames[process->stacks.items[i].parent].makes_tensors |= frames[i].makes_tensors;
-        if (total_of(frames[i].runs) > REPEATS_TO_FAIL)
-            count_as_first_expression(timeline, i);
         if (frames[i].runs.count)
             count_calls(timeline, i);
         count_once_outside_loops(timeline, i);

@@ -28,6 +28,11 @@ const struct nesting *runs_nesting(const struct timeline *timeline, uint32_t sta
 // each time that the statement does, whatever loop that has inside.
 uint32_t runs_entry_of(const struct timeline *timeline, uint32_t stack, const struct statement *statement);
 
+static inline int64_t runs_total(struct series runs)
+{
+    return runs.count ? runs.points[runs.count - 1].amount.blocks : 0;
+}
+
 static inline int64_t runs_in(struct series runs, struct span span)
 {
     return span.first > span.last

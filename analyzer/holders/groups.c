@@ -187,7 +187,7 @@ static void weigh(struct sorter *sorter, const uint32_t *order)
             birth = sorter->birth[node] = held->oldest;
         uint32_t via = sorter->grouping->via[node];
         if (weight > 0 && via != NO_INDEX && graph->edges[via].kind == EDGE_HOOK &&
-            node_detail(graph, node)->length)
+            node_detail(graph, node)->length && graph->first_part[node + 1] > graph->first_part[node] + 1)
             include(held, births_of_entries(graph, node, weight));
         else if (weight > 0)
             include(held, (struct births){weight * birth, weight * birth * birth, birth,

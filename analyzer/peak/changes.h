@@ -5,12 +5,12 @@
 #include "analyzer/peak/replay.h"
 
 void changes_of_variables(const struct peak_replay *replay, changes *list); // unused.c
-void changes_of_views(const struct peak_replay *replay, changes *list);
-void changes_of_graphs(const struct peak_replay *replay, changes *list);   // graphs.c
-void changes_of_layers(const struct peak_replay *replay, changes *list);   // checkpoints.c
-void changes_of_chunks(const struct peak_replay *replay, changes *list);   // chunks.c
-void changes_of_copies(const struct peak_replay *replay, changes *list);   // copies.c
-void changes_of_training(const struct peak_replay *replay, changes *list); // training.c
+void changes_of_views(const struct peak_replay *replay, changes *list);     // views.c
+void changes_of_graphs(const struct peak_replay *replay, changes *list);    // graphs.c
+void changes_of_layers(const struct peak_replay *replay, changes *list);    // checkpoints.c
+void changes_of_chunks(const struct peak_replay *replay, changes *list);    // chunks.c
+void changes_of_copies(const struct peak_replay *replay, changes *list);    // copies.c
+void changes_of_training(const struct peak_replay *replay, changes *list);  // training.c
 
 // What checkpointing would save, by layer, for each one alone.
 int64_t *checkpoint_savings(const struct peak_replay *replay);
