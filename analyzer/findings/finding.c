@@ -136,8 +136,8 @@ void finding_explain(struct finding *finding, struct heap *heap, const struct ex
         explanation->known->is_internal || (finding->held_by == HELD_BY_NATIVE &&
                                             (node_is_interpreter(&heap->graph, route->start) ||
                                              has_role(node_type(&heap->graph, route->start), ROLE_TAGGED)));
-    finding->piles_up =
-        explanation->mechanism != MECHANISM_KEPT && explanation->mechanism != MECHANISM_SWELLS;
+    finding->piles_up = (explanation->mechanism != MECHANISM_KEPT || explanation->is_chain) &&
+                        explanation->mechanism != MECHANISM_SWELLS;
     finding->root = route->edges.count ? hop_hash(&heap->graph, 0, route->edges.items[0]) : 0;
 
     uint64_t id = id_of_explanation(heap, explanation, site);

@@ -156,10 +156,9 @@ static bool is_beyond_users_reach(const struct judge *judge, const struct findin
 static bool is_worth_mention(const struct judge *judge, const struct finding *finding,
                              const struct measures *measures, double leaked)
 {
-    bool has_holder =
-        finding->reach == REACH_UNREACHABLE ||
-        (finding->reach != REACH_UNKNOWN && finding->reach != REACH_UNSEEN_HOLDER &&
-         finding->held_by != HELD_BY_NATIVE && (finding->piles_up || finding->held_by > HELD_BY_GRAPH));
+    bool has_holder = finding->reach == REACH_UNREACHABLE ||
+                      (finding->reach != REACH_UNKNOWN && finding->reach != REACH_UNSEEN_HOLDER &&
+                       finding->held_by != HELD_BY_NATIVE && (finding->piles_up || finding->pile.swells));
     // A few repeats among many steps may be a table's resizes, unless a snapshot shows them as items.
     bool are_rare = 2 * measures->repeats < judge->study->loop.steps;
     bool are_items = finding->items >= REPEATS_TO_PASS && measures->repeats >= REPEATS_TO_PASS;
