@@ -127,6 +127,9 @@ enum record_type {
     RECORD_CHILD_END,
     // Of the sample before it: repeated: the address of a container of some earlier snapshot, its length now
     RECORD_LENGTHS,
+    // Repeated: site, birth, bytes, 0. Those of RECORD_DEATHS that Python's collector freed, before the
+    // script ended
+    RECORD_COLLECTED,
     // Repeated: enum window_event, and its fields. An empty one says that there is no room for more
     RECORD_WINDOW = 30,
     // A site of tensor data that is private mappings of files; then the bytes of those that are live, or of

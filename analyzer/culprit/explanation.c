@@ -57,13 +57,18 @@ static size_t edge_into(const struct graph *graph, const struct route *route, si
     return hops - 1 - (hops > 1 && node_is_python(graph, route_node(route, hops - 1), "cell"));
 }
 
-// The first of two like attributes that follow each other, with at most an item between them; or NO_HOP.
-static size_t link_of_chain(const struct graph *graph, const struct route *route)
+// The first of two like attributes in a row, or NO_HOP. An item that the growth made may lie between them;
+// a model's nested layers are older.
+static size_t link_of_chain(const struct graph *graph, const struct explanation *explanation)
 {
+    const struct route *route = &explanation->route;
     for (size_t i = 0; i + 1 < route->edges.count; i++) {
-        size_t next = i + 1 + (route->edges.items[i + 1]->kind == EDGE_ITEM && i + 2 < route->edges.count);
+        const struct edge *next = route->edges.items[i + 1];
+        if (next->kind == EDGE_ITEM && i + 2 < route->edges.count &&
+            explanation_covers(explanation, node_object(graph, next->to)))
+            next = route->edges.items[i + 2];
         if (route->edges.items[i]->kind == EDGE_ATTRIBUTE &&
-            hop_hash(graph, 0, route->edges.items[i]) == hop_hash(graph, 0, route->edges.items[next]))
+            hop_hash(graph, 0, route->edges.items[i]) == hop_hash(graph, 0, next))
             return i;
     }
     return NO_HOP;
@@ -73,8 +78,8 @@ static size_t link_of_chain(const struct graph *graph, const struct route *route
 static size_t first_into_growth(const struct heap *heap, const struct explanation *explanation)
 {
     const struct route *route = &explanation->route;
-    if (link_of_chain(&heap->graph, route) != NO_HOP)
-        return link_of_chain(&heap->graph, route);
+    if (link_of_chain(&heap->graph, explanation) != NO_HOP)
+        return link_of_chain(&heap->graph, explanation);
     for (size_t i = 0; i < route->edges.count; i++)
         if (explanation_covers(explanation, node_object(&heap->graph, route->edges.items[i]->to)))
             return i;
@@ -162,7 +167,7 @@ static void find_mechanism(struct heap *heap, const struct grouping *grouping, c
         explanation->mechanism = MECHANISM_SWELLS;
         route->to_break = last_before_torch(graph, route);
     } else {
-        explanation->is_chain = link_of_chain(graph, route) != NO_HOP;
+        explanation->is_chain = link_of_chain(graph, explanation) != NO_HOP;
         route->to_break = first_into_growth(heap, explanation);
     }
 }
@@ -323,13 +328,13 @@ struct explanation explain(struct heap *heap, const struct grouping *grouping, c
         growth && (explanation.mechanism == MECHANISM_KEPT || may_hold_chain(heap, grouping, &explanation))
             ? further_down(grouping, group, weights, choice.best)
             : NO_INDEX;
-    bool shows_chain = link_of_chain(&heap->graph, &explanation.route) != NO_HOP;
+    bool shows_chain = link_of_chain(&heap->graph, &explanation) != NO_HOP;
     further = shows_chain && growth && may_hold_chain(heap, grouping, &explanation) ? choice.best : further;
     if (further != NO_INDEX && (!shows_chain || explanation.mechanism == MECHANISM_CONTAINER)) {
         struct growth_seen chain = *growth;
         chain.is_chain = true;
         struct explanation deeper = explain_node(heap, grouping, group, weights, &chain, hold, further);
-        if (link_of_chain(&heap->graph, &deeper.route) != NO_HOP)
+        if (link_of_chain(&heap->graph, &deeper) != NO_HOP)
             return in_place_of(heap, explanation, deeper);
     }
     struct explanation better = explanation;

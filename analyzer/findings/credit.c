@@ -343,10 +343,12 @@ static void credit_producer(struct credit *credit, struct holding *holdings, siz
     for (size_t i = 0; i < count; i++) {
         parts[i].turnover = pile->turnover;
         parts[i].swells = pile->swells;
+        parts[i].collected = pile->collected * parts[i].bytes / pile->bytes;
         parts[i].let_go = pile->let_go * parts[i].bytes / pile->bytes;
         finding_add_pile(credit->findings, &credit->candidates[holdings[i].group].finding, holdings[i].site,
                          &parts[i]);
     }
+    rest.collected = pile->collected * rest.bytes / pile->bytes;
     *pile = rest;
 }
 
@@ -396,7 +398,10 @@ static bool explain_candidate(struct credit *credit, struct candidate *candidate
         has_survivors ? pile_span(&seen) : candidate->births, has_survivors ? seen.bytes : group->weight,
         has_survivors && seen.bytes < BULK * finding->bytes, .swells = finding->pile.swells};
     struct explanation explanation = explain(heap, grouping, group, grouping->weights, &growth);
-    if (outlasts_its_graph(credit, finding, &explanation))
+    // A variable that was seen with a few of them does not explain what ended as garbage.
+    bool is_passing =
+        explanation.mechanism == MECHANISM_KEPT && !explanation.is_chain && pile_was_garbage(&finding->pile);
+    if (is_passing || outlasts_its_graph(credit, finding, &explanation))
         return false;
     finding->bound = explanation.bound;
     if (explanation.mechanism == MECHANISM_CONTAINER)

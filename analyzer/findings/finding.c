@@ -41,6 +41,7 @@ void finding_add_pile(struct findings *findings, struct finding *finding, uint32
         share.blocks += pile->generations.items[i].blocks;
     }
     finding->pile.let_go += pile->let_go;
+    finding->pile.collected += pile->collected;
     if (share.bytes > 0)
         finding_add_share(findings, finding, share);
 }
@@ -166,8 +167,11 @@ void finding_without_path(struct finding *finding, struct places *places, const 
     uint32_t site = finding_main_site(finding, places->process);
     const struct known *known = known_for_site(places, site, finding->pile.swells);
     finding->held_by = HELD_BY_UNKNOWN;
-    finding->reach = REACH_UNKNOWN;
+    finding->reach = pile_was_garbage(&finding->pile) ? REACH_AWAITING_GC : REACH_UNKNOWN;
     finding->holder = finding->cause = hash_mix(hash_of_site(places, site), HELD_BY_UNKNOWN);
+    if (!advice && !known->cause && finding->reach == REACH_AWAITING_GC)
+        advice = "Python's collector freed this later, so a cycle kept it. Look for one among the objects "
+                 "that keep the results of these lines, or call gc.collect() when they are done.";
     begin_json(finding, known->cause, advice ? advice : known->remedy);
     ids_set(finding->json, apply_known(finding, known, id_of_site(places, site)), places, site, NULL, NULL);
     if (!known->is_one)
@@ -203,6 +207,7 @@ void finding_absorb(struct findings *findings, struct finding *finding, struct f
     for (size_t i = 0; i < other->pile.generations.count; i++)
         pile_add(&findings->pool, &finding->pile, other->pile.generations.items[i]);
     finding->pile.let_go += other->pile.let_go;
+    finding->pile.collected += other->pile.collected;
     // Not every part of a known cause shows its line.
     if (json_is_string(json_object_get(finding->json, "cause")) &&
         !json_array_size(json_object_get(finding->json, "suspects")) &&

@@ -28,12 +28,13 @@ static void replay(struct history *history, const struct producer *producer)
     struct amount *alive = POOL_NEW(&history->pool, struct amount, history->level.count);
     history->born = POOL_NEW(&history->pool, struct amount, history->level.count);
     history->deaths.items = POOL_NEW(&history->pool, struct death, 0); // null has no end to compare with
-    const struct fate *death = producer->deaths;
+    const struct fate *death = producer->deaths.items;
     for (size_t i = 0; i < history->level.count; i++) {
         const struct point *point = &history->level.points[i];
         struct amount born = {point->amount.bytes - level_before(history, i).bytes,
                               point->amount.blocks - level_before(history, i).blocks};
-        for (; death < producer->deaths + producer->death_count && death->sample <= point->sample; death++) {
+        for (; death < producer->deaths.items + producer->deaths.count && death->sample <= point->sample;
+             death++) {
             size_t earlier = series_in(history->level, (struct span){0, death->birth}).count;
             if (earlier && earlier <= i)
                 kill(history, alive, earlier - 1, i, death->amount, death->run);

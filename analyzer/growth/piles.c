@@ -344,6 +344,10 @@ struct pile pile_of_producer(struct pool *pool, const struct timeline *timeline,
     if (pile.turnover == TURNOVER_KEEPS && pile.was_emptied && 4 * pile.let_go >= 3 * pile.bytes &&
         steps->kind >= LOOP_OPTIMIZER)
         pile.turnover = TURNOVER_EMPTIES;
+    for (size_t i = 0; i < producer->collected.count; i++)
+        if (span_has(pile_span(&pile), producer->collected.items[i].birth))
+            pile.collected =
+                fmin(pile.bytes, pile.collected + (double)producer->collected.items[i].amount.bytes);
     pool_release(&history.pool);
     return pile;
 }

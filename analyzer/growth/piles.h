@@ -26,7 +26,8 @@ struct pile {
     // otherwise, what was alive when it was fullest.
     LIST(struct generation) generations;
     double bytes;
-    double let_go; // how much of that was freed later, with work still to come
+    double collected; // how much of that Python's collector freed
+    double let_go;    // how much of that was freed later, with work still to come
 };
 
 // `steps` are the process's, and count the runs of a producer whose statement is not counted.
@@ -52,6 +53,11 @@ struct pile pile_in(const struct pile *pile, struct span span);
 
 // The birth by which it had this share of its bytes.
 int64_t pile_reaching(const struct pile *pile, double share);
+
+static inline bool pile_was_garbage(const struct pile *pile)
+{
+    return 2 * pile->collected > pile->bytes;
+}
 
 static inline bool turnover_grows(enum turnover turnover)
 {

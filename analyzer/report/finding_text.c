@@ -163,8 +163,9 @@ void finding_print_evidence(struct printer *printer, const json_t *finding)
     path_print(printer, field(finding, "path"));
     if (field(finding, "frozen"))
         printer_prose(printer, MARGIN, STYLE_PLAIN, "%s", growth_frozen(finding).text);
-    else if (field_is(finding, "reach", "uncollectable_cycle") || field_is(finding, "reach", "awaiting_gc") ||
-             field_is(finding, "reach", "unseen_holder"))
+    else if (field_length(finding, "path") &&
+             (field_is(finding, "reach", "uncollectable_cycle") ||
+              field_is(finding, "reach", "awaiting_gc") || field_is(finding, "reach", "unseen_holder")))
         printer_prose(printer, MARGIN, STYLE_DIM, "%s",
                       vocabulary_words("reach", field_text(finding, "reach")));
     FOR_EACH (other, field(finding, "also_held_by")) {

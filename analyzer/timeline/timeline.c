@@ -69,20 +69,23 @@ static struct series *sort_deltas(struct pool *pool, const struct process *proce
     return all;
 }
 
-static void sort_fates(struct timeline *timeline, const struct fate *fates, size_t count, bool are_deaths)
+// Returns them by producer.
+static struct fates *sort_fates(const struct timeline *timeline, const struct fate *fates, size_t count)
 {
-    struct fate *sorted = POOL_NEW(timeline->pool, struct fate, count);
-    size_t *ends = POOL_NEW(timeline->pool, size_t, timeline->producers.count + 1);
+    struct fates *all = POOL_NEW(timeline->pool, struct fates, timeline->producers.count);
+    struct fate *room = POOL_NEW(timeline->pool, struct fate, count);
     for (size_t i = 0; i < count; i++)
-        ends[timeline->producer_of[fates[i].site] + 1]++;
+        all[timeline->producer_of[fates[i].site]].count++;
     for (size_t i = 0; i < timeline->producers.count; i++) {
-        struct producer *producer = &timeline->producers.items[i];
-        *(are_deaths ? &producer->deaths : &producer->reads) = sorted + ends[i];
-        *(are_deaths ? &producer->death_count : &producer->read_count) = ends[i + 1];
-        ends[i + 1] += ends[i];
+        all[i].items = room;
+        room += all[i].count;
+        all[i].count = 0;
     }
-    for (size_t i = 0; i < count; i++)
-        sorted[ends[timeline->producer_of[fates[i].site]]++] = fates[i];
+    for (size_t i = 0; i < count; i++) {
+        struct fates *own = &all[timeline->producer_of[fates[i].site]];
+        own->items[own->count++] = fates[i];
+    }
+    return all;
 }
 
 // Before version 3, the frames within PyTorch and within a model were counted too. The loops by which a
@@ -143,10 +146,14 @@ static void find_producers(struct timeline *timeline, bool of_handles)
                      (struct producer){i, .statement = timeline->counted[site->stack]});
     }
     struct series *series = sort_deltas(timeline->pool, process, timeline->producer_of);
-    for (size_t i = 1; i < timeline->producers.count; i++)
-        timeline->producers.items[i].series = series[i];
-    sort_fates(timeline, process->deaths.items, process->deaths.count, true);
-    sort_fates(timeline, process->reads.items, process->reads.count, false);
+    const struct fates *deaths = sort_fates(timeline, process->deaths.items, process->deaths.count);
+    const struct fates *reads = sort_fates(timeline, process->reads.items, process->reads.count);
+    const struct fates *collected = sort_fates(timeline, process->collected.items, process->collected.count);
+    for (size_t i = 1; i < timeline->producers.count; i++) {
+        struct producer *producer = &timeline->producers.items[i];
+        *producer = (struct producer){producer->site, producer->statement, series[i], deaths[i],
+                                      reads[i],       collected[i]};
+    }
     pool_release(&pool);
 }
 

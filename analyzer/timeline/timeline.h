@@ -35,14 +35,18 @@ struct series {
     size_t count;
 };
 
+struct fates {
+    struct fate *items; // in order
+    size_t count;
+};
+
 // The sites that allocate in the same way from the same statement, whoever called that. Work that is repeated
 // by hand, or by one test after another, comes from another site each time.
 struct producer {
     uint32_t site;      // the first
     uint32_t statement; // a stack of it whose runs are counted, or 0
     struct series series;
-    const struct fate *deaths, *reads; // in order
-    size_t death_count, read_count;
+    struct fates deaths, reads, collected;
 };
 
 struct timeline {

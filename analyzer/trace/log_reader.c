@@ -148,6 +148,8 @@ static void read_fates(struct process *process, enum record_type type, struct de
         }
         if (!in->failed && type == RECORD_DEATHS)
             LIST_ADD(&process->pool, process->deaths, fate);
+        else if (!in->failed && type == RECORD_COLLECTED)
+            LIST_ADD(&process->pool, process->collected, fate);
         else if (!in->failed)
             LIST_ADD(&process->pool, process->reads, fate);
     }
@@ -236,7 +238,7 @@ static void read_record(struct reader *reader, enum record_type type, struct dec
         read_site(process, in);
     } else if (type == RECORD_DELTAS) {
         read_deltas(reader, in);
-    } else if (type == RECORD_DEATHS || type == RECORD_READS) {
+    } else if (type == RECORD_DEATHS || type == RECORD_READS || type == RECORD_COLLECTED) {
         read_fates(process, type, in);
     } else if (type == RECORD_SAMPLE) {
         read_sample(reader, in);

@@ -187,7 +187,7 @@ struct process {
     LIST(struct layer) layers;
     LIST(struct site) sites;
     LIST(struct delta) deltas;
-    LIST(struct fate) deaths, reads;
+    LIST(struct fate) deaths, reads, collected; // the last are among the first too
     LIST(struct sample) samples;
     LIST(struct snapshot_note) snapshots;
     LIST(struct logged_peak) peaks, all_peaks; // one for each device, as in logged_peaks.h; and every one

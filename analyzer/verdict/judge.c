@@ -75,26 +75,34 @@ static void decide(struct judge *judge, size_t index)
         verdict_on(finding, &judge->measures[index], &judge->devices[finding->device + 1]);
 }
 
+static bool may_be_sample_of(const struct finding *sample, const struct finding *stackless)
+{
+    return (sample->held_by != HELD_BY_UNKNOWN || sample->is_cache) && sample->device == stackless->device &&
+           turnover_grows(sample->pile.turnover) &&
+           pile_span(&sample->pile).first <= pile_reaching(&stackless->pile, 0.5) &&
+           pile_span(&sample->pile).last >= pile_span(&stackless->pile).first - 1;
+}
+
 // Small blocks are recorded without a stack for most of a run, and those with one are a sample of them. So
-// they go with the largest pile on their device that grew until they took over.
+// they go with the pile on their device that grew until they took over, and gained most once the work began.
 static void join_blocks_without_stack(struct judge *judge)
 {
-    const struct process *process = judge->study->process;
-    if (!judge->findings.all.count)
-        return;
-    struct finding *end = judge->findings.all.items + judge->findings.all.count;
-    for (struct finding *each = judge->findings.all.items; each < end; each++) {
+    struct finding *findings = judge->findings.all.items;
+    const struct loop *steps = &judge->study->loop;
+    for (size_t i = 0; i < judge->findings.all.count; i++) {
+        struct finding *each = &findings[i], *best = NULL;
         if (each->held_by != HELD_BY_UNKNOWN || each->is_cache || !turnover_grows(each->pile.turnover) ||
-            !finding_lacks_stacks(each, process))
+            !finding_lacks_stacks(each, judge->study->process))
             continue;
-        struct finding *other = judge->findings.all.items;
-        while (other < end && ((other->held_by == HELD_BY_UNKNOWN && !other->is_cache) ||
-                               other->device != each->device || !turnover_grows(other->pile.turnover) ||
-                               pile_span(&other->pile).first > pile_reaching(&each->pile, 0.5) ||
-                               pile_span(&other->pile).last < pile_span(&each->pile).first - 1))
-            other++;
-        if (other < end)
-            finding_absorb(&judge->findings, other, each);
+        struct span work = {
+            steps->kind && pile_reaching(&each->pile, 0.5) >= steps->span.first ? steps->span.first : 0,
+            INT64_MAX};
+        for (struct finding *other = findings; other < findings + judge->findings.all.count; other++)
+            if (may_be_sample_of(other, each) &&
+                (!best || pile_in(&other->pile, work).bytes > pile_in(&best->pile, work).bytes))
+                best = other;
+        if (best)
+            finding_absorb(&judge->findings, best, each);
     }
 }
 

@@ -106,6 +106,14 @@ static bool work_goes_on_in_forks(const struct timeline *timeline, struct span s
     return false;
 }
 
+static bool goes_on_without(const struct timeline *timeline, uint32_t stack, struct series runs,
+                            const struct pile *pile, struct series own, const struct measures *measures)
+{
+    struct span after = {measures->span.last + 1, timeline->period.last};
+    return runs_are_work(timeline, stack, runs, after) &&
+           (double)runs_in(runs, after) > 2 * longest_gap(pile, measures->bytes_each, own, runs);
+}
+
 // Other work went on for a while, and for twice as long as ever lay between the pile's repeats. What grows in
 // training stops only if the training goes on, and what is complete before it has stopped however short that
 // is.
@@ -121,15 +129,25 @@ static bool has_stopped(const struct timeline *timeline, const struct loop *proc
     if (process_steps->kind >= LOOP_OPTIMIZER && process_steps->steps > 1 &&
         runs_in(process_steps->runs, after) == process_steps->steps)
         return true;
-    for (uint32_t stack = 1; stack < timeline->process->stacks.count; stack++) {
-        if (timeline->frames[stack].statement != stack)
-            continue;
-        struct series runs = runs_of_statement(timeline, stack);
-        if (runs_are_work(timeline, stack, runs, after) &&
-            (double)runs_in(runs, after) > 2 * longest_gap(pile, measures->bytes_each, own, runs))
+    for (uint32_t stack = 1; stack < timeline->process->stacks.count; stack++)
+        if (timeline->frames[stack].statement == stack &&
+            goes_on_without(timeline, stack, runs_of_statement(timeline, stack), pile, own, measures))
+            return true;
+    return work_goes_on_in_forks(timeline, measures->span);
+}
+
+// Rendering a figure is work only for what was drawn on it.
+static bool is_rendered_later(const struct timeline *timeline, const struct pile *pile, struct series own,
+                              const struct measures *measures)
+{
+    const struct process *process = timeline->process;
+    for (uint32_t i = 1; i < process->sites.count && measures->steps.kind < LOOP_OPTIMIZER; i++) {
+        uint32_t stack = process->sites.items[i].stack;
+        if (process->sites.items[i].kind == SITE_RUNS && timeline->presents[stack] &&
+            goes_on_without(timeline, stack, timeline->sites[i], pile, own, measures))
             return true;
     }
-    return work_goes_on_in_forks(timeline, measures->span);
+    return false;
 }
 
 // What came after the pile's last sample, and was freed with all the rest before the next, shows only in that
@@ -364,7 +382,9 @@ struct measures measure(const struct timeline *timeline, const struct loop *step
             finding->shares.items[1].blocks > NEGLIGIBLE * finding->shares.items[0].blocks)
             of_items.span.last = pile_span(&finding->pile).last;
         of_items.span.last += rose_until_freed(timeline, site, &of_items);
-        measures.has_stopped = has_stopped(timeline, steps, &pile, runs, &of_items);
+        measures.has_stopped =
+            has_stopped(timeline, steps, &pile, runs, &of_items) ||
+            (timeline->presents[stack] && is_rendered_later(timeline, &pile, runs, &of_items));
         measures.takes_over = pile.turnover == TURNOVER_KEEPS && measures.gain > DEFAULT_MAX_BYTES_PER_STEP &&
                               takes_over(timeline, finding, &pile);
         measures.is_one_result = !measures.has_stopped && is_one_result(timeline, steps, finding, &measures);

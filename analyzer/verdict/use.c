@@ -30,10 +30,11 @@ static void count_reads(struct tally *tally, struct part part, struct series rep
     struct pool pool = {0};
     double *counted = POOL_NEW(&pool, double, 2 * pile->generations.count + 1);
     // One that replaces its items is always in use, unless those were other blocks of the same statement.
-    bool can_complete = pile->turnover != TURNOVER_RENEWS ||
-                        (!pile->swells && producer->read_count && producer->reads->sample >= span.last);
+    bool can_complete = pile->turnover != TURNOVER_RENEWS || (!pile->swells && producer->reads.count &&
+                                                              producer->reads.items->sample >= span.last);
     tally->all += part.site ? part.bytes : pile->bytes;
-    for (const struct fate *read = producer->reads; read < producer->reads + producer->read_count; read++) {
+    for (const struct fate *read = producer->reads.items;
+         read < producer->reads.items + producer->reads.count; read++) {
         struct pile generation = pile_in(pile, (struct span){read->birth, read->birth});
         bool is_after = read->sample >= span.last;
         double bytes = (double)read->amount.bytes;
@@ -140,7 +141,7 @@ struct reading_of_pile use_of_pile(const struct timeline *timeline, const struct
                  piles[i].turnover == TURNOVER_KEEPS && !turnover_grows(finding->pile.turnover))
             tally = &lasting_nodes;
         else if (is_own[i] &&
-                 (site_is_tensor_data(site) || site->kind == SITE_PINNED || producer->read_count))
+                 (site_is_tensor_data(site) || site->kind == SITE_PINNED || producer->reads.count))
             tally = &tensors;
         if (tally)
             count_reads(tally, part_of(timeline, piles, finding, i, span), repeats, span);

@@ -19,7 +19,7 @@ struct tally {
     } entries[MOST_ENTRIES];
 };
 
-static struct tally deaths, reads;
+static struct tally deaths, reads, collected;
 
 static void clear(struct tally *tally)
 {
@@ -83,14 +83,21 @@ void generations_note_read(uint32_t site, uint32_t birth, uint64_t bytes, uint32
     part->detail = part->detail ? part->detail : reader;
 }
 
+void generations_note_collected(uint32_t site, uint32_t birth, uint64_t bytes)
+{
+    entry_for(&collected, RECORD_COLLECTED, site, birth)->parts->bytes += bytes;
+}
+
 void generations_log(void)
 {
     log_tally(&deaths, RECORD_DEATHS);
     log_tally(&reads, RECORD_READS);
+    log_tally(&collected, RECORD_COLLECTED);
 }
 
 void generations_reset(void)
 {
     clear(&deaths);
     clear(&reads);
+    clear(&collected);
 }

@@ -7,6 +7,9 @@
 // `run` is how many of its statement's have begun since the last sample.
 void generations_note_death(uint32_t site, uint32_t birth, uint64_t bytes, uint32_t run);
 
+// For a death that Python's collector brought about, as well.
+void generations_note_collected(uint32_t site, uint32_t birth, uint64_t bytes);
+
 // `reader` is a stack, or 0. The first one in each sample is kept.
 void generations_note_read(uint32_t site, uint32_t birth, uint64_t bytes, uint32_t reader);
 

@@ -16,16 +16,16 @@ static __thread struct object_extent
 // tests/recorder/test_python_layout.py checks these against the interpreter's own headers.
 // clang-format off
 static const struct py_layout layouts[] = {
-//   version    hdr  thread   frame                      generator  code                            string     tuple gc   bytecode
-    {10, false, 16,  24, -1,  32, 24, 96,  0, 352, 48,    0,  1,  104, 112, 40, 120,   0,  72, 32,  2, 48, 72,  24,  616,  0,   0},
-    {11, false, 16,  56,  8,  32, 48, 56,  0,  72,  8,   80,  1,  112, 120, 72, 136, 184,  96, 68,  2, 48, 72,  24,  648,  0,   0},
-    {12, false, 16,  56,  0,   0,  8, 56, 70,  72, 24,   72,  1,  112, 120, 68, 136, 192,  96, 64,  2, 40, 56,  24,  112,  0,   0},
-    {13, false, 16,  72, -1,   0,  8, 56, 70,  72, 24,   72,  1,  112, 120, 68, 136, 200,  96, 64,  2, 40, 56,  24, 7400,  0,   0},
-    {14, false, 16,  72, -1,   0,  8, 56, 74,  80, 24,   72,  1,  112, 120, 68, 136, 208,  96, 64,  2, 40, 56,  32, 7408,  0,   0},
-    {15, false, 16,  72, -1,   0,  8, 56, 74,  80, 24,   72,  5,  112, 120, 68, 136, 208,  96, 64,  2, 40, 56,  32, 7400,  0,   0},
-    {13, true,  32,  72, -1,   0,  8, 56, 70,  72, 24,   88,  1,  128, 136, 84, 152, 216, 112, 80,  2, 56, 72,  40, 7400,  0,   0},
-    {14, true,  32,  72, -1,   0,  8, 56, 78,  80, 24,   88,  1,  128, 136, 84, 152, 232, 112, 80,  8, 56, 72,  48, 7408, 72, 224},
-    {15, true,  32,  72, -1,   0,  8, 56, 78,  80, 24,   88,  5,  128, 136, 84, 152, 232, 112, 80,  8, 56, 72,  48, 7400, 72, 224},
+//   version    hdr  thread   frame                      generator  code                            string     tuple gc        bytecode
+    {10, false, 16,  24, -1,  32, 24, 96,  0, 352, 48,    0,  1,  104, 112, 40, 120,   0,  72, 32,  2, 48, 72,  24,  616, 200,  0,   0},
+    {11, false, 16,  56,  8,  32, 48, 56,  0,  72,  8,   80,  1,  112, 120, 72, 136, 184,  96, 68,  2, 48, 72,  24,  648, 200,  0,   0},
+    {12, false, 16,  56,  0,   0,  8, 56, 70,  72, 24,   72,  1,  112, 120, 68, 136, 192,  96, 64,  2, 40, 56,  24,  112, 200,  0,   0},
+    {13, false, 16,  72, -1,   0,  8, 56, 70,  72, 24,   72,  1,  112, 120, 68, 136, 200,  96, 64,  2, 40, 56,  24, 7400, 200,  0,   0},
+    {14, false, 16,  72, -1,   0,  8, 56, 74,  80, 24,   72,  1,  112, 120, 68, 136, 208,  96, 64,  2, 40, 56,  32, 7408, 192,  0,   0},
+    {15, false, 16,  72, -1,   0,  8, 56, 74,  80, 24,   72,  5,  112, 120, 68, 136, 208,  96, 64,  2, 40, 56,  32, 7400, 112,  0,   0},
+    {13, true,  32,  72, -1,   0,  8, 56, 70,  72, 24,   88,  1,  128, 136, 84, 152, 216, 112, 80,  2, 56, 72,  40, 7400, 200,  0,   0},
+    {14, true,  32,  72, -1,   0,  8, 56, 78,  80, 24,   88,  1,  128, 136, 84, 152, 232, 112, 80,  8, 56, 72,  48, 7408, 192, 72, 224},
+    {15, true,  32,  72, -1,   0,  8, 56, 78,  80, 24,   88,  5,  128, 136, 84, 152, 232, 112, 80,  8, 56, 72,  48, 7400, 112, 72, 224},
 };
 // clang-format on
 
@@ -63,6 +63,7 @@ void python_find(void)
     python.is_initialized = symbol_in(object, "Py_IsInitialized");
     python.thread_state = symbol_in(object, "PyGILState_GetThisThreadState");
     python.holds_gil = symbol_in(object, "PyGILState_Check");
+    python.main_interpreter = symbol_in(object, "PyInterpreterState_Main");
     python.get_allocator = symbol_in(object, "PyMem_GetAllocator");
     python.set_allocator = symbol_in(object, "PyMem_SetAllocator");
     if (python.is_program && SYS(SYS_gettid) == SYS(SYS_getpid))

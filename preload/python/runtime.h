@@ -21,7 +21,7 @@ struct py_layout {
     uint16_t code_file, code_name, code_first_line, code_lines, code_instructions;
     uint16_t code_local_names, code_stack_size;
     uint16_t string_kind_bit, ascii_data, compact_data;
-    uint16_t tuple_items, interpreter_gc;
+    uint16_t tuple_items, interpreter_gc, gc_collecting;
     uint16_t frame_bytecode, code_bytecodes; // a free-threaded build has a copy of the code for each thread
 };
 
@@ -45,6 +45,7 @@ struct py_runtime {
     int (*is_initialized)(void);
     void *(*thread_state)(void);
     int (*holds_gil)(void);
+    uintptr_t (*main_interpreter)(void);
     void (*get_allocator)(int domain, struct py_allocator *allocator);
     void (*set_allocator)(int domain, struct py_allocator *allocator);
 };
@@ -67,6 +68,14 @@ ALWAYS_INLINE const void *python_thread_state(void)
 #define PY_FIELD(type, object, offset) FIELD(type, object, python.shift + (offset))
 
 enum { PY_TYPE = 8, PY_HEADER = 16 };
+
+// Whether the collector is at work, on whatever thread.
+static inline bool python_is_collecting(void)
+{
+    return python.layout && python.is_initialized() &&
+           FIELD(volatile int, python.main_interpreter(),
+                 python.layout->interpreter_gc + python.layout->gc_collecting) == 1;
+}
 
 // Copies a str as UTF-8, cut to fit. Needs no GIL.
 void python_string(const py_object *string, char *text, size_t capacity);

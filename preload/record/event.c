@@ -97,6 +97,10 @@ __attribute__((noinline)) void event_push_death(struct thread *thread, struct bl
                            maker && LOAD(maker->birth_at_run) == ledger.samples
                                ? LOAD(maker->runs) - LOAD(maker->runs_at_sample)
                                : 0);
+    if (thread->had_frames && !thread->is_exiting &&
+        python_is_collecting()) // at exit, live cycles are collected too
+        generations_note_collected(tag_site(block.tag), tag_birth(block.tag) - shadow_first_birth,
+                                   block.size);
     thread_push(thread, tag_site(block.tag), block.size, true);
     lock_drop(&log_lock);
 }

@@ -76,9 +76,8 @@ bool snapshots_outgrown(int parts, int64_t bytes)
 // Of the youngest generation. It follows that one's list head, and 0 turns automatic collection off.
 static int collector_threshold(void)
 {
-    uintptr_t (*main_interpreter)(void) = symbol_in(python.object, "PyInterpreterState_Main");
     size_t head = python.layout->minor < 15 ? 24 : 8;
-    return FIELD(int, main_interpreter(), python.layout->interpreter_gc + head + 16);
+    return FIELD(int, python.main_interpreter(), python.layout->interpreter_gc + head + 16);
 }
 
 // Needs the GIL.

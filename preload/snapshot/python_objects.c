@@ -380,9 +380,8 @@ void python_objects_find(void)
     reached = MARK_REACHED;
     memset(recent, 0, sizeof recent);
     added_frames = (struct table){0};
-    uintptr_t (*main_interpreter)(void) = symbol_in(python.object, "PyInterpreterState_Main");
     uintptr_t (*first_thread)(uintptr_t) = symbol_in(python.object, "PyInterpreterState_ThreadHead");
-    uintptr_t interpreter = python.is_initialized() ? main_interpreter() : 0;
+    uintptr_t interpreter = python.is_initialized() ? python.main_interpreter() : 0;
     if (!interpreter)
         return;
     for (uintptr_t thread = first_thread(interpreter); maps_find(thread);

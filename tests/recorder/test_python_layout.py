@@ -99,6 +99,7 @@ int main(void)
     SHOW(compact_data, sizeof(PyCompactUnicodeObject));
     AT(tuple_items, PyTupleObject, ob_item);
     AT(interpreter_gc, PyInterpreterState, gc);
+    AT(gc_collecting, struct _gc_runtime_state, collecting);
 
 #if defined(Py_GIL_DISABLED) && PY_MINOR_VERSION >= 14
     AT(frame_bytecode, _PyInterpreterFrame, tlbc_index);

@@ -5,7 +5,7 @@ import sys
 import torch
 from torch import nn
 
-model = nn.Sequential(*[nn.Linear(16, 16) for _ in range(30)])
+model = nn.Sequential(*[nn.Sequential(nn.Linear(16, 16)) for _ in range(30)])
 optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
 norms = {}
 
@@ -46,7 +46,7 @@ def on_every_layer_once_at_the_end(epoch):
 
 
 def removed_again(epoch):
-    with model[0].register_forward_hook(note_norm):
+    with model[epoch][0].register_forward_hook(note_norm):
         train(1)
 
 

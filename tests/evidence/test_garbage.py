@@ -1,0 +1,33 @@
+"""What Python's collector frees was garbage, whether or not a snapshot saw it."""
+
+import sys
+
+import pytest
+
+from tests.support import checked
+
+JOB = """
+import gc, sys
+class Request:
+    def __init__(self, kept):
+        self.body, self.itself = bytes(200_000), self
+        kept.append(self)
+def serve(leaks):
+    kept = []
+    for _ in range(40):
+        Request(kept if leaks else [])
+    if not leaks:
+        gc.collect()
+    return kept
+gc.set_threshold(1_000_000)
+kept = serve(sys.argv[1] == "leaks")
+"""
+
+
+@pytest.mark.parametrize(("way", "where", "reach"), [("garbage", "kept", "awaiting_gc"), ("leaks", "leaks", "unknown")])
+def test_without_a_snapshot_only_what_was_collected_before_the_exit_is_garbage(trace, way, where, reach):
+    checked(trace.record([sys.executable, "-c", JOB, way]))
+    for snapshot in trace.directory.glob("*.ltsnap"):
+        snapshot.unlink()
+    report = trace.report()
+    assert [each["reach"] for each in report[where]] == [reach] and len(report["leaks"] + report["kept"]) == 1
