@@ -100,10 +100,9 @@ static size_t container_of_items(const struct heap *heap, const struct grouping 
 size_t container_that_gains(struct heap *heap, const struct grouping *grouping, const struct group *group,
                             const struct growth_seen *growth, struct explanation *explanation)
 {
-    if (growth->swells)
-        return container_that_swells(grouping, &explanation->route);
     if (growth->is_chain)
         return NO_HOP;
-    return table_that_gains_hooks(heap, group, growth, explanation,
-                                  container_of_items(heap, grouping, growth, explanation));
+    size_t container = growth->swells ? container_that_swells(grouping, &explanation->route)
+                                      : container_of_items(heap, grouping, growth, explanation);
+    return table_that_gains_hooks(heap, group, growth, explanation, container);
 }

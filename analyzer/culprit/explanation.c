@@ -277,15 +277,19 @@ static struct explanation explain_node(struct heap *heap, const struct grouping 
 }
 
 // The nearest nodes of a chain show none of its links. Returns one like `node` that may show two, or
-// NO_INDEX.
+// NO_INDEX. A link is one reference, or two where it passes through a tuple or a list.
 static uint32_t further_down(const struct grouping *grouping, const struct group *group,
                              const double *weights, uint32_t node)
 {
-    for (size_t i = 0; i < group->members.count; i++)
-        if (grouping->depth[group->members.items[i]] == grouping->depth[node] + 2 &&
-            2 * weights[group->members.items[i]] > weights[node])
-            return group->members.items[i];
-    return NO_INDEX;
+    const uint32_t least = grouping->depth[node] + 2, most = grouping->depth[node] + 4;
+    uint32_t deepest = NO_INDEX;
+    for (size_t i = 0; i < group->members.count; i++) {
+        uint32_t member = group->members.items[i], depth = grouping->depth[member];
+        if (depth >= least && depth <= most && 2 * weights[member] > weights[node] &&
+            (deepest == NO_INDEX || depth > grouping->depth[deepest]))
+            deepest = member;
+    }
+    return deepest;
 }
 
 // The same memory as `first` explains, by a longer or another path. The first stays on for its id.
