@@ -72,9 +72,10 @@ enum { PY_TYPE = 8, PY_HEADER = 16 };
 // Whether the collector is at work, on whatever thread.
 static inline bool python_is_collecting(void)
 {
-    return python.layout && python.is_initialized() &&
-           FIELD(volatile int, python.main_interpreter(),
-                 python.layout->interpreter_gc + python.layout->gc_collecting) == 1;
+    // Another thread may finalize the interpreter between the two calls.
+    uintptr_t interpreter = python.layout && python.is_initialized() ? python.main_interpreter() : 0;
+    return interpreter && FIELD(volatile int, interpreter,
+                                python.layout->interpreter_gc + python.layout->gc_collecting) == 1;
 }
 
 // Copies a str as UTF-8, cut to fit. Needs no GIL.
