@@ -167,15 +167,24 @@ void finding_without_path(struct finding *finding, struct places *places, const 
     uint32_t site = finding_main_site(finding, places->process);
     const struct known *known = known_for_site(places, site, finding->pile.swells);
     finding->held_by = HELD_BY_UNKNOWN;
-    finding->reach = pile_was_garbage(&finding->pile) ? REACH_AWAITING_GC : REACH_UNKNOWN;
+    finding->reach = REACH_UNKNOWN;
     finding->holder = finding->cause = hash_mix(hash_of_site(places, site), HELD_BY_UNKNOWN);
-    if (!advice && !known->cause && finding->reach == REACH_AWAITING_GC)
-        advice = "Python's collector freed this later, so a cycle kept it. Look for one among the objects "
-                 "that keep the results of these lines, or call gc.collect() when they are done.";
     begin_json(finding, known->cause, advice ? advice : known->remedy);
     ids_set(finding->json, apply_known(finding, known, id_of_site(places, site)), places, site, NULL, NULL);
     if (!known->is_one)
         ids_set_origin(finding->json, places, site, NULL, NULL);
+}
+
+void finding_mark_as_garbage(struct finding *finding)
+{
+    finding->reach = REACH_AWAITING_GC;
+    json_object_set_new(finding->json, "reach", json_string(reach_name(finding->reach)));
+    if (json_is_null(json_object_get(finding->json, "cause")))
+        json_object_set_new(
+            finding->json, "advice",
+            json_string(
+                "Python's collector freed this later, so a cycle kept it. Look for one among the objects "
+                "that keep the results of these lines, or call gc.collect() when they are done."));
 }
 
 static void add_figure(json_t *sum, const json_t *more, const char *key)

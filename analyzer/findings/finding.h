@@ -48,6 +48,8 @@ void finding_add_pile(struct findings *findings, struct finding *finding, uint32
 void finding_explain(struct finding *finding, struct heap *heap, const struct explanation *explanation);
 // Without `advice`, it is what is known of the main site.
 void finding_without_path(struct finding *finding, struct places *places, const char *advice);
+// For one without a path.
+void finding_mark_as_garbage(struct finding *finding);
 
 // Takes over `finding`, merging it into an earlier one of the same pile. Add the largest first.
 void findings_add(struct findings *findings, struct finding finding);

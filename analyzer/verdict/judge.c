@@ -69,8 +69,12 @@ static void measure_finding(struct judge *judge, size_t index)
 
 static void decide(struct judge *judge, size_t index)
 {
-    const struct finding *finding = &judge->findings.all.items[index];
+    struct finding *finding = &judge->findings.all.items[index];
     measure_finding(judge, index);
+    // What was read once it was complete became garbage only afterwards.
+    if (finding->held_by == HELD_BY_UNKNOWN && pile_was_garbage(&finding->pile) &&
+        judge->measures[index].use.tensors != READ_WHEN_COMPLETE)
+        finding_mark_as_garbage(finding);
     judge->verdicts[index] =
         verdict_on(finding, &judge->measures[index], &judge->devices[finding->device + 1]);
 }

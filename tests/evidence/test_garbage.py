@@ -31,3 +31,27 @@ def test_without_a_snapshot_only_what_was_collected_before_the_exit_is_garbage(t
         snapshot.unlink()
     report = trace.report()
     assert [each["reach"] for each in report[where]] == [reach] and len(report["leaks"] + report["kept"]) == 1
+
+
+ENGINE = """
+import gc, torch
+class Engine:
+    def __init__(self):
+        self.itself = self
+        self.caches = [torch.zeros(2048, 1024) for _ in range(16)]
+    def generate(self):
+        for position in range(16):
+            for cache in self.caches:
+                cache[position] = torch.randn(1024)
+for _ in range(2):
+    Engine().generate()
+    gc.collect()
+"""
+
+
+def test_what_was_used_before_its_owner_was_collected_did_not_pile_up_as_garbage(trace):
+    checked(trace.record([sys.executable, "-c", ENGINE]))
+    for snapshot in trace.directory.glob("*.ltsnap"):
+        snapshot.unlink()
+    report = trace.report()
+    assert not report["leaks"] and [each["reach"] for each in report["kept"]] == ["unknown"]
