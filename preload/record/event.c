@@ -325,7 +325,7 @@ void *event_alloc_ordered_node(void *start, uintptr_t caller)
     struct thread *thread = origin_skips_check(ORDERED_NODE) ? NULL : thread_enter();
     if (!thread)
         return start;
-    if (python.layout && python_walk(&thread->python) && registration_is_under_way(&thread->python))
+    if (python_walk(&thread->python) && registration_is_under_way(&thread->python))
         registration_note(thread, add_python_with_stack(thread, start, ORDERED_NODE, false, caller),
                           (uintptr_t)start);
     else
