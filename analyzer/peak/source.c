@@ -140,8 +140,8 @@ struct deletion deletion_of(const struct peak_replay *replay, const struct windo
         deletion.shared_at = expected_at(syntax, holding->name, NULL);
     if (process->stacks.items[frame].code != process->stacks.items[holding->stack].code)
         return deletion;
-    deletion.is_replaced =
-        mention_in(syntax, last, holding->name).sets && mention_in(syntax, last, holding->name).uses;
+    struct mention in_last = mention_in(syntax, last, holding->name);
+    deletion.is_replaced = in_last.sets && in_last.uses;
     const struct statement *from = last + 1, *setting_loop = NULL;
     for (const struct statement *block = last->block; block != last->function && !setting_loop;
          block = block->block) {

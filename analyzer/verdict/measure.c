@@ -137,11 +137,13 @@ static bool has_stopped(const struct timeline *timeline, const struct loop *proc
 }
 
 // Rendering a figure is work only for what was drawn on it.
-static bool is_rendered_later(const struct timeline *timeline, const struct pile *pile, struct series own,
-                              const struct measures *measures)
+static bool is_rendered_later(const struct timeline *timeline, uint32_t maker, const struct pile *pile,
+                              struct series own, const struct measures *measures)
 {
+    if (!timeline->presents[maker] || measures->steps.kind >= LOOP_OPTIMIZER)
+        return false;
     const struct process *process = timeline->process;
-    for (uint32_t i = 1; i < process->sites.count && measures->steps.kind < LOOP_OPTIMIZER; i++) {
+    for (uint32_t i = 1; i < process->sites.count; i++) {
         uint32_t stack = process->sites.items[i].stack;
         if (process->sites.items[i].kind == SITE_RUNS && timeline->presents[stack] &&
             goes_on_without(timeline, stack, timeline->sites[i], pile, own, measures))
@@ -382,9 +384,8 @@ struct measures measure(const struct timeline *timeline, const struct loop *step
             finding->shares.items[1].blocks > NEGLIGIBLE * finding->shares.items[0].blocks)
             of_items.span.last = pile_span(&finding->pile).last;
         of_items.span.last += rose_until_freed(timeline, site, &of_items);
-        measures.has_stopped =
-            has_stopped(timeline, steps, &pile, runs, &of_items) ||
-            (timeline->presents[stack] && is_rendered_later(timeline, &pile, runs, &of_items));
+        measures.has_stopped = has_stopped(timeline, steps, &pile, runs, &of_items) ||
+                               is_rendered_later(timeline, stack, &pile, runs, &of_items);
         measures.takes_over = pile.turnover == TURNOVER_KEEPS && measures.gain > DEFAULT_MAX_BYTES_PER_STEP &&
                               takes_over(timeline, finding, &pile);
         measures.is_one_result = !measures.has_stopped && is_one_result(timeline, steps, finding, &measures);
