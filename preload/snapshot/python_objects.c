@@ -9,6 +9,7 @@
 static ARRAY(object_id) queue, to_scan;
 static size_t next_in_queue, next_to_scan;
 static uint16_t reached; // MARK_REACHED until the roots are exhausted
+static object_id variables_end; // the old objects before this were first met in a frame
 static struct table wrapper_types, added_frames;
 
 // PyTorch's tp_traverse reports what the collector may act on, which is sometimes more than the object holds
@@ -95,7 +96,8 @@ object_id python_object_at(uintptr_t address)
     return discover(address, 0);
 }
 
-// Between old objects that are plainly alive, the way by which each was first met is enough.
+// Between old objects that are plainly alive, the way by which each was first met is enough, unless that is a
+// variable, which may only borrow it.
 static void link_to(object_id holder, uintptr_t address, enum link link, bool owned)
 {
     object_id id = discover(address, holder);
@@ -104,7 +106,8 @@ static void link_to(object_id holder, uintptr_t address, enum link link, bool ow
     if (owned)
         object_explain(id);
     if ((OBJECT(id)->marks & (MARK_YOUNG | MARK_REACHED)) == MARK_REACHED &&
-        !(OBJECT(holder)->marks & (MARK_YOUNG | MARK_DETAILED)))
+        !(OBJECT(holder)->marks & (MARK_YOUNG | MARK_DETAILED)) &&
+        (id >= variables_end || py_count(address) >= CROWD))
         return;
     if (py_count(address) < CROWD || !graph_has_edge_like(holder, id))
         graph_link(holder, id, link);
@@ -387,6 +390,7 @@ void python_objects_find(void)
     for (uintptr_t thread = first_thread(interpreter); maps_find(thread);
          thread = FIELD(uintptr_t, thread, NEXT_THREAD))
         guarded(add_thread, thread);
+    variables_end = (object_id)graph.objects.count;
     guarded(add_modules, 0);
     catch_up();
 

@@ -348,3 +348,15 @@ for step in range(80):
     recent.append(load(100_000))
 """
     assert "archive" in names_on(leak_of(source, trace))
+
+
+def test_a_list_from_an_import_is_named_by_its_owner_and_not_by_an_argument(trace):
+    (trace.directory.parent / "store.py").write_text("import types\nstate = types.SimpleNamespace(entries=[])\n")
+    source = """
+import store
+def add(table):
+    table.append(bytes(100_000))
+for step in range(60):
+    add(store.state.entries)
+"""
+    assert names_on(leak_of(source, trace))[1:3] == ["state", "entries"]
