@@ -10,6 +10,15 @@ static uint32_t *join(struct heap *heap, const uint32_t *via, const uint32_t *ot
     return joined;
 }
 
+// Whether the program's own references lead to it, and not only some graph's.
+static bool has_name(const struct graph *graph, const uint32_t *via, uint32_t target)
+{
+    for (uint32_t node = target; via[node] != NO_INDEX; node = ownership_parent(graph, via, node))
+        if (graph->edges[via[node]].kind < EDGE_FIRST_UNCUT || graph->edges[via[node]].kind == EDGE_TEMPORARY)
+            return false;
+    return via[target] != NO_INDEX;
+}
+
 uint32_t *via_lasting_holder(struct heap *heap, const uint32_t *via, const struct route *route)
 {
     const struct graph *graph = &heap->graph;
@@ -17,20 +26,17 @@ uint32_t *via_lasting_holder(struct heap *heap, const uint32_t *via, const struc
         return NULL;
     uint32_t head = route_node(
         route, 1 + (route->edges.count > 1 && node_is_python(graph, route_node(route, 1), "cell")));
-    struct pool pool = {0};
-    const uint32_t *outside = ownership_outside_calls(&pool, graph, node_detail(graph, route->start)->length);
-    uint32_t *joined = outside[head] != NO_INDEX ? join(heap, via, outside, head) : NULL;
-    pool_release(&pool);
+    uint32_t *joined = NULL;
+    // It may have been handed down through several calls.
+    for (uint32_t holder = route->start; holder != NO_INDEX && graph->nodes[holder].kind == NODE_FRAME;) {
+        struct pool pool = {0};
+        const uint32_t *outside = ownership_outside_calls(&pool, graph, node_detail(graph, holder)->length);
+        bool is_kept_outside = has_name(graph, outside, head);
+        joined = is_kept_outside ? join(heap, via, outside, head) : joined;
+        holder = is_kept_outside ? ownership_parent(graph, outside, head) : NO_INDEX;
+        pool_release(&pool);
+    }
     return joined;
-}
-
-// Whether the program's own references lead to it, and not only some graph's.
-static bool has_name(const struct graph *graph, const uint32_t *via, uint32_t tensor)
-{
-    for (uint32_t node = tensor; via[node] != NO_INDEX; node = ownership_parent(graph, via, node))
-        if (graph->edges[via[node]].kind < EDGE_FIRST_UNCUT || graph->edges[via[node]].kind == EDGE_TEMPORARY)
-            return false;
-    return via[tensor] != NO_INDEX;
 }
 
 // The grad_fn that leads to the route's first node that later steps build on, or null.

@@ -5,7 +5,7 @@
 #include "analyzer/holders/groups.h"
 #include "analyzer/holders/route.h"
 
-// A call under way may have a name of its own for the head of a chain that something else keeps.
+// A call under way may have a name of its own for a container or a chain that something else keeps.
 uint32_t *via_lasting_holder(struct heap *heap, const uint32_t *via, const struct route *route);
 
 // Any result of the latest step leads into a history, but only one is what the next step builds on.

@@ -345,9 +345,11 @@ struct explanation explain(struct heap *heap, const struct grouping *grouping, c
     if (growth && look_past_container(heap, grouping, &better))
         return in_place_of(heap, explanation, better);
     struct grouping lasting = *grouping;
-    lasting.via = growth && explanation.mechanism == MECHANISM_KEPT
-                      ? via_lasting_holder(heap, grouping->via, &explanation.route)
-                      : NULL;
+    bool may_be_borrowed =
+        explanation.mechanism == MECHANISM_KEPT || (explanation.mechanism == MECHANISM_CONTAINER &&
+                                                    frame_borrows(&heap->graph, explanation.route.start));
+    lasting.via =
+        growth && may_be_borrowed ? via_lasting_holder(heap, grouping->via, &explanation.route) : NULL;
     if (lasting.via) {
         struct explanation kept = explain_node(heap, &lasting, group, weights, growth, hold, choice.best);
         kept.borrowing_depth = node_detail(&heap->graph, explanation.route.start)->length;

@@ -360,3 +360,28 @@ for step in range(60):
     add(store.state.entries)
 """
     assert names_on(leak_of(source, trace))[1:3] == ["state", "entries"]
+
+
+def test_a_list_is_named_by_its_owner_however_deep_the_calls_are(trace):
+    source = """
+from concurrent.futures import ThreadPoolExecutor
+class Job:
+    def __init__(self):
+        self.kept = []
+    def step(self):
+        check(self.kept)
+def check(rows):
+    add(rows)
+def add(table):
+    table.append(bytes(100_000))
+def serve():
+    job = Job()
+    for step in range(60):
+        job.step()
+def nested(depth):
+    return nested(depth - 1) if depth else serve()
+ThreadPoolExecutor().submit(nested, 4).result()
+"""
+    leak = leak_of(source, trace)
+    assert "kept" in names_on(leak)
+    assert not leak["also_held_by"]
