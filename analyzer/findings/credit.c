@@ -195,9 +195,10 @@ static size_t find_piles(const struct credit *credit, struct holding *holdings, 
     if (found || only_containers ||
         !(pile->turnover == TURNOVER_RENEWS || (pile->turnover == TURNOVER_KEEPS && is_young)))
         return found;
-    // The step's graph may still have the value that was replaced.
+    // The step's graph may still have the value that was replaced, and a thread's stack the next one.
     for (size_t i = 0; pile->swells && i < count; i++)
-        if (credit->heap->ownership.released_by[holdings[oldest].node] == EDGE_SAVED &&
+        if ((credit->heap->ownership.released_by[holdings[oldest].node] == EDGE_SAVED ||
+             credit->grouping.groups.items[holdings[oldest].group].is_per_call) &&
             !has_no_name(credit, &credit->grouping.groups.items[holdings[i].group]))
             oldest = i;
     holdings[0] = holdings[oldest];
@@ -359,7 +360,12 @@ static void describe_container(const struct credit *credit, const struct explana
     const struct route *route = &explanation->route;
     uint32_t container = route_node(route, explanation->container);
     const struct items *held = &credit->grouping.items[container];
-    if (held->count >= 2 && held->are_even && heap->graph.nodes[container].kind == NODE_PYTHON)
+    // Items that grow side by side, as the lists in a dict of lists do, are no count of its repeats.
+    uint32_t item = route_node(route, explanation->container + (explanation->container < route->edges.count));
+    struct span inner = credit->grouping.items[item].filled;
+    bool items_grow = credit->grouping.accumulates[item] &&
+                      inner.last - inner.first > held->filled.last - held->filled.first;
+    if (held->count >= 2 && held->are_even && !items_grow && heap->graph.nodes[container].kind == NODE_PYTHON)
         finding->items = held->count * finding->bytes / credit->grouping.below[container];
     finding->bound = explanation->bound;
     for (size_t hops = 0; hops < explanation->container; hops++)

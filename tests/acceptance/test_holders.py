@@ -385,3 +385,36 @@ ThreadPoolExecutor().submit(nested, 4).result()
     leak = leak_of(source, trace)
     assert "kept" in names_on(leak)
     assert not leak["also_held_by"]
+
+
+def test_lists_that_grow_side_by_side_are_not_the_repeats(trace):
+    source = """
+import collections, os, time
+by_user = collections.defaultdict(list)
+words = {str(number): number for number in range(20_000)}
+for step in range(45):
+    upload = bytearray(100_000)
+    by_user[step % 3].append(upload)
+time.sleep(0.3)
+os._exit(0)
+"""
+    assert leak_of(source, trace)["repeats"]["count"] == pytest.approx(45, abs=2)
+
+
+def test_a_string_that_a_pool_enlarges_is_not_held_by_a_threads_stack(trace):
+    source = """
+import threading
+from concurrent.futures import ThreadPoolExecutor
+class Chat:
+    transcript, lock = "", threading.Lock()
+    def answer(self, _):
+        with self.lock:
+            reply = "word " * 10_000
+            self.transcript = self.transcript + reply
+chat = Chat()
+with ThreadPoolExecutor(4) as pool:
+    for _ in range(25):
+        list(pool.map(chat.answer, range(4)))
+del chat
+"""
+    assert "transcript" in names_on(leak_of(source, trace))
