@@ -86,6 +86,9 @@ static size_t container_of_items(const struct heap *heap, const struct grouping 
             has_first_item(heap, grouping, growth, explanation, hops))
             young = hops;
     }
+    // What went on growing for many repeats is no first item.
+    if (heap->repeats->kind && runs_in(heap->repeats->runs, growth->births) >= DOZEN)
+        young = NO_HOP;
     // It may be made anew in each repeat, with a copy of every item.
     for (size_t hops = 0; young == NO_HOP && !explanation->history_site && hops < route->edges.count;
          hops++) {

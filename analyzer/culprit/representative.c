@@ -29,16 +29,6 @@ static bool is_typical(const struct heap *heap, const struct grouping *grouping,
     return held_by >= HELD_BY_PYTHON ? cut == NEVER_RELEASED : cut == held_by;
 }
 
-uint32_t largest_parts_site(const struct graph *graph, uint32_t node)
-{
-    const struct object *largest = node_object(graph, node);
-    EACH_PART (graph, node, part)
-        if (graph->snapshot->objects.items[*part].site &&
-            graph->snapshot->objects.items[*part].size > largest->size)
-            largest = &graph->snapshot->objects.items[*part];
-    return largest->site;
-}
-
 // By member of the group: whether it is typical, and of a producer that matters. One stray block of a
 // library's may outweigh each of a million small items.
 static bool *find_typical(struct pool *pool, const struct heap *heap, const struct grouping *grouping,

@@ -11,8 +11,6 @@ struct hold {
 
 struct hold hold_on(const struct heap *heap, const struct group *group, const double *weights);
 
-uint32_t largest_parts_site(const struct graph *graph, uint32_t node);
-
 struct choice {
     uint32_t best, rival; // the second is as good, by other names; or NO_INDEX
 };

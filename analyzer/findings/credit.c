@@ -151,6 +151,14 @@ static bool is_garbage(const struct credit *credit, const struct holding *holdin
            REACH_AWAITING_GC;
 }
 
+// The step's graph may still have a value that was replaced, and a call under way the next one.
+static bool is_transient(const struct credit *credit, const struct holding *holding)
+{
+    const struct group *group = &credit->grouping.groups.items[holding->group];
+    return credit->heap->ownership.released_by[holding->node] == EDGE_SAVED || group->is_per_call ||
+           has_no_name(credit, group);
+}
+
 // Moves the holdings that are piles to the front, and returns how many they are. The others have one item,
 // such as that of the run under way. A value on a frame's stack says nothing of where later items go.
 static size_t find_piles(const struct credit *credit, struct holding *holdings, size_t count,
@@ -195,14 +203,23 @@ static size_t find_piles(const struct credit *credit, struct holding *holdings, 
     if (found || only_containers ||
         !(pile->turnover == TURNOVER_RENEWS || (pile->turnover == TURNOVER_KEEPS && is_young)))
         return found;
-    // The step's graph may still have the value that was replaced, and a thread's stack the next one.
     for (size_t i = 0; pile->swells && i < count; i++)
-        if ((credit->heap->ownership.released_by[holdings[oldest].node] == EDGE_SAVED ||
-             credit->grouping.groups.items[holdings[oldest].group].is_per_call) &&
+        if (is_transient(credit, &holdings[oldest]) &&
             !has_no_name(credit, &credit->grouping.groups.items[holdings[i].group]))
             oldest = i;
     holdings[0] = holdings[oldest];
     return !has_no_name(credit, &credit->grouping.groups.items[holdings[0].group]);
+}
+
+// Its table was allocated anew, and never smaller. The container's address is then another object's.
+static bool was_replaced_by_copies(const struct heap *heap, uint32_t container, struct span since)
+{
+    struct series table = heap->timeline->sites[largest_parts_site(&heap->graph, container)];
+    struct series later = series_in(table, (struct span){since.first + 1, since.last});
+    for (size_t i = 0; i < later.count; i++)
+        if (2 * later.points[i].low < series_at(table, since.first).bytes)
+            return false;
+    return later.count;
 }
 
 // The share of its items that a group's container had, the last time that it was read while the pile still
@@ -225,7 +242,19 @@ static double length_since(const struct credit *credit, const struct group *grou
             *until = length->sample;
         }
     }
-    return share;
+    return share < 1 && was_replaced_by_copies(heap, group->anchors.items[0], since) ? NAN : share;
+}
+
+// Most of it is from one site, and from many runs.
+static bool is_from_one_caller(const struct heap *heap, uint32_t site, const struct pile *seen,
+                               struct series runs)
+{
+    const struct generation *all = seen->generations.items;
+    int64_t repeats = 1;
+    for (size_t i = 1; i < seen->generations.count; i++)
+        repeats += runs_in(runs, (struct span){all[i - 1].birth + 1, all[i].birth}) > 0;
+    return repeats >= REPEATS_TO_PASS &&
+           2 * (double)series_at(heap->timeline->sites[site], heap->note->sample).bytes > seen->bytes;
 }
 
 static bool is_seen_whole_later(const struct heap *heap, uint32_t producer, const struct pile *pile)
@@ -279,9 +308,11 @@ static void credit_producer(struct credit *credit, struct holding *holdings, siz
         (turnover_grows(pile->turnover) || runs_in(runs, (struct span){heap->note->sample + 1, INT64_MAX}));
     if (!refills && 2 * held < seen.bytes) // its holder has gone, as by the exit
         return;
+    bool has_one_caller = is_from_one_caller(heap, holdings->site, &seen, runs);
     count = find_piles(credit, holdings, count, only_containers);
-    // Items that each have a holder of their own are no pile, unless more keep coming or will be seen.
-    if (!count && (pile->turnover != TURNOVER_KEEPS || seen.generations.count < 2 ||
+    // What several callers each keep in a holder of their own is no pile, unless more keeps coming or will be
+    // seen.
+    if (!count && (pile->turnover != TURNOVER_KEEPS || seen.generations.count < 2 || has_one_caller ||
                    runs_in(runs, (struct span){heap->note->sample + 1, pile_span(pile).last}) >= 2 ||
                    is_seen_whole_later(heap, holdings->producer, pile)))
         return;
@@ -353,8 +384,8 @@ static void credit_producer(struct credit *credit, struct holding *holdings, siz
     *pile = rest;
 }
 
-static void describe_container(const struct credit *credit, const struct explanation *explanation,
-                               struct finding *finding)
+static void describe_container(const struct credit *credit, const struct group *group,
+                               const struct explanation *explanation, struct finding *finding)
 {
     struct heap *heap = credit->heap;
     const struct route *route = &explanation->route;
@@ -367,7 +398,8 @@ static void describe_container(const struct credit *credit, const struct explana
                       inner.last - inner.first > held->filled.last - held->filled.first;
     if (held->count >= 2 && held->are_even && !items_grow && heap->graph.nodes[container].kind == NODE_PYTHON)
         finding->items = held->count * finding->bytes / credit->grouping.below[container];
-    finding->bound = explanation->bound;
+    if (node_detail(&heap->graph, group->anchors.items[0])->most) // each has one, as several environments do
+        finding->bound *= group->anchors.count;
     for (size_t hops = 0; hops < explanation->container; hops++)
         finding->is_model = has_role(edge_words(heap, route->edges.items[hops]), ROLE_LAYER_TABLE);
 }
@@ -411,7 +443,7 @@ static bool explain_candidate(struct credit *credit, struct candidate *candidate
         return false;
     finding->bound = explanation.bound;
     if (explanation.mechanism == MECHANISM_CONTAINER)
-        describe_container(credit, &explanation, finding);
+        describe_container(credit, group, &explanation, finding);
     finding->is_model |= is_one_hook_each(&heap->graph, group, &growth, &explanation);
     finding->holder = group->signature;
     finding_explain(finding, heap, &explanation);

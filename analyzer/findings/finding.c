@@ -225,8 +225,10 @@ void finding_absorb(struct findings *findings, struct finding *finding, struct f
     for (size_t i = 0; i < other->shares.count; i++)
         finding_add_share(findings, finding, other->shares.items[i]);
     ids_inherit(finding->json, other->json);
-    add_figure(finding->json, other->json, "frees_bytes");
-    add_figure(finding->json, other->json, "snapshot_bytes");
+    if (json_equal(json_object_get(finding->json, "path_step"), json_object_get(other->json, "path_step"))) {
+        add_figure(finding->json, other->json, "frees_bytes");
+        add_figure(finding->json, other->json, "snapshot_bytes");
+    }
     json_decref(other->json);
     *other = (struct finding){0};
 }

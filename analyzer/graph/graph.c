@@ -168,6 +168,17 @@ static uint32_t *group_edges(struct pool *pool, struct pool *scratch, struct gra
     return raw;
 }
 
+// A module that the program made, as a loader of plug-ins does, is held like any other object.
+static void unroot_made_modules(struct graph *graph)
+{
+    for (const struct edge *edge = graph->edges; edge < graph->edges + graph->first_edge[graph->count];
+         edge++)
+        if (graph->nodes[edge->to].kind == NODE_GLOBALS && node_is_python(graph, edge->from, "module") &&
+            !(node_object(graph, edge->from)->flags & OBJECT_OLD) && node_object(graph, edge->from)->birth &&
+            !text_is(node_detail(graph, edge->to)->label, "__main__"))
+            graph->nodes[edge->to].root = false;
+}
+
 struct graph graph_build(struct pool *pool, const struct snapshot *snapshot)
 {
     size_t objects = snapshot->objects.count;
@@ -192,6 +203,7 @@ struct graph graph_build(struct pool *pool, const struct snapshot *snapshot)
     make_nodes(&builder);
     group_parts(pool, &graph);
     graph_classify_edges(&graph, group_edges(pool, &scratch, &graph), builder.in_tangent);
+    unroot_made_modules(&graph);
     pool_release(&scratch);
     return graph;
 }
@@ -221,4 +233,14 @@ uint64_t node_bytes(const struct graph *graph, uint32_t node)
     EACH_PART (graph, node, part)
         bytes += object_size_of_one(&graph->snapshot->objects.items[*part]);
     return bytes;
+}
+
+uint32_t largest_parts_site(const struct graph *graph, uint32_t node)
+{
+    const struct object *largest = node_object(graph, node);
+    EACH_PART (graph, node, part)
+        if (graph->snapshot->objects.items[*part].site &&
+            graph->snapshot->objects.items[*part].size > largest->size)
+            largest = &graph->snapshot->objects.items[*part];
+    return largest->site;
 }

@@ -116,6 +116,8 @@ bool node_is_interpreter(const struct graph *graph, uint32_t node);
 // Of its own parts; for a summary, of one member's.
 uint64_t node_bytes(const struct graph *graph, uint32_t node);
 
+uint32_t largest_parts_site(const struct graph *graph, uint32_t node);
+
 // Gives each edge its meaning, once the nodes are made. `raw` is the snapshot's edge behind each.
 void graph_classify_edges(struct graph *graph, const uint32_t *raw, const bool *in_tangent);
 

@@ -195,13 +195,20 @@ static bool number_keeps_rising(struct history *history, size_t last, int64_t li
            ((life > 1 && gained > died) || (floors.rises && floors.slices > REPEATS_TO_PASS));
 }
 
+// In the last quarter of the points before `end`.
+static int64_t fewest_items(const struct history *history, size_t end)
+{
+    int64_t items = INT64_MAX;
+    for (size_t i = end - end / 4; i && i <= end; i++)
+        items = level_before(history, i).blocks < items ? level_before(history, i).blocks : items;
+    return items;
+}
+
 // Since it first had as many items as at the end. A few sizes may rise by chance, but hardly as far.
 static bool size_keeps_rising(struct history *history, size_t last)
 {
     size_t end = last + (history->level.points[last].amount.bytes > level_before(history, last).bytes);
-    int64_t items = INT64_MAX;
-    for (size_t i = end - end / 4; i && i <= end; i++)
-        items = level_before(history, i).blocks < items ? level_before(history, i).blocks : items;
+    int64_t items = fewest_items(history, end);
     size_t full = 0;
     while (full < end && history->level.points[full].amount.blocks < items)
         full++;
@@ -216,27 +223,30 @@ static bool size_keeps_rising(struct history *history, size_t last)
 }
 
 // What each generation added to the least that was alive from then on.
-static struct pile rises_of_floor(struct pool *pool, struct history *history, size_t last)
+static struct pile rises_of_floor(struct pool *pool, struct history *history, size_t last, bool swells)
 {
     const struct point *points = history->level.points;
     size_t end = last + (points[last].amount.bytes > level_before(history, last).bytes);
+    // The last samples may have caught a value beside its successor.
+    for (int64_t items = fewest_items(history, end); swells && level_before(history, end).blocks > items;)
+        end--;
     struct amount *floors = POOL_NEW(&history->pool, struct amount, end + 1);
     for (size_t i = end; i--;)
         floors[i + 1] =
             i + 1 == end || points[i].amount.bytes < floors[i + 2].bytes ? points[i].amount : floors[i + 2];
-    struct pile pile = {.turnover = TURNOVER_RENEWS};
+    struct pile pile = {TURNOVER_RENEWS, .swells = swells};
     for (size_t i = 0; i < end; i++)
         add_up_to(
             pool, &pile, history, i,
             (struct amount){floors[i + 1].bytes - floors[i].bytes, floors[i + 1].blocks - floors[i].blocks},
             INFINITY);
-    // The last generation may have been freed before the next sample.
-    double pace = pile.bytes / fmax((double)(runs_by(history, points[last].sample - 1) -
-                                             runs_by(history, pile_span(&pile).first - 1)),
-                                    1);
-    if (end == last)
-        add_up_to(pool, &pile, history, last, (struct amount){points[last].high - floors[end].bytes, 0},
-                  pace * (double)runs_at_point(history, last));
+    // Those generations count at the earlier pace, as does one that was freed before the next sample.
+    int64_t runs = runs_by(history, points[end < last ? end : last].sample - 1) -
+                   runs_by(history, pile_span(&pile).first - 1);
+    double pace = pile.bytes / fmax((double)runs, 1);
+    for (size_t i = end; i <= last; i++)
+        add_up_to(pool, &pile, history, i, (struct amount){points[i].high - llround(pile.bytes), 0},
+                  pace * (double)runs_at_point(history, i));
     return pile;
 }
 
@@ -293,11 +303,8 @@ static struct pile growth_until(struct pool *pool, struct history *history, size
     if (life > REPEATS_TO_FAIL && was_emptied(history, last))
         return pile;
     bool are_more = number_keeps_rising(history, last, life);
-    if (are_more || size_keeps_rising(history, last)) {
-        pile = rises_of_floor(pool, history, last);
-        pile.swells = !are_more;
-    }
-    return pile;
+    return are_more || size_keeps_rising(history, last) ? rises_of_floor(pool, history, last, !are_more)
+                                                        : pile;
 }
 
 // Whether a generation died whole by a sample, and left the older ones alive.

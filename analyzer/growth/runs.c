@@ -145,6 +145,15 @@ static void count_once_outside_loops(const struct timeline *timeline, uint32_t s
     *runs = (struct series){once, 1};
 }
 
+static bool has_caller_in_own_function(const struct timeline *timeline, uint32_t stack)
+{
+    const struct stack *stacks = timeline->process->stacks.items;
+    uint32_t caller = stacks[stack].kind == FRAME_PYTHON ? stacks[stack].parent : 0;
+    while (caller && (stacks[caller].kind != FRAME_PYTHON || stacks[caller].code != stacks[stack].code))
+        caller = stacks[caller].parent;
+    return caller;
+}
+
 void runs_prepare(struct timeline *timeline)
 {
     const struct process *process = timeline->process;
@@ -174,6 +183,7 @@ void runs_prepare(struct timeline *timeline)
             frames[i].next_alike = frames[*first].next_alike;
             frames[*first].next_alike = i;
         }
+        frames[*first].is_recursive |= frames[i].runs.count && has_caller_in_own_function(timeline, i);
         frames[i].sibling = frames[process->stacks.items[i].parent].first_child;
         frames[process->stacks.items[i].parent].first_child = i;
     }

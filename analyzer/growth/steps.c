@@ -119,8 +119,12 @@ static int compare(const struct timeline *timeline, const struct candidate *one,
 {
     if (rank_of(one, clock) != rank_of(other, clock))
         return rank_of(one, clock) - rank_of(other, clock);
-    return one->depth != other->depth ? other->depth - one->depth
-                                      : loops_itself(timeline, other) - loops_itself(timeline, one);
+    if (one->depth != other->depth)
+        return other->depth - one->depth;
+    if (loops_itself(timeline, one) != loops_itself(timeline, other))
+        return loops_itself(timeline, other) - loops_itself(timeline, one);
+    return stack_is_users(timeline->process, one->loop.stack) -
+           stack_is_users(timeline->process, other->loop.stack);
 }
 
 static int by_steps(const void *a, const void *b)
@@ -172,17 +176,25 @@ static int64_t end_of_work(const struct timeline *timeline, const struct candida
     return ends[0] > ends[1] ? ends[0] : ends[1];
 }
 
-// Work that is repeated by hand, or by one test after another, has other callers each time.
+static bool is_recursive(const struct timeline *timeline, uint32_t stack)
+{
+    return timeline->frames[timeline->frames[stack].statement].is_recursive;
+}
+
+// Work that is repeated by hand, by one test after another or by recursion has other callers each time.
 static struct loop widest_loop(const struct timeline *timeline, enum clock clock, bool by_hand)
 {
     struct pool pool = {0};
     LIST(struct candidate) all = {0};
     for (uint32_t stack = 1; stack < timeline->process->stacks.count; stack++) {
-        if (!timeline->frames[stack].runs.count || (by_hand && timeline->frames[stack].statement != stack))
+        bool has_any_callers = by_hand || is_recursive(timeline, stack);
+        if (!timeline->frames[stack].runs.count ||
+            (has_any_callers && timeline->frames[stack].statement != stack))
             continue;
-        struct loop loop = loop_of(
-            LOOP_INFERRED, stack, by_hand ? runs_of_statement(timeline, stack) : timeline->frames[stack].runs,
-            timeline->period);
+        struct loop loop =
+            loop_of(LOOP_INFERRED, stack,
+                    has_any_callers ? runs_of_statement(timeline, stack) : timeline->frames[stack].runs,
+                    timeline->period);
         if (loop.steps < 2 || !is_programs_loop(timeline, &loop, clock))
             continue;
         double bytes = (double)(series_at(loop.runs, loop.span.last).bytes -
@@ -206,7 +218,7 @@ static struct loop widest_loop(const struct timeline *timeline, enum clock clock
         struct candidate each = all.items[i];
         if (2 * each.work < widest)
             continue;
-        each.depth = runs_depth(timeline, each.loop.stack);
+        each.depth = runs_depth(timeline, each.loop.stack) + is_recursive(timeline, each.loop.stack);
         int order = equals ? compare(timeline, &each, all.items, clock) : 1;
         equals = order > 0 ? 0 : equals;
         if (order >= 0)

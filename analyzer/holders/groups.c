@@ -79,6 +79,23 @@ static void include(struct births *births, struct births more)
     }
 }
 
+// One statement has made several attributes whose names differ in digits, as setattr() does in a loop.
+static bool is_one_of_numbered(const struct graph *graph, const struct edge *edge)
+{
+    enum { MOST_COMPARED = 256 };
+    const char *name = edge->kind == EDGE_ATTRIBUTE ? edge_name(graph, edge) : NULL;
+    uint32_t site = node_object(graph, edge->to)->site;
+    int compared = site && name && strpbrk(name, "0123456789") ? 0 : MOST_COMPARED;
+    EACH_EDGE (graph, edge->from, other) {
+        if (compared++ == MOST_COMPARED)
+            break;
+        if (other->to != edge->to && node_object(graph, other->to)->site == site &&
+            hop_hash(graph, 0, other) == hop_hash(graph, 0, edge))
+            return true;
+    }
+    return false;
+}
+
 static bool holds_as_item(const struct graph *graph, const struct edge *edge)
 {
     enum node_kind kind = graph->nodes[edge->from].kind;
@@ -86,7 +103,7 @@ static bool holds_as_item(const struct graph *graph, const struct edge *edge)
         return edge->kind == EDGE_HOOK && !edge->name;
     return (kind == NODE_PYTHON || kind == NODE_NATIVE) &&
            (edge->kind == EDGE_ITEM || edge->kind == EDGE_KEY || edge->kind == EDGE_REFERENCE ||
-            edge->kind == EDGE_POINTER);
+            edge->kind == EDGE_POINTER || is_one_of_numbered(graph, edge));
 }
 
 // Items that came one after another differ more in age from each other than within themselves. Items that all

@@ -133,6 +133,8 @@ struct place node_definition(struct heap *heap, uint32_t node)
 
 struct place node_birthplace(struct heap *heap, uint32_t node)
 {
-    return site_statement(
-        heap, node_may_be_recycled(&heap->graph, node) ? 0 : node_object(&heap->graph, node)->site);
+    // A storage's own block is small, and seldom has a stack.
+    uint32_t site = heap->graph.nodes[node].kind == NODE_STORAGE ? largest_parts_site(&heap->graph, node)
+                                                                 : node_object(&heap->graph, node)->site;
+    return site_statement(heap, node_may_be_recycled(&heap->graph, node) ? 0 : site);
 }

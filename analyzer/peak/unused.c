@@ -245,7 +245,8 @@ static void try_block(struct search *search, uint32_t block, const struct keeper
     uint32_t frame = variable_frame(replay, holding, stack),
              from = freed_at(search, block, frame, needed_by(usage, holding));
     bool is_models = usage->use == USE_PARAMETERS || usage->use == USE_OPTIMIZER_STATE;
-    if (from >= own->died || !variable_lasts_until(replay, holding, own->died) ||
+    // Without a frame, it was last read by a library's thread, and there is no line to let go at.
+    if (!frame || from >= own->died || !variable_lasts_until(replay, holding, own->died) ||
         must_stay(search, usage, holding, frame) ||
         (is_models && map_has(&search->still_needed, look_key(replay->usages->process, holding))))
         return;

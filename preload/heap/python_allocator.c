@@ -82,6 +82,8 @@ __attribute__((noinline)) static void free_slowly(const struct py_allocator *nex
     if (UNLIKELY(runs_want_frees()) &&
         (next == &wrapped[DOMAIN_OBJECT - DOMAIN_MEMORY] || !may_switch_stacks()))
         runs_note_free();
+    if (self.runs_script && !self.skip_walks && !may_switch_stacks() && UNLIKELY(!python_has_frame()))
+        origin_note_script_end();
     release(next, block);
 }
 

@@ -46,6 +46,7 @@ __attribute__((noinline)) static void begin_work(struct thread *thread)
     const struct function *outermost = thread->python.levels[0].function;
     end_set_up(thread);
     thread->had_frames = true;
+    self.runs_script = python.is_program && thread->identity.id == SYS(SYS_getpid);
     if (thread->is_exiting && outermost)
         thread->is_exiting = !outermost->starts_script;
     self.skip_walks = thread->old_streak = 0;
@@ -111,6 +112,24 @@ static bool may_be_short_helper(uintptr_t caller)
     return address && !address->user;
 }
 
+static void end_frames(struct thread *thread)
+{
+    if (thread->had_frames)
+        snapshots_python_returned(thread);
+    thread->had_frames = self.runs_script = false;
+    self.allowance = (struct allowance){0};
+}
+
+void origin_note_script_end(void)
+{
+    struct thread *thread = thread_enter();
+    self.runs_script = false;
+    if (thread) {
+        end_frames(thread);
+        thread_leave(thread);
+    }
+}
+
 __attribute__((noinline)) static struct origin native_origin(struct thread *thread, enum origin_need need,
                                                              uintptr_t caller)
 {
@@ -122,10 +141,7 @@ __attribute__((noinline)) static struct origin native_origin(struct thread *thre
     if (backward)
         return (struct origin){.stack = backward};
     if (need == NEED_PYTHON_OBJECT) {
-        if (thread->had_frames)
-            snapshots_python_returned(thread);
-        thread->had_frames = false;
-        self.allowance = (struct allowance){0};
+        end_frames(thread);
         return (struct origin){.stack = &stack_root};
     }
     if (need != NEED_TENSOR && may_be_short_helper(caller))

@@ -42,6 +42,9 @@ ALWAYS_INLINE bool origin_is_still_old(struct thread *thread, size_t size)
     return is_importing;
 }
 
+// After sys.exit(), the interpreter may only free objects before it shuts down.
+void origin_note_script_end(void);
+
 // Whether the executable is one of the system's, such as `ls`, and not Python.
 bool origin_is_system_program(void);
 

@@ -237,6 +237,16 @@ void piles_check(struct thread *thread, struct statement *statement)
         thread->until_poll = 0;
 }
 
+// One container may get an item from each of many statements, as in a suite of tests.
+static void count_leftover(struct statement *statement)
+{
+    bool was = statement->growth.leftover_after == all.snapshots + 1;
+    bool is = statement->runs == 1 && statement->birth_at_run >= all.sample_at_snapshot &&
+              statement->bytes >= LARGE_RISE && LOAD(statement->makes_readable_data);
+    statement->growth.leftover_after = is ? all.snapshots + 1 : 0;
+    STORE(piles.leftovers, piles.leftovers + is - was);
+}
+
 // Growth may begin at any time, so a new high is looked into at the next run; or at once, if no runs are
 // counted.
 static void note_change(void *owner, int64_t bytes, bool of_nodes)
@@ -251,6 +261,7 @@ static void note_change(void *owner, int64_t bytes, bool of_nodes)
         piles.last_birth = ledger.samples + 1;
     if (of_nodes)
         statement->node_bytes = statement->node_bytes + bytes > 0 ? statement->node_bytes + bytes : 0;
+    count_leftover(statement);
     int64_t gain = statement->bytes - growth->highest;
     if (gain < growth->highest / SPACING + LEAST_RISE)
         return;
@@ -286,6 +297,7 @@ void piles_note_snapshot(void)
     all.bytes_at_snapshot = ledger.bytes;
     STORE(piles.want_snapshot, WORTH_NOTHING);
     STORE(piles.unseen, false);
+    STORE(piles.leftovers, 0);
     STORE(piles.has_fallen, false);
 }
 

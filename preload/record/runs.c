@@ -12,8 +12,10 @@ static void count(struct thread *thread, struct stack *stack, uint32_t *site, en
     if (UNLIKELY(!ACQUIRE(*site)))
         RELEASE(*site, site_of(stack, kind, -1, 0));
     uint64_t now = LOAD(activity.bytes);
-    uint64_t before = LOAD(stack->bytes_at_run);
-    STORE(stack->bytes_at_run, now);
+    // In a recursion each run may have a stack of its own.
+    uint64_t *at_run = stack->is_recursive ? &stack->statement->bytes_at_run : &stack->bytes_at_run;
+    uint64_t before = LOAD(*at_run);
+    STORE(*at_run, now);
     if (LIKELY(LOAD(*site)))
         thread_push(thread, LOAD(*site), before && before < now ? (uint32_t)(now - before) : 0, false);
 }
@@ -65,13 +67,15 @@ void runs_move(struct thread *thread, struct stack *statement, uint64_t place)
 }
 
 // One operator may allocate in the same way many times, but makes a Python object only for its result. In low
-// detail a loop over layers or parameters looks the same, so only a statement that does repeat alone may.
+// detail a loop over layers or parameters looks the same, so a statement that calls Python code may repeat
+// only if it was seen to.
 static bool is_repeat(const struct thread *thread, const struct stack *statement)
 {
     const struct statement *own = statement->statement;
     return (!thread->had_frames || (self.has_result && !self.within_operation)) &&
            LOAD(statement->inner_loops) < INNER_LOOP &&
-           (!LOAD(detail_is_low) || LOAD(own->repeats_alone) || LOAD(own->entries) < 2);
+           (!LOAD(detail_is_low) || LOAD(own->repeats_alone) || LOAD(own->entries) < 2 ||
+            thread->python.depth == statement->depth);
 }
 
 // If frees show where a statement ends, then what repeats many times without any is a loop inside it, as in
@@ -137,7 +141,8 @@ void runs_note_free(void)
 }
 
 // Several optimizers may share a step. The next begins when one of them steps again, or a new one does,
-// unless another line has only just stepped its own for the first time. The caller has the GIL or has just
+// unless another line has only just stepped its own for the first time. One that steps again and again shares
+// with no other on its line. The caller has the GIL or has just
 // had it, so races are rare, and only miscount.
 static bool begins_step(uintptr_t optimizer, const struct stack *caller)
 {
@@ -147,11 +152,16 @@ static bool begins_step(uintptr_t optimizer, const struct stack *caller)
     } known[MOST_OPTIMIZERS];
     static uint64_t step;
     static const struct stack *first_use; // where a new optimizer began the step
+    static const struct stack *alone_at;  // where the last one stepped twice in a row
+    static uintptr_t last;
     size_t at = 0;
     size_t oldest = 0;
     for (; at < MOST_OPTIMIZERS && known[at].optimizer != optimizer; at++)
         oldest = known[at].step < known[oldest].step ? at : oldest;
     bool begins = at == MOST_OPTIMIZERS ? !first_use || first_use == caller : known[at].step == step;
+    begins |= caller == alone_at;
+    alone_at = optimizer == last ? caller : NULL;
+    last = optimizer;
     first_use = !begins ? first_use : at == MOST_OPTIMIZERS ? caller : NULL;
     at = at == MOST_OPTIMIZERS ? oldest : at;
     known[at].optimizer = optimizer;

@@ -19,6 +19,7 @@ enum {
     TIME_SHARE = 30,               // of the program's own processor time, one part in so many
     ALLOWANCE = 400 * MILLISECOND, // on top of that; a first look may take twice as much
     MOST_OVERSPENT = 2,
+    MANY_LEFTOVERS = 5,
     ROUTINE_BACKWARDS = 10, // a pinned graph does not rise, and shows only after some steps
     EARLY_BACKWARDS = 4,    // a job with large steps may not get that far
     SURGE = 64 << 20,       // a job that gains this during one copy may not outlive the next
@@ -291,7 +292,8 @@ void snapshots_python_returned(struct thread *thread)
                   (!LOAD(plan.count) && LOAD(activity.tensors));
     // Training ends with its gradients, which a snapshot before a backward pass lacks.
     bool is_larger = snapshots_outgrown(16, 4 * MIB) && LOAD(ledger.bytes) >= LOAD(plan.step_bytes) + 4 * MIB;
-    bool adds = unseen ? LOAD(ledger.bytes) > LOAD(plan.most_bytes) / 2 : is_larger;
+    bool adds = LOAD(piles.leftovers) >= MANY_LEFTOVERS ||
+                (unseen ? LOAD(ledger.bytes) > LOAD(plan.most_bytes) / 2 : is_larger);
     // Once a large heap has been torn down, only what is left of a pile that none has seen is worth a walk.
     adds &= LOAD(ledger.blocks) > LOAD(plan.most_blocks) - TORN_DOWN ||
             (!LOAD(plan.count) && LOAD(ledger.bytes) >= 4 * MIB);

@@ -80,7 +80,7 @@ struct thread *thread_enter_slowly(void)
 {
     self.allowance = (struct allowance){0};
     self.skip_walks = 0;
-    self.within_operation = self.has_result = false;
+    self.within_operation = self.has_result = self.runs_script = false;
     if (snapshot_in_copy || LOAD(*process_ticket) == TICKET_STOPPED) {
         self.busy = false;
         return NULL;

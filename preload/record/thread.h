@@ -73,6 +73,7 @@ struct thread_local
     bool next_is_data;     // the next aligned allocation is a tensor's
     bool checks_frees;     // see runs_note_free
     bool within_operation; // no Python object has been made since the last tensor
+    bool runs_script;      // it is the main thread, and was last seen in the program's Python code
     bool has_result;       // one has been made in the statement's run
     unsigned skip_walks;   // see `old_stack`
     struct allowance {

@@ -9,7 +9,7 @@
 static ARRAY(object_id) queue, to_scan;
 static size_t next_in_queue, next_to_scan;
 static uint16_t reached;        // MARK_REACHED until the roots are exhausted
-static object_id variables_end; // the old objects before this were first met in a frame
+static object_id variables_end; // the old objects before this were first met in a frame, but for sys.modules
 static struct table wrapper_types, added_frames;
 
 // PyTorch's tp_traverse reports what the collector may act on, which is sometimes more than the object holds
@@ -390,8 +390,8 @@ void python_objects_find(void)
     for (uintptr_t thread = first_thread(interpreter); maps_find(thread);
          thread = FIELD(uintptr_t, thread, NEXT_THREAD))
         guarded(add_thread, thread);
-    variables_end = (object_id)graph.objects.count;
     guarded(add_modules, 0);
+    variables_end = (object_id)graph.objects.count;
     catch_up();
 
     reached = 0;

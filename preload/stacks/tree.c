@@ -48,9 +48,19 @@ static struct statement *statement_for(const struct stack *parent, const struct 
     if (!is_counted(parent, frame) && parent->statement && (parent->counted || !frame->function))
         return parent->statement;
     struct statement *statement = table_find(&statements, frame->key, 0);
-    if (!statement && (statement = memory_keep(sizeof *statement)))
+    if (!statement && (statement = memory_keep(sizeof *statement))) {
+        statement->function = frame->function;
         table_put(&statements, frame->key, 0, statement);
+    }
     return statement;
+}
+
+static bool is_recursive(const struct stack *parent, const struct frame *frame)
+{
+    const struct stack *caller = frame->function && is_counted(parent, frame) ? parent->counted : NULL;
+    while (caller && caller->statement->function != frame->function)
+        caller = caller->parent->counted;
+    return caller;
 }
 
 // One call into a library, such as building a model, must leave room for the work that follows.
@@ -86,7 +96,8 @@ static struct stack *make(struct stack *parent, struct frame frame)
                                 frame.user || parent->in_users_code,
                                 parent->in_model || (frame.function && frame.function->calls_module),
                                 .is_users = frame.user,
-                                .old = old};
+                                .old = old,
+                                .is_recursive = is_recursive(parent, &frame)};
         statement->calls_model |= stack->in_model;
         statement->makes_layers |= frame.function && frame.function->makes_layer;
         if (frame.function && frame.function->is_comprehension && stack->counted == stack &&

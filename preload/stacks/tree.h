@@ -16,6 +16,7 @@ struct growth {
     uint32_t snapshots,
         rises_seen;          // how many there had been at the last rise; and the rises before the latest
     uint32_t first_read;     // run
+    uint32_t leftover_after; // snapshots + 1, while it counts as having a leftover that none has seen
     bool may_fail;           // it rises fast, or has graphs
     bool has_asked;          // for a snapshot
     bool is_watched;         // for reads
@@ -31,7 +32,9 @@ struct growth {
 // A place in the code, whoever called it: a stack's innermost frame whose runs are counted, or else just its
 // innermost.
 struct statement {
-    bool stackless; // it stands for the sites that have no stack
+    bool stackless;                  // it stands for the sites that have no stack
+    const struct function *function; // null in native code
+    uint64_t bytes_at_run;           // as a stack's, for those that are recursive
     bool makes_readable_data, makes_layers, calls_model;
     const struct statement *comprehension_of; // the statement that first called it, if it is in one
     bool repeats_alone;                       // it was seen to, in full detail
@@ -58,6 +61,7 @@ struct stack {
     bool in_model;            // an nn.Module's call is under way
     bool is_users;            // this frame
     bool old;                 // start-up or an import
+    bool is_recursive;        // a caller is in the same Python function
     uint32_t tensor_sites[3]; // on the host, from SITE_TENSOR_DATA on; 0 until first used
     uint32_t python_site, runs_site, repeats_site; // likewise
     uint8_t inner_loops;   // times that it repeated alone, and was then seen to be left

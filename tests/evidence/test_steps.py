@@ -366,3 +366,54 @@ def test_a_librarys_loops_that_write_a_report_do_not_excuse_a_leak(trace):
     checked(trace.record([sys.executable, "-c", RENDERS]))
     (leak,) = trace.report()["leaks"]
     assert "kept" in names_on(leak) and leak["steps"] == 40
+
+
+RECURSION = """
+assets = [bytearray(60_000) for _ in range(30)]
+def visit(low, high):
+    if high - low == 1:
+        return len(bytearray(100_000))
+    middle = (low + high) // 2
+    return visit(low, middle) + visit(middle, high)
+visit(0, 200)
+"""
+
+
+def test_a_recursion_is_work_with_steps(trace):
+    checked(trace.record([sys.executable, "-c", RECURSION]))
+    report = trace.report()
+    assert report["leaks"] == [] and report["processes"][0]["steps"] == pytest.approx(200, abs=1)
+
+
+TRIALS = """
+import torch
+models = [torch.nn.Linear(4, 4) for _ in range(5)]
+optimizers = [torch.optim.SGD(model.parameters(), 0.1) for model in models]
+for round in range(2):
+    for model, optimizer in zip(models, optimizers):
+        for _ in range(3):
+            model(torch.ones(4)).sum().backward()
+            optimizer.step()
+"""
+
+
+def test_optimizers_that_take_turns_at_training_share_no_step(trace):
+    checked(trace.record([sys.executable, "-c", TRIALS]))
+    assert trace.report()["processes"][0]["steps"] == 30
+
+
+POOL = """
+import random, torch
+pool = []
+for step in range(300):
+    for image in torch.randn(8, 8192).relu().sigmoid().tanh().abs().sqrt():
+        image = image.clone()
+        pool.append(image)
+        random.choice(pool)
+"""
+
+
+def test_a_loop_whose_other_lines_make_no_tensors_is_counted_in_low_detail(trace):
+    checked(trace.record([sys.executable, "-c", POOL]))
+    (leak,) = trace.report()["leaks"]
+    assert leak["repeats"]["count"] == pytest.approx(2400, rel=0.05)

@@ -234,3 +234,18 @@ os.wait()
     assert saving["bytes"] == child["bytes"] - parent["bytes"] < saving["own_bytes"]
     plan = child["together"][0]
     assert plan["bytes"] == child["bytes"] - parent["bytes"] < plan["own_bytes"]
+
+
+def test_a_tensor_that_a_librarys_thread_reads_last_gets_no_advice_without_a_line(trace, tmp_path):
+    (tmp_path / "job.py").write_text(
+        "import threading, torch\n"
+        "best = None\n"
+        "for epoch in range(6):\n"
+        "    (torch.randn(2048, 1024) * 2).sum()\n"
+        "    best = torch.randn(1024, 1024)\n"
+        "    writer = threading.Thread(target=torch.sum, args=(best,))\n"
+        "    writer.start()\n"
+        "    writer.join()\n"
+    )
+    checked(trace.record([sys.executable, tmp_path / "job.py"]))
+    assert all(each["line"] for each in trace.report()["processes"][0]["peaks"][0]["savings"])

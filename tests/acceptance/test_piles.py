@@ -1,0 +1,103 @@
+"""What a repeated statement keeps is a pile, however its holders are named and whatever a snapshot catches."""
+
+import pytest
+
+from tests.acceptance.test_holders import leak_of
+from tests.recorder.sources import names_on
+
+PILES = {
+    "modules": """
+import sys, types
+for step in range(60):
+    plugin = sys.modules[f"rule_{step}"] = types.ModuleType(f"rule_{step}")
+    exec("TABLE = bytearray(100_000)", plugin.__dict__)
+""",
+    "results": """
+import types, numpy
+results = types.SimpleNamespace()
+for step in range(60):
+    spectrum = numpy.ones(12_500)
+    setattr(results, f"run_{step}", spectrum)
+""",
+    "blobs": """
+import os, time
+def reduce(state, action):
+    return {**state, "blobs": state["blobs"] | {action["id"]: action["data"]}}
+def serve():
+    state = {"blobs": {}}
+    for step in range(60):
+        action = {"id": str(step), "data": os.urandom(100_000)}
+        state = reduce(state, action)
+        time.sleep(0.005)
+serve()
+""",
+    "rawdata": """
+import html.parser
+parser, size = html.parser.HTMLParser(), 100_000
+parser.feed("<script>")
+for step in range(60):
+    parser.feed("x" * size)
+""",
+}
+
+
+@pytest.mark.parametrize("holder", PILES)
+def test_a_pile_has_its_holder_and_its_size(holder, trace):
+    leak = leak_of(PILES[holder], trace)
+    assert holder in names_on(leak)
+    assert leak["bytes"] == pytest.approx(60 * 100_000, rel=0.1)
+    assert "chain" not in leak["advice"]
+
+
+def test_a_list_of_all_objects_does_not_hide_a_chain(trace):
+    source = """
+import collections, functools, gc, xml.dom.minidom
+class Client:
+    send = len
+def signed(send, key):
+    @functools.wraps(send)
+    def inner():
+        return len(key)
+    return inner
+def fold(state, step):
+    state["client"].send = signed(state["client"].send, bytearray(100_000))
+    return {**state, "step": step}
+final = functools.reduce(fold, range(40), {"client": Client()})
+xml.dom.minidom.parseString("<suite>" + "<case name='x'/>" * 300 + "</suite>").toprettyxml()
+collections.Counter(map(type, gc.get_objects()))
+"""
+    leak = leak_of(source, trace)
+    assert "send" in names_on(leak) and leak["frees_bytes"] > leak["snapshot_bytes"] / 2
+
+
+def test_bounded_queues_side_by_side_are_bounded(trace):
+    source = """
+import collections
+class Environment:
+    def __init__(self):
+        self.frames = collections.deque(maxlen=100)
+environments, kept = [Environment() for _ in range(8)], []
+for step in range(60):
+    kept.append(bytes(50_000))
+    for environment in environments:
+        environment.frames.append(bytearray(20_000))
+"""
+    assert "kept" in names_on(leak_of(source, trace))
+
+
+SUITE = """
+import torch, unittest
+SEEN = []
+class Net(torch.nn.Module):
+    def forward(self, x):
+        SEEN.append(x * 2)
+        return (torch.ones(%d) * 2).sum()
+class Tests(unittest.TestCase):
+"""
+
+
+@pytest.mark.parametrize("temporary", [1, 1 << 24])
+def test_a_model_that_each_test_calls_once_leaks_though_the_suite_ends_in_exit(temporary, trace):
+    tests = "".join(f"    def test_{number}(self):\n        Net()(torch.randn(256, 256))\n" for number in range(20))
+    leak = leak_of(SUITE % temporary + tests + "unittest.main()\n", trace)
+    assert "SEEN" in names_on(leak) and leak["repeats"]["count"] == 20
