@@ -145,10 +145,19 @@ static bool has_no_name(const struct credit *credit, const struct group *group)
            (process_runs_python(credit->heap->process) || group->members.count <= 2 * group->anchors.count);
 }
 
+static enum reach reach_of(const struct credit *credit, const struct holding *holding)
+{
+    return credit->heap->ownership.reach[credit->grouping.groups.items[holding->group].anchors.items[0]];
+}
+
 static bool is_garbage(const struct credit *credit, const struct holding *holding)
 {
-    return credit->heap->ownership.reach[credit->grouping.groups.items[holding->group].anchors.items[0]] ==
-           REACH_AWAITING_GC;
+    return reach_of(credit, holding) == REACH_AWAITING_GC;
+}
+
+static bool is_lost(const struct credit *credit, const struct holding *holding)
+{
+    return reach_of(credit, holding) == REACH_UNREACHABLE;
 }
 
 // The step's graph may still have a value that was replaced, and a call under way the next one.
@@ -197,9 +206,12 @@ static size_t find_piles(const struct credit *credit, struct holding *holdings, 
     bool has_more = pile->generations.count > seen.generations.count;
     for (size_t i = 0; i < count; i++)
         has_more |= has_no_name(credit, &credit->grouping.groups.items[holdings[i].group]);
-    bool is_young =
-        (runs_during(runs, pile_span(&seen)) == 2 || count == 2 || is_garbage(credit, &holdings[oldest])) &&
-        has_more;
+    // So does one that is lost, though a stale pointer may lead to an older one.
+    for (size_t i = 0; pile->turnover == TURNOVER_KEEPS && i < count; i++)
+        oldest = is_lost(credit, &holdings[i]) ? i : oldest;
+    bool is_young = (runs_during(runs, pile_span(&seen)) == 2 || count == 2 ||
+                     is_garbage(credit, &holdings[oldest]) || is_lost(credit, &holdings[oldest])) &&
+                    has_more;
     if (found || only_containers ||
         !(pile->turnover == TURNOVER_RENEWS || (pile->turnover == TURNOVER_KEEPS && is_young)))
         return found;

@@ -48,7 +48,7 @@ static bool leads_to_part(const struct builder *builder, const struct node *owne
     if (target->class == CLASS_PYTHON)
         return text_is(name, "__dict__") || text_is(name, "__closure__");
     if (target->class == CLASS_PYTHON_BUFFER || shared_pointers_block)
-        return true;
+        return owner->kind != NODE_STATIC; // which is one word, and no container
     if (target->class == CLASS_META)
         return owner->kind == NODE_TENSOR;
     return target->class <= CLASS_DATA && (is_torch(owner->kind) || (owner->kind == NODE_PYTHON && leaf));

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { SLICES = 8 };
+enum { SLICES = 8, NOISE = 256 }; // a fall by one part in so many is some small block's
 
 struct trend trend_of(const struct level *levels, size_t count)
 {
@@ -26,7 +26,7 @@ struct trend trend_of(const struct level *levels, size_t count)
     int jump = 1;
     for (int i = 1; i < slices; i++) {
         double gain = floors[i].value - floors[i - 1].value;
-        flat += gain < 0 ? SLICES : gain == 0;
+        flat += gain < -floors[i].value / NOISE ? SLICES : gain <= 0;
         jump = gain > floors[jump].value - floors[jump - 1].value ? i : jump;
     }
     trend.rises = flat <= slices / 4 && trend.last > floors[slices - 3].value;

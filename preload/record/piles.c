@@ -257,7 +257,8 @@ static void note_change(void *owner, int64_t bytes, bool of_nodes)
         2 * (statement->bytes + bytes) < growth->survivors)
         STORE(piles.has_fallen, true);
     statement->bytes = statement->bytes + bytes > 0 ? statement->bytes + bytes : 0;
-    if (bytes > 0 && growth->rises > 1) // a sample may have come between its run's start and this
+    // A sample may have come between its run's start and this. A fall may hide births.
+    if (growth->rises > 1)
         piles.last_birth = ledger.samples + 1;
     if (of_nodes)
         statement->node_bytes = statement->node_bytes + bytes > 0 ? statement->node_bytes + bytes : 0;

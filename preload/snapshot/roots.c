@@ -20,6 +20,7 @@ static struct {
     object_id id;
     enum rank rank;
     uintptr_t start, end, cfa;
+    bool needs_start; // a pointer into the middle of a block does not count
 } scan;
 
 static void consider(uintptr_t at)
@@ -29,6 +30,8 @@ static void consider(uintptr_t at)
         scan.id = 0;
     }
     uintptr_t word = FIELD(uintptr_t, at, 0);
+    if (scan.needs_start && block_at(word).address != word)
+        return;
     if (!scan.id && pointer_could_own(word)) {
         scan.id = object_add(scan.holder.address, scan.holder.block,
                              &(struct sort){.class = scan.holder.class}, MARK_ROOT);
@@ -138,6 +141,8 @@ static void scan_library_data(uintptr_t address)
             constant_end = library->l_addr + segments[i].p_vaddr + segments[i].p_memsz;
     // The interpreter's free lists and method cache are as full of leftovers as a stack.
     begin((struct holder){.class = CLASS_STATIC}, library == python.object ? RANK_STACK : RANK_OLD, 0);
+    // malloc's own pointers to chunks that it has since joined and handed out lie within those blocks.
+    scan.needs_start = strstr(library->l_name, "/libc.so");
     for (size_t i = 0; i < count; i++) {
         uintptr_t start = library->l_addr + segments[i].p_vaddr;
         uintptr_t end = start + segments[i].p_memsz;

@@ -41,6 +41,7 @@ static void a_rise_may_pause_now_and_then(void **state)
 {
     (void)state;
     assert_true(TREND(1, 2, 2, 3, 4, 4, 5, 6).rises);
+    assert_true(TREND(1000, 2000, 1999, 3000, 4000, 5000, 6000).rises);
     assert_false(TREND(1, 2, 2, 3, 3, 4, 4, 5).rises);
 }
 

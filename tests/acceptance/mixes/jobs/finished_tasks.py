@@ -3,6 +3,7 @@
 """Background tasks are put into a set, and nothing discards them."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 
 
 class Job:
@@ -16,4 +17,5 @@ class Job:
     def step(self):
         task = self.loop.create_task(self.fetch(100_000))
         self.background.add(task)  # fix: self.background = {task}
-        self.loop.run_until_complete(task)
+        with ThreadPoolExecutor(1) as thread:  # the caller may be in a loop of its own
+            thread.submit(self.loop.run_until_complete, task).result()

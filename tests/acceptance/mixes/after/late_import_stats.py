@@ -1,0 +1,3 @@
+import statistics
+
+print(statistics.stdev(range(2000)))
