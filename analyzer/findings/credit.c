@@ -1,15 +1,11 @@
 #include "analyzer/findings/credit.h"
 
-#include "analyzer/culprit/hook_tables.h"
-#include "analyzer/findings/trial.h"
-#include "analyzer/holders/words.h"
-#include "analyzer/knowledge/roles.h"
+#include "analyzer/findings/candidates.h"
+#include "analyzer/findings/lengths.h"
 #include "analyzer/timeline/thresholds.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-enum { MOST_EXPLAINED = 256, MOST_TRIED = 16 }; // the smaller ones still count
 
 // What one group has of one producer.
 struct holding {
@@ -20,12 +16,6 @@ struct holding {
     double bytes;
     double share;       // of the generations in `births`...
     struct span others; // ...but for these, which the snapshot shows with other holders only
-};
-
-struct candidate {
-    struct finding finding;
-    uint32_t group;
-    struct span births;
 };
 
 struct credit {
@@ -223,40 +213,6 @@ static size_t find_piles(const struct credit *credit, struct holding *holdings, 
     return !has_no_name(credit, &credit->grouping.groups.items[holdings[0].group]);
 }
 
-// Its table was allocated anew, and never smaller. The container's address is then another object's.
-static bool was_replaced_by_copies(const struct heap *heap, uint32_t container, struct span since)
-{
-    struct series table = heap->timeline->sites[largest_parts_site(&heap->graph, container)];
-    struct series later = series_in(table, (struct span){since.first + 1, since.last});
-    for (size_t i = 0; i < later.count; i++)
-        if (2 * later.points[i].low < series_at(table, since.first).bytes)
-            return false;
-    return later.count;
-}
-
-// The share of its items that a group's container had, the last time that it was read while the pile still
-// grew; or NAN. `until` is that sample.
-static double length_since(const struct credit *credit, const struct group *group, const struct pile *pile,
-                           int64_t *until)
-{
-    const struct heap *heap = credit->heap;
-    const struct detail *container = node_detail(&heap->graph, group->anchors.items[0]);
-    struct span since = {heap->note->sample, pile_span(pile).last - 1};
-    double share = NAN;
-    // A container of other things, or of empty places, has a length that says nothing of the pile.
-    bool tells = group->anchors.count == 1 && container->address &&
-                 credit->grouping.accumulates[group->anchors.items[0]] &&
-                 container->length <= 2 * (uint64_t)credit->grouping.items[group->anchors.items[0]].count;
-    for (size_t i = 0; tells && i < heap->process->lengths.count; i++) {
-        const struct length *length = &heap->process->lengths.items[i];
-        if (length->address == container->address && span_has(since, length->sample)) {
-            share = (double)length->items / fmax((double)container->length, 1);
-            *until = length->sample;
-        }
-    }
-    return share < 1 && was_replaced_by_copies(heap, group->anchors.items[0], since) ? NAN : share;
-}
-
 // Most of it is from one site, and from many runs.
 static bool is_from_one_caller(const struct heap *heap, uint32_t site, const struct pile *seen,
                                struct series runs)
@@ -292,7 +248,8 @@ static bool is_on_the_way(const struct credit *credit, const struct holding *hol
         if (((older->site == holding->site && has_stack) || is_garbage(credit, older)) &&
             older->births.first < holding->births.first && older->births.last <= holding->births.first &&
             older->bytes > BULK * holding->bytes)
-            return !(length_since(credit, &credit->grouping.groups.items[holding->group],
+            return !(length_since(credit->heap, &credit->grouping,
+                                  &credit->grouping.groups.items[holding->group],
                                   &credit->piles[holding->producer], &until) >= 2);
     return false;
 }
@@ -333,7 +290,8 @@ static void credit_producer(struct credit *credit, struct holding *holdings, siz
     size_t seen_holders = count;
     // What outlived its container's emptying has another holder by now.
     for (size_t i = count; pile->turnover == TURNOVER_KEEPS && i--;) {
-        if (!(length_since(credit, &credit->grouping.groups.items[holdings[i].group], pile, &until) < 0.5) &&
+        if (!(length_since(credit->heap, &credit->grouping, &credit->grouping.groups.items[holdings[i].group],
+                           pile, &until) < 0.5) &&
             !is_on_the_way(credit, holdings, count, &holdings[i]))
             continue;
         holdings[i] = holdings[--count];
@@ -354,7 +312,8 @@ static void credit_producer(struct credit *credit, struct holding *holdings, siz
         bool still_gains =
             (count < seen_holders && is_garbage(credit, holding)) ||
             2 * pile_in(&seen, (struct span){holding->births.last + 1, latest}).bytes <= within;
-        double length = length_since(credit, &credit->grouping.groups.items[holding->group], pile, &until);
+        double length = length_since(credit->heap, &credit->grouping,
+                                     &credit->grouping.groups.items[holding->group], pile, &until);
         still_gains &= !(length <= 1 &&
                          4 * pile_in(pile, (struct span){heap->note->sample + 1, until}).bytes > seen.bytes);
         if (pile->turnover != TURNOVER_KEEPS ||
@@ -396,91 +355,6 @@ static void credit_producer(struct credit *credit, struct holding *holdings, siz
     *pile = rest;
 }
 
-static void describe_container(const struct credit *credit, const struct group *group,
-                               const struct explanation *explanation, struct finding *finding)
-{
-    struct heap *heap = credit->heap;
-    const struct route *route = &explanation->route;
-    uint32_t container = route_node(route, explanation->container);
-    const struct items *held = &credit->grouping.items[container];
-    // Items that grow side by side, as the lists in a dict of lists do, are no count of its repeats.
-    uint32_t item = route_node(route, explanation->container + (explanation->container < route->edges.count));
-    struct span inner = credit->grouping.items[item].filled;
-    bool items_grow = credit->grouping.accumulates[item] &&
-                      inner.last - inner.first > held->filled.last - held->filled.first;
-    if (held->count >= 2 && held->are_even && !items_grow && heap->graph.nodes[container].kind == NODE_PYTHON)
-        finding->items = held->count * finding->bytes / credit->grouping.below[container];
-    if (node_detail(&heap->graph, group->anchors.items[0])->most) // each has one, as several environments do
-        finding->bound *= group->anchors.count;
-    for (size_t hops = 0; hops < explanation->container; hops++)
-        finding->is_model = has_role(edge_words(heap, route->edges.items[hops]), ROLE_LAYER_TABLE);
-}
-
-// Python recycles tuples and the like, so their blocks outlast a graph that had them at the snapshot.
-static bool outlasts_its_graph(const struct credit *credit, const struct finding *finding,
-                               const struct explanation *explanation)
-{
-    const struct heap *heap = credit->heap;
-    return explanation->history_site && finding->pile.turnover == TURNOVER_KEEPS &&
-           heap->process->sites.items[finding_main_site(finding, heap->process)].kind == SITE_PYTHON &&
-           credit->piles[heap->timeline->producer_of[explanation->history_site]].turnover >=
-               TURNOVER_REPLACES;
-}
-
-static int by_bytes(const void *a, const void *b)
-{
-    const struct candidate *first = a;
-    const struct candidate *second = b;
-    int order = DESCENDING(first->finding.bytes, second->finding.bytes);
-    return order ? order : DESCENDING(second->group, first->group);
-}
-
-// False if the snapshot does not tell. Advice is tried only for the largest.
-static bool explain_candidate(struct credit *credit, struct candidate *candidate, bool is_among_largest)
-{
-    struct heap *heap = credit->heap;
-    const struct grouping *grouping = &credit->grouping;
-    const struct group *group = &grouping->groups.items[candidate->group];
-    struct finding *finding = &candidate->finding;
-    bool has_survivors = finding->pile.turnover == TURNOVER_KEEPS;
-    struct pile seen = pile_in(&finding->pile, (struct span){0, heap->note->sample});
-    struct growth_seen growth = {
-        has_survivors ? pile_span(&seen) : candidate->births, has_survivors ? seen.bytes : group->weight,
-        has_survivors && seen.bytes < BULK * finding->bytes, .swells = finding->pile.swells};
-    struct explanation explanation = explain(heap, grouping, group, grouping->weights, &growth);
-    // A variable that was seen with a few of them does not explain what ended as garbage.
-    bool is_passing =
-        explanation.mechanism == MECHANISM_KEPT && !explanation.is_chain && pile_was_garbage(&finding->pile);
-    if (is_passing || outlasts_its_graph(credit, finding, &explanation))
-        return false;
-    finding->bound = explanation.bound;
-    if (explanation.mechanism == MECHANISM_CONTAINER)
-        describe_container(credit, group, &explanation, finding);
-    finding->is_model |= is_one_hook_each(&heap->graph, group, &growth, &explanation);
-    finding->holder = group->signature;
-    finding_explain(finding, heap, &explanation);
-    finding->is_aliased = group_is_aliased(&heap->graph, group);
-    if (is_among_largest)
-        trial_run(finding, heap, grouping, group, &explanation, &growth);
-    return true;
-}
-
-static void add_findings(struct credit *credit)
-{
-    struct candidate *candidates = credit->candidates;
-    size_t count = credit->grouping.groups.count;
-    if (count)
-        qsort(candidates, count, sizeof *candidates, by_bytes);
-    for (size_t i = 0; i < count && candidates[i].finding.bytes > 0; i++) {
-        struct finding *finding = &candidates[i].finding;
-        finding->device = credit->heap->process->sites.items[finding->shares.items[0].site].device;
-        bool is_among_largest = i < MOST_TRIED && NEGLIGIBLE * finding->bytes >= candidates[0].finding.bytes;
-        if (i >= MOST_EXPLAINED || !explain_candidate(credit, &candidates[i], is_among_largest))
-            finding_without_path(finding, credit->heap->places, NULL);
-        findings_add(credit->findings, *finding);
-    }
-}
-
 bool credit_holders(struct findings *findings, struct heap *heap, struct pile *piles, const bool *wanted,
                     bool only_containers)
 {
@@ -494,7 +368,7 @@ bool credit_holders(struct findings *findings, struct heap *heap, struct pile *p
             end++;
         credit_producer(&credit, &credit.holdings.items[first], end - first, only_containers);
     }
-    add_findings(&credit);
+    candidates_explain(&(struct candidates){heap, &credit.grouping, piles, credit.candidates}, findings);
     pool_release(&credit.pool);
     return !credit.is_outdated;
 }
