@@ -150,6 +150,15 @@ static bool is_lost(const struct credit *credit, const struct holding *holding)
     return reach_of(credit, holding) == REACH_UNREACHABLE;
 }
 
+// Nothing adds to garbage. So one piece of it with the items of many runs was alive while they came.
+static bool died_afterwards(const struct credit *credit, const struct holding *holding)
+{
+    const struct group *group = &credit->grouping.groups.items[holding->group];
+    return is_garbage(credit, holding) && group->anchors.count == 1 &&
+           node_object(&credit->heap->graph, group->anchors.items[0])->count == 1 &&
+           pile_in(&credit->piles[holding->producer], holding->births).generations.count >= REPEATS_TO_PASS;
+}
+
 // The step's graph may still have a value that was replaced, and a call under way the next one.
 static bool is_transient(const struct credit *credit, const struct holding *holding)
 {
@@ -167,6 +176,9 @@ static size_t find_piles(const struct credit *credit, struct holding *holdings, 
     const struct timeline *timeline = credit->heap->timeline;
     struct series runs = runs_of_statement(timeline, timeline->producers.items[holdings->producer].statement);
     runs = runs_during(runs, pile_span(pile)) > 1 && !only_containers ? runs : (struct series){0};
+    // Nothing tells which of a renewed pile's blocks make its growth, but for their size.
+    while (pile->turnover == TURNOVER_RENEWS && NEGLIGIBLE * holdings[count - 1].bytes < holdings[0].bytes)
+        count--;
     size_t found = 0;
     size_t oldest = 0;
     for (size_t i = 0; i < count; i++) {
@@ -275,7 +287,9 @@ static void credit_producer(struct credit *credit, struct holding *holdings, siz
     bool refills =
         pile->turnover != TURNOVER_KEEPS &&
         (turnover_grows(pile->turnover) || runs_in(runs, (struct span){heap->note->sample + 1, INT64_MAX}));
-    if (!refills && 2 * held < seen.bytes) // its holder has gone, as by the exit
+    // Its holder has gone, as by the exit.
+    if (!refills &&
+        (2 * held < seen.bytes || (2 * holdings->bytes > held && died_afterwards(credit, holdings))))
         return;
     bool has_one_caller = is_from_one_caller(heap, holdings->site, &seen, runs);
     count = find_piles(credit, holdings, count, only_containers);

@@ -58,9 +58,11 @@ struct history history_of(const struct timeline *timeline, const struct loop *st
     struct span life = {history.level.points[0].sample, history.level.points[history.level.count - 1].sample};
     history.has_own_runs = runs_during(own, life) > 1;
     history.runs = history.has_own_runs ? own : steps->kind ? steps->runs : (struct series){0};
+    const struct site *site = &timeline->process->sites.items[producer->site];
+    history.has_mixed_blocks = site->stack && (site->kind == SITE_PYTHON || site->kind == SITE_MALLOC);
     history.births_end = history.level.count;
     // After the run that made it, a private pool's idle part rises only as the pool's tensors die.
-    if (history.has_own_runs && timeline->process->sites.items[producer->site].kind == SITE_DEVICE_POOL)
+    if (history.has_own_runs && site->kind == SITE_DEVICE_POOL)
         while (history.births_end > 1 &&
                !runs_in(own, (struct span){history.level.points[history.births_end - 2].sample + 1,
                                            history.level.points[history.births_end - 1].sample}))

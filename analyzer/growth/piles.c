@@ -177,22 +177,28 @@ static bool was_emptied(const struct history *history, size_t last)
     return false;
 }
 
-// Since its items began to be replaced.
-static bool number_keeps_rising(struct history *history, size_t last, int64_t life)
+// The point at which its items began to be replaced.
+static size_t first_replacement(const struct history *history, size_t last, int64_t life)
 {
-    size_t first = last;
-    int64_t died = 0;
-    for (const struct death *death = history->deaths.items;
-         death < history->deaths.items + history->deaths.count; death++) {
-        if (death->died >= last || 2 * life_of(history, death) < life)
-            continue;
-        first = death->died < first ? death->died : first;
-        died += death->amount.blocks;
-    }
-    int64_t gained = level_before(history, last).blocks - level_before(history, first).blocks;
-    struct trend floors = trend_between(history, first, last, true);
-    return gained >= REPEATS_TO_FAIL &&
-           ((life > 1 && gained > died) || (floors.rises && floors.slices > REPEATS_TO_PASS));
+    for (size_t i = 0; i < history->deaths.count; i++)
+        if (history->deaths.items[i].died < last && 2 * life_of(history, &history->deaths.items[i]) >= life)
+            return history->deaths.items[i].died;
+    return last;
+}
+
+// Since its items began to be replaced, it has gained about as fast as before, and never lost half.
+static bool keeps_its_pace(const struct history *history, size_t first, size_t last)
+{
+    const struct point *points = history->level.points;
+    int64_t before = level_before(history, first).bytes;
+    int64_t turned = runs_by(history, points[first].sample - 1);
+    int64_t runs = runs_by(history, points[last].sample - 1) - turned;
+    for (size_t i = first; i < last; i++)
+        if (2 * points[i].low < before)
+            return false;
+    double earlier = (double)before / fmax((double)(turned - runs_by(history, points[0].sample - 1)), 1);
+    double later = (double)(level_before(history, last).bytes - before) / fmax((double)runs, 1);
+    return runs >= REPEATS_TO_FAIL && 2 * later > earlier && later < 2 * earlier;
 }
 
 // In the last quarter of the points before `end`.
@@ -223,18 +229,18 @@ static bool size_keeps_rising(struct history *history, size_t last)
 }
 
 // What each generation added to the least that was alive from then on.
-static struct pile rises_of_floor(struct pool *pool, struct history *history, size_t last, bool swells)
+static struct pile rises_of_floor(struct pool *pool, struct history *history, size_t last, bool is_copied)
 {
     const struct point *points = history->level.points;
     size_t end = last + (points[last].amount.bytes > level_before(history, last).bytes);
     // The last samples may have caught a value beside its successor.
-    for (int64_t items = fewest_items(history, end); swells && level_before(history, end).blocks > items;)
+    for (int64_t items = fewest_items(history, end); is_copied && level_before(history, end).blocks > items;)
         end--;
     struct amount *floors = POOL_NEW(&history->pool, struct amount, end + 1);
     for (size_t i = end; i--;)
         floors[i + 1] =
             i + 1 == end || points[i].amount.bytes < floors[i + 2].bytes ? points[i].amount : floors[i + 2];
-    struct pile pile = {TURNOVER_RENEWS, .swells = swells};
+    struct pile pile = {TURNOVER_RENEWS, .swells = is_copied};
     for (size_t i = 0; i < end; i++)
         add_up_to(
             pool, &pile, history, i,
@@ -294,17 +300,55 @@ static size_t last_birth(const struct history *history, int64_t least)
     return point;
 }
 
+// What was freed between two samples in the later half of its points, if that was most of it, as when a
+// buffer is resized or copied; or nothing.
+static struct amount replaced_whole(const struct history *history, size_t last)
+{
+    struct amount died = {0};
+    for (size_t i = 0; i < history->deaths.count; i++) {
+        const struct death *death = &history->deaths.items[i];
+        died = i && death[-1].died == death->died ? died : (struct amount){0};
+        died = (struct amount){died.bytes + death->amount.bytes, died.blocks + death->amount.blocks};
+        if (2 * death->died >= last && death->died < last &&
+            2 * died.bytes > level_before(history, death->died).bytes)
+            return died;
+    }
+    return (struct amount){0};
+}
+
+// The trend of its low points accounts for half of them, unlike the creep of a full ring's spare parts.
+static bool rose_all_along(struct history *history, size_t last)
+{
+    struct trend lows = trend_between(history, 0, last, true);
+    return lows.rises && lows.slices > REPEATS_TO_PASS &&
+           2 * lows.slope * (double)runs_between(history, 0, last) > lows.last;
+}
+
 static struct pile growth_until(struct pool *pool, struct history *history, size_t last)
 {
     int64_t life = longest_life(history, last);
     struct pile pile = survivors(pool, history, last, life);
-    if (pile.turnover || life < 0)
+    if (life < 0 || (pile.turnover && 2 * pile.bytes > (double)level_before(history, last).bytes))
+        return pile;
+    // Whatever else comes and goes at the same statement, a buffer that grows raises its low points.
+    struct amount copied = history->has_mixed_blocks ? replaced_whole(history, last) : (struct amount){0};
+    if (copied.bytes && rose_all_along(history, last)) {
+        pile = rises_of_floor(pool, history, last, true);
+        pile.swells = copied.blocks < DOZEN;
+    }
+    if (pile.turnover)
         return pile;
     if (life > REPEATS_TO_FAIL && was_emptied(history, last))
         return pile;
-    bool are_more = number_keeps_rising(history, last, life);
-    return are_more || size_keeps_rising(history, last) ? rises_of_floor(pool, history, last, !are_more)
-                                                        : pile;
+    size_t first = first_replacement(history, last, life);
+    bool goes_on = life > 1 && keeps_its_pace(history, first, last);
+    struct trend lows = trend_between(history, first, last, true);
+    bool are_more =
+        level_before(history, last).blocks - level_before(history, first).blocks >= REPEATS_TO_FAIL &&
+        (goes_on || (lows.rises && lows.slices > REPEATS_TO_PASS));
+    return are_more || goes_on || size_keeps_rising(history, last)
+               ? rises_of_floor(pool, history, last, !are_more)
+               : pile;
 }
 
 // Whether a generation died whole by a sample, and left the older ones alive.

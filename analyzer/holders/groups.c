@@ -414,13 +414,16 @@ static uint32_t top_of(const struct sorter *sorter, uint32_t node)
 }
 
 // A value on a frame's stack has no name yet, and will be gone in a moment. But threads that never end keep
-// theirs.
+// theirs, and a loop keeps its iterator, whose variables may collect items.
 static void note_what_it_hangs_from(const struct sorter *sorter, struct group *group)
 {
     const struct edge *first = NULL;
     uint32_t node = group->anchors.items[0];
-    for (const uint32_t *via = sorter->heap->ownership.via; via[node] != NO_INDEX; node = first->from)
+    bool has_name = false;
+    for (const uint32_t *via = sorter->heap->ownership.via; via[node] != NO_INDEX; node = first->from) {
         first = &sorter->graph->edges[via[node]];
+        has_name |= first->kind == EDGE_LOCAL || first->kind == EDGE_ATTRIBUTE;
+    }
     group->is_borrowed = sorter->graph->nodes[node].kind == NODE_FRAME &&
                          !collects_over_steps(sorter, group->anchors.items[0]) &&
                          frame_borrows(sorter->graph, node);
@@ -429,7 +432,9 @@ static void note_what_it_hangs_from(const struct sorter *sorter, struct group *g
                          group->anchors.count > 1 &&
                          !sorter->grouping->accumulates[group->anchors.items[0]] &&
                          top_of(sorter, group->anchors.items[group->anchors.count - 1]) != node;
-    group->is_passing = (first && first->kind == EDGE_TEMPORARY) || (is_native && !group->is_per_call);
+    group->is_passing = (first && first->kind == EDGE_TEMPORARY &&
+                         !(has_name && collects_over_steps(sorter, group->anchors.items[0]))) ||
+                        (is_native && !group->is_per_call);
 }
 
 // What a group would take, of the nodes that are still unclaimed.

@@ -34,8 +34,8 @@ static struct join study_join(const struct peak_replay *replay, uint32_t result)
     return join;
 }
 
-// With a list, each part goes once the next is made. With one growing tensor, the parts go at once already.
-// Returns when the first of it all was made.
+// With a list, each part goes once the next is made and nothing else reads it. With one growing tensor, the
+// parts go at once already. Returns when the first of it all was made.
 static uint32_t drop_parts(const struct peak_replay *replay, struct change *change, const struct join *joins,
                            uint32_t result)
 {
@@ -51,8 +51,11 @@ static uint32_t drop_parts(const struct peak_replay *replay, struct change *chan
         if (!is_part(replay, event))
             continue;
         const struct window_block *next = &windows->blocks.items[event->block];
+        uint32_t reader = replay->usages->of[part].earlier_reader;
+        uint32_t read_until = reader ? operator_end(windows, reader) : 0;
         if (part)
-            change_shrink(replay, change, part, next->born, STILL_ALIVE, 0);
+            change_shrink(replay, change, part, read_until > next->born ? read_until : next->born,
+                          STILL_ALIVE, 0);
         start = next->born < start ? next->born : start;
         part = event->block;
     }

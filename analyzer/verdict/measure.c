@@ -153,14 +153,16 @@ static bool is_rendered_later(const struct timeline *timeline, uint32_t maker, c
 }
 
 // What came after the pile's last sample, and was freed with all the rest before the next, shows only in that
-// one's high.
-static bool rose_until_freed(const struct timeline *timeline, uint32_t site, const struct measures *measures)
+// one's high; or, from sites that were new, only in its statement's runs.
+static bool rose_until_freed(const struct timeline *timeline, uint32_t site, struct series runs,
+                             const struct measures *measures)
 {
     struct series level = timeline->producers.items[timeline->producer_of[site]].series;
-    struct series next = series_in(level, (struct span){measures->span.last + 1, measures->span.last + 1});
+    struct span after = {measures->span.last + 1, measures->span.last + 1};
+    struct series next = series_in(level, after);
     int64_t before = series_at(level, measures->span.last).bytes;
     return next.count && 2 * next.points->amount.bytes < before &&
-           (double)(next.points->high - before) > 2 * measures->bytes_each;
+           ((double)(next.points->high - before) > 2 * measures->bytes_each || runs_in(runs, after) >= DOZEN);
 }
 
 // Blocks from before the pile that died in both halves of its life come to as much.
@@ -383,7 +385,8 @@ struct measures measure(const struct timeline *timeline, const struct loop *step
             finding->shares.count > 1 &&
             finding->shares.items[1].blocks > NEGLIGIBLE * finding->shares.items[0].blocks)
             of_items.span.last = pile_span(&finding->pile).last;
-        of_items.span.last += rose_until_freed(timeline, site, &of_items);
+        of_items.span.last +=
+            rose_until_freed(timeline, site, is_counted ? runs : (struct series){0}, &of_items);
         measures.has_stopped = has_stopped(timeline, steps, &pile, runs, &of_items) ||
                                is_rendered_later(timeline, stack, &pile, runs, &of_items);
         measures.takes_over = pile.turnover == TURNOVER_KEEPS && measures.gain > DEFAULT_MAX_BYTES_PER_STEP &&

@@ -42,23 +42,24 @@ EXPORT void *calloc(size_t count, size_t each)
     return noted(next->calloc(1, heap_padded(size)), size, CALLER, FILLED);
 }
 
-ALWAYS_INLINE void *resize(void *old, size_t size, uintptr_t caller)
+ALWAYS_INLINE void *reallocate(void *old, size_t size, uintptr_t caller)
 {
     const struct next_allocator *next = heap_next();
-    struct block before =
+    struct resize resize =
         event_begin_resize(old); // first, as another thread may be given the address at once
     bool frees = old && !size;
     void *block = next->realloc(old, frees ? 0 : heap_padded(size));
-    if (frees)
-        return block;
-    if (UNLIKELY(!block))
-        event_restore(old, before);
-    return noted(block, size, caller, FILLED);
+    if (UNLIKELY(!block) && !frees) {
+        event_cancel_resize(resize);
+        return note_failure(size, caller);
+    }
+    event_end_resize(resize, frees || self.forwarding ? NULL : block, size, caller);
+    return block;
 }
 
 EXPORT void *realloc(void *old, size_t size)
 {
-    return resize(old, size, CALLER);
+    return reallocate(old, size, CALLER);
 }
 
 EXPORT void *reallocarray(void *old, size_t count, size_t each)
@@ -66,7 +67,7 @@ EXPORT void *reallocarray(void *old, size_t count, size_t each)
     size_t size = 0;
     if (heap_next()->displaced || __builtin_mul_overflow(count, each, &size))
         return NEXT(reallocarray)(old, count, each);
-    return resize(old, size, CALLER);
+    return reallocate(old, size, CALLER);
 }
 
 // Aligned blocks are tensor data when c10::alloc_cpu asks for them.

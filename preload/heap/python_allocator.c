@@ -42,15 +42,15 @@ ALWAYS_INLINE void *wrapped_calloc(const struct py_allocator *next, size_t count
 
 ALWAYS_INLINE void *wrapped_realloc(const struct py_allocator *next, void *old, size_t size)
 {
-    struct block before = event_begin_resize(old);
+    struct resize resize = event_begin_resize(old);
     bool nested = self.forwarding;
     self.forwarding = true;
     void *block = next->realloc(next->context, old, padded(size));
     self.forwarding = nested;
     if (UNLIKELY(!block))
-        event_restore(old, before);
-    else if (!nested)
-        event_alloc_python_entering(block, size, true);
+        event_cancel_resize(resize);
+    else
+        event_end_resize(resize, nested ? NULL : block, size, 0);
     return block;
 }
 

@@ -133,8 +133,6 @@ void chores_poll(struct thread *thread, int64_t now)
 {
     if (LOAD(ledger.samples) > thread->young_placed_at + 1) // other threads are taking the samples
         stackless_place_young();
-    if (thread->unchecked)
-        piles_check(thread, thread->unchecked);
     bool due = samples_are_due(now) || now >= LOAD(chores.next) || LOAD(piles.want_snapshot) ||
                LOAD(piles.want_stacks) || thread->big_request || pressure_has_risen() ||
                resident_slice_is_due(thread, now);

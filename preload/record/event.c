@@ -55,41 +55,44 @@ __attribute__((noinline)) static void free_interrupting(struct block block)
         thread_defer(tag_site(block.tag), block.size, true);
 }
 
-ALWAYS_INLINE struct block free_placed(void *start, bool may_poll)
+ALWAYS_INLINE struct block take_placed(void *start)
 {
     struct block block = shadow_take((uintptr_t)start);
     if (UNLIKELY(!block.tag) && LOAD(young_table_count) > (self.young != NULL))
         block = young_take_from_others(self.young, (uintptr_t)start);
+    return block;
+}
+
+ALWAYS_INLINE void free_placed(void *start)
+{
+    struct block block = take_placed(start);
     if (UNLIKELY(!block.tag))
-        return block;
+        return;
     struct thread *thread = thread_enter();
     if (UNLIKELY(!thread)) {
         free_interrupting(block);
-        return block;
+        return;
     }
     if (UNLIKELY(block.size >= NOTED_BLOCK))
         note_large_free(thread, start, block);
     event_push_free(thread, block);
-    if (UNLIKELY(thread->until_poll <= 0) && !may_poll)
-        thread->until_poll = 1; // at the new block's event
     thread_leave(thread);
-    return block;
 }
 
-struct block event_free_placed(void *start, bool may_poll)
+void event_free_placed(void *start)
 {
-    return free_placed(start, may_poll);
+    free_placed(start);
 }
 
 void event_free_and_release_placed(void *start)
 {
     __builtin_prefetch((char *)start - sizeof(size_t), 1); // the allocator's header; the two waits overlap
-    free_placed(start, true);
+    free_placed(start);
     heap_next()->free(start);
 }
 
 // The lock keeps a sample from parting the death from its event.
-__attribute__((noinline)) void event_push_death(struct thread *thread, struct block block)
+__attribute__((noinline)) void event_push_death(struct thread *thread, struct block block, uint64_t bytes)
 {
     lock_take(&log_lock);
     const struct statement *maker = ledger_owner(tag_site(block.tag));
@@ -101,8 +104,30 @@ __attribute__((noinline)) void event_push_death(struct thread *thread, struct bl
         python_is_collecting()) // at exit, live cycles are collected too
         generations_note_collected(tag_site(block.tag), tag_birth(block.tag) - shadow_first_birth,
                                    block.size);
-    thread_push(thread, tag_site(block.tag), block.size, true);
+    thread_push(thread, tag_site(block.tag), bytes, true);
     lock_drop(&log_lock);
+}
+
+// At one site, the bytes that both blocks have are neither freed nor allocated.
+__attribute__((noinline)) static void push_resized(struct thread *thread, void *start, struct block block)
+{
+    struct block old = thread->resized;
+    bool is_same_site = tag_site(old.tag) == tag_site(block.tag) && tag_birth(old.tag) >= shadow_first_birth;
+    uint64_t kept = !is_same_site ? 0 : old.size < block.size ? old.size : block.size;
+    thread->resized.tag = 0;
+    event_push_end(thread, old, old.size - kept);
+    struct block replaced = shadow_put((uintptr_t)start, block);
+    thread_push(thread, tag_site(block.tag), block.size - kept, false);
+    if (UNLIKELY(replaced.tag))
+        event_push_free(thread, replaced);
+}
+
+ALWAYS_INLINE void push_new(struct thread *thread, void *start, struct block block)
+{
+    if (UNLIKELY(thread->resized.tag))
+        push_resized(thread, start, block);
+    else
+        event_push_block(thread, start, block);
 }
 
 // Small blocks are too many to tell apart by module, and come to little.
@@ -176,16 +201,13 @@ __attribute__((noinline)) static void add_block(struct thread *thread, void *sta
         return;
     }
     if (size < LARGE_BLOCK && origin_is_still_old(thread, size)) {
-        event_push_block(thread, start,
-                         (struct block){event_tag(thread->old_site, BLOCK_NATIVE, true), size});
+        push_new(thread, start, (struct block){event_tag(thread->old_site, BLOCK_NATIVE, true), size});
         return;
     }
     uint32_t hot_site = LOAD(event_with_torch) ? hot_site_of(thread, caller, size) : 0;
-    thread->is_resizing = freshness == FILLED;
     uint64_t tag = hot_site ? event_tag(hot_site, BLOCK_NATIVE, false)
                             : event_tag_here(thread, SITE_MALLOC, -1, size, caller);
-    thread->is_resizing = false;
-    event_push_block(thread, start, (struct block){tag, size});
+    push_new(thread, start, (struct block){tag, size});
 }
 
 __attribute__((noinline)) static void add_interrupting(void *start, size_t size)
@@ -199,6 +221,16 @@ __attribute__((noinline)) static void add_interrupting(void *start, size_t size)
         free_interrupting(replaced);
 }
 
+ALWAYS_INLINE void add_native(struct thread *thread, void *start, size_t size, uintptr_t caller,
+                              enum freshness freshness)
+{
+    uint32_t site = LOAD(event_with_torch) ? 0 : hot_site_of(thread, caller, size);
+    if (site)
+        push_new(thread, start, (struct block){event_tag(site, BLOCK_NATIVE, false), size});
+    else
+        add_block(thread, start, size, caller, freshness);
+}
+
 void *event_alloc_entering(void *start, size_t size, uintptr_t caller, enum freshness freshness)
 {
     if (UNLIKELY(self.forwarding))
@@ -208,24 +240,9 @@ void *event_alloc_entering(void *start, size_t size, uintptr_t caller, enum fres
         add_interrupting(start, size);
         return start;
     }
-    uint32_t site = LOAD(event_with_torch) ? 0 : hot_site_of(thread, caller, size);
-    if (site)
-        event_push_block(thread, start, (struct block){event_tag(site, BLOCK_NATIVE, false), size});
-    else
-        add_block(thread, start, size, caller, freshness);
+    add_native(thread, start, size, caller, freshness);
     thread_leave(thread);
     return start;
-}
-
-void event_restore(void *start, struct block block)
-{
-    struct thread *thread = block.tag && tag_birth(block.tag) >= shadow_first_birth ? thread_enter() : NULL;
-    if (thread) {
-        if (tag_birth(block.tag) > shadow_first_birth + LOAD(ledger.samples)) // a young one
-            block.tag = event_tag(tag_site(block.tag), tag_kind(block.tag), false);
-        event_push_block(thread, start, block);
-        thread_leave(thread);
-    }
 }
 
 // A young block that becomes a node, or is not young any more, goes to the side table.
@@ -277,14 +294,12 @@ ALWAYS_INLINE const struct stack *add_python_with_stack(struct thread *thread, v
         uint32_t site =
             caller ? site_of(origin.stack, SITE_PYTHON, -1, caller) : site_of_python_objects(origin.stack);
         self.within_operation = false;
-        thread->is_resizing = resized;
         note_run(thread, origin, site);
-        thread->is_resizing = false;
         self.has_result = true;
         stackless_note_other_block();
         note_size(thread, -1, size);
         uint64_t tag = event_tag(site ? site : SITE_UNKNOWN, BLOCK_PYTHON, origin.stack->old);
-        event_push_block(thread, start, (struct block){tag, size});
+        push_new(thread, start, (struct block){tag, size});
     }
     if (UNLIKELY(LOAD(piles.want_snapshot))) // there may be no other allocation while the pile lasts
         thread_poll(thread);
@@ -309,15 +324,67 @@ __attribute__((noinline)) static void add_python(struct thread *thread, void *st
     stackless_add(thread, start, size, 0);
 }
 
-void *event_alloc_python_entering(void *start, size_t size, bool resized)
+ALWAYS_INLINE void add_python_unless_old(struct thread *thread, void *start, size_t size, bool resized)
+{
+    if (size > SMALL_PYTHON || !origin_is_still_old(thread, size))
+        add_python(thread, start, size, resized);
+}
+
+void *event_alloc_python_entering(void *start, size_t size)
 {
     struct thread *thread = thread_enter();
     if (UNLIKELY(!thread))
         return start;
-    if (size > SMALL_PYTHON || !origin_is_still_old(thread, size))
-        add_python(thread, start, size, resized);
+    add_python_unless_old(thread, start, size, false);
     thread_leave(thread);
     return start;
+}
+
+struct resize event_begin_resize(void *start)
+{
+    struct block young = young_take(self.young, (uintptr_t)start);
+    return (struct resize){start, young.tag ? young : take_placed(start), young.tag};
+}
+
+void event_cancel_resize(struct resize resize)
+{
+    struct block block = resize.block;
+    struct thread *thread = block.tag ? thread_enter() : NULL;
+    if (!thread)
+        return;
+    if (resize.was_young)
+        event_push_block(
+            thread, resize.start,
+            (struct block){event_tag(tag_site(block.tag), tag_kind(block.tag), false), block.size});
+    else
+        shadow_put((uintptr_t)resize.start, block);
+    thread_leave(thread);
+}
+
+void event_end_resize(struct resize resize, void *start, size_t size, uintptr_t caller)
+{
+    struct block old = resize.was_young ? (struct block){0} : resize.block;
+    if (!old.tag && !start)
+        return;
+    struct thread *thread = thread_enter();
+    if (UNLIKELY(!thread)) {
+        if (old.tag)
+            free_interrupting(old);
+        if (start && caller)
+            add_interrupting(start, size);
+        return;
+    }
+    if (UNLIKELY(old.size >= NOTED_BLOCK))
+        note_large_free(thread, resize.start, old);
+    thread->resized = old;
+    if (start && caller)
+        add_native(thread, start, size, caller, FILLED);
+    else if (start)
+        add_python_unless_old(thread, start, size, true);
+    if (thread->resized.tag)
+        event_push_free(thread, old);
+    thread->resized.tag = 0;
+    thread_leave(thread);
 }
 
 void *event_alloc_ordered_node(void *start, uintptr_t caller)

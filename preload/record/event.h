@@ -20,18 +20,23 @@ ALWAYS_INLINE uint64_t event_tag(uint32_t site, enum block_kind kind, bool old)
 }
 
 // For a block that has outlived a sample.
-void event_push_death(struct thread *thread, struct block block);
+void event_push_death(struct thread *thread, struct block block, uint64_t bytes);
 
 // A child is not charged for what it inherited, nor credited when it frees it. The deaths of old blocks say
-// nothing, but the mappings for Python's frames only pass for old.
-ALWAYS_INLINE void event_push_free(struct thread *thread, struct block block)
+// nothing, but the mappings for Python's frames only pass for old. Its site's total falls by `bytes`.
+ALWAYS_INLINE void event_push_end(struct thread *thread, struct block block, uint64_t bytes)
 {
     uint32_t birth = tag_birth(block.tag) - shadow_first_birth;
     if (UNLIKELY(birth < LOAD(ledger.samples)) &&
         (!tag_is_old(block.tag) || tag_kind(block.tag) == BLOCK_PYTHON))
-        event_push_death(thread, block);
+        event_push_death(thread, block, bytes);
     else if (LIKELY(tag_birth(block.tag) >= shadow_first_birth))
-        thread_push(thread, tag_site(block.tag), block.size, true);
+        thread_push(thread, tag_site(block.tag), bytes, true);
+}
+
+ALWAYS_INLINE void event_push_free(struct thread *thread, struct block block)
+{
+    event_push_end(thread, block, block.size);
 }
 
 ALWAYS_INLINE void event_push_block(struct thread *thread, void *start, struct block block)
@@ -77,13 +82,13 @@ ALWAYS_INLINE void *event_alloc(void *start, size_t size, uintptr_t caller, enum
     return memset(start, 0, size);
 }
 
-struct block event_free_placed(void *start, bool may_poll);
+void event_free_placed(void *start);
 
 // Call before the memory is given back.
 ALWAYS_INLINE void event_free(void *start)
 {
     if (!young_remove(self.young, (uintptr_t)start))
-        event_free_placed(start, true);
+        event_free_placed(start);
 }
 
 // The same, and then gives it to the next allocator.
@@ -97,15 +102,18 @@ ALWAYS_INLINE void event_free_and_release(void *start)
         event_free_and_release_placed(start);
 }
 
-// Likewise before a resize, and returns the block for event_restore. No sample must see it gone.
-ALWAYS_INLINE struct block event_begin_resize(void *start)
-{
-    struct block block = young_take(self.young, (uintptr_t)start);
-    return block.tag ? block : event_free_placed(start, false);
-}
+// Call before a resize, and then one of the next two. The block stays in the totals meanwhile, so that a
+// buffer that grows is never seen to be gone.
+struct resize {
+    void *start;
+    struct block block;
+    bool was_young; // and so is in no total
+};
+struct resize event_begin_resize(void *start);
+void event_cancel_resize(struct resize resize);
 
-// Undoes event_begin_resize, when a realloc has failed.
-void event_restore(void *start, struct block block);
+// `start` is null if the new block is not to be recorded. `caller` is 0 for one of Python's.
+void event_end_resize(struct resize resize, void *start, size_t size, uintptr_t caller);
 
 // Charges a block that `new` made a moment ago to its whole stack, now that its type is known.
 void event_retag(struct thread *thread, void *start, enum site_kind kind);
@@ -113,7 +121,7 @@ void event_retag(struct thread *thread, void *start, enum site_kind kind);
 void event_alloc_data(void *start, size_t size, uintptr_t caller);
 
 enum { SMALL_PYTHON = 512 }; // the largest object that Python's own pools hold
-void *event_alloc_python_entering(void *start, size_t size, bool resized);
+void *event_alloc_python_entering(void *start, size_t size);
 
 // Returns `start`. An import's small objects are not recorded: a snapshot finds them through their
 // references.
@@ -124,7 +132,7 @@ ALWAYS_INLINE void *event_alloc_python(void *start, size_t size)
         stackless_note_object();
         return start;
     }
-    return origin_skips_check(size) ? start : event_alloc_python_entering(start, size, false);
+    return origin_skips_check(size) ? start : event_alloc_python_entering(start, size);
 }
 
 // In place of that, for plain memory of the size of an OrderedDict's entry. A hook's always gets a stack, and

@@ -208,12 +208,6 @@ static bool calls_for_sample(const struct statement *statement, bool rises)
 
 void piles_check(struct thread *thread, struct statement *statement)
 {
-    bool is_late = thread->unchecked == statement; // so the run is counted already
-    thread->unchecked = thread->is_resizing ? statement : NULL;
-    if (thread->is_resizing) {
-        thread->until_poll = 0;
-        return;
-    }
     stackless_place_young();
     lock_take(&log_lock);
     ledger_drain_all();
@@ -231,7 +225,7 @@ void piles_check(struct thread *thread, struct statement *statement)
     growth->pile_runs_at_check = piles.runs;
     uint32_t wait = rises ? (statement->runs - growth->first_rise) / SPACING
                           : (statement->runs - growth->last_rise) / (2 * SPACING);
-    STORE(statement->next_check, statement->runs + !is_late + wait);
+    STORE(statement->next_check, statement->runs + 1 + wait);
     lock_drop(&log_lock);
     if (LOAD(piles.want_snapshot))
         thread->until_poll = 0;
@@ -241,8 +235,8 @@ void piles_check(struct thread *thread, struct statement *statement)
 static void count_leftover(struct statement *statement)
 {
     bool was = statement->growth.leftover_after == all.snapshots + 1;
-    bool is = statement->runs == 1 && statement->birth_at_run >= all.sample_at_snapshot &&
-              statement->bytes >= LARGE_RISE && LOAD(statement->makes_readable_data);
+    bool is = statement->runs && statement->runs <= 2 && statement->birth_at_run >= all.sample_at_snapshot &&
+              statement->bytes >= 2 * LARGE_RISE;
     statement->growth.leftover_after = is ? all.snapshots + 1 : 0;
     STORE(piles.leftovers, piles.leftovers + is - was);
 }

@@ -21,7 +21,7 @@ struct piles {
     bool keeps_output;   // a model's large output is still there as it is called again and again
     bool unseen;         // one has grown by much since the last snapshot
     bool has_fallen;     // one that called for a snapshot has lost half since the last
-    uint32_t leftovers;  // statements that first ran since the last snapshot, and still have their data
+    uint32_t leftovers;  // statements that have run once or twice, since the last snapshot, and keep much
     uint32_t runs;       // of the statements whose piles may fail the gate
     uint32_t last_birth; // + 1, at the latest run or gain of any whose survivors have risen twice
 };

@@ -193,18 +193,22 @@ void snapshots_demand(struct thread *thread, enum snapshot_reason reason)
 
 // Scripts start the system's programs by the thousand, and loaders their workers in every epoch. So those
 // must earn their snapshots, but for a worker's first look.
-static bool is_affordable(enum worth worth)
+static bool is_affordable_after(int64_t spent, enum worth worth)
 {
     int64_t allowance =
         origin_is_system_program() ? 0 : ((long)(worth >= WORTH_ROUTINE) + !plan.forked) * ALLOWANCE;
     int64_t cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     int64_t earned = (cpu - plan.cpu_at_start) / TIME_SHARE;
-    int64_t spent = snapshot_time_spent() - plan.spent_at_start;
     // After a fork, the program's first write to each page faults, which costs about as much as the walk.
     int64_t needed = allowance && worth >= WORTH_FIRST_LOOK ? 0 : 2 * snapshot_time_needed();
     // A large heap must earn its routine snapshot.
     return spent + needed <= allowance + earned &&
            (worth != WORTH_ROUTINE || 2 * snapshot_time_for_large_heap() <= cpu / TIME_SHARE);
+}
+
+static bool is_affordable(enum worth worth)
+{
+    return is_affordable_after(snapshot_time_spent() - plan.spent_at_start, worth);
 }
 
 // Memory has doubled, and by so much that the copy is cheap beside it: a MiB for each millisecond.
@@ -239,7 +243,8 @@ void snapshots_consider(struct thread *thread)
         plan.highest_bytes >= SURGE && is_affordable(WORTH_ROUTINE))
         ask(thread, REASON_LOOP, WORTH_ROUTINE, thread->backward_caller ? backwards + 1 : 0);
     // In training, the routine one waits for the next backward pass, when the activations are there to see.
-    if ((trained || inferred) && is_affordable(WORTH_ROUTINE)) {
+    // A plot after the first step must not use up its budget.
+    if (trained ? is_affordable_after(0, WORTH_ROUTINE) : inferred && is_affordable(WORTH_ROUTINE)) {
         STORE(plan.has_seen_the_work, true);
         plan.routine_at = trained ? 0 : plan.routine_at;
         ask(thread, REASON_LOOP, WORTH_ROUTINE, trained && thread->backward_caller ? backwards + 1 : 0);

@@ -51,8 +51,7 @@ struct thread {
     enum progress progress; // from it, as frees have shown
     bool has_pair;          // the run began in a `with`, whose second allocation has come
     bool had_low_detail;
-    bool is_resizing;            // so the old block is gone, and the new one not yet recorded
-    struct statement *unchecked; // its run began during a resize
+    struct block resized; // out of the side table, but still in the totals; see event_begin_resize
     uint32_t count_sites[SITE_RUNS - SITE_FIRST_COUNT]; // autograd's; 0 until first used
     struct error_watch errors;
 

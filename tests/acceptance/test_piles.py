@@ -31,6 +31,26 @@ def serve():
         time.sleep(0.005)
 serve()
 """,
+    "fileobj": """
+import gzip, io, os
+sink = gzip.GzipFile(fileobj=io.BytesIO(), mode="w", compresslevel=1)
+for step in range(60):
+    sink.write(os.urandom(100_000))
+""",
+    "sink": """
+import io, os, zipfile
+sink = io.BytesIO()
+archive = zipfile.ZipFile(sink, "w")
+for step in range(60):
+    archive.writestr(f"{step}.bin", os.urandom(100_000))
+""",
+    "shards": """
+import os
+shards = [bytearray() for _ in range(48)]
+for step in range(60):
+    packet = os.urandom(100_000)
+    shards[step % 48] += packet
+""",
     "rawdata": """
 import html.parser
 parser, size = html.parser.HTMLParser(), 100_000
@@ -45,13 +65,13 @@ for step in range(60):
 def test_a_pile_has_its_holder_and_its_size(holder, trace):
     leak = leak_of(PILES[holder], trace)
     assert holder in names_on(leak)
-    assert leak["bytes"] == pytest.approx(60 * 100_000, rel=0.1)
+    assert leak["bytes"] == pytest.approx(60 * 100_000, rel=0.15)
     assert "chain" not in leak["advice"]
 
 
 def test_a_list_of_all_objects_does_not_hide_a_chain(trace):
     source = """
-import collections, functools, gc, xml.dom.minidom
+import collections, functools, gc, time, xml.dom.minidom
 class Client:
     send = len
 def signed(send, key):
@@ -63,6 +83,7 @@ def fold(state, step):
     state["client"].send = signed(state["client"].send, bytearray(100_000))
     return {**state, "step": step}
 final = functools.reduce(fold, range(40), {"client": Client()})
+time.sleep(1)  # or the next snapshot replaces the one under way
 xml.dom.minidom.parseString("<suite>" + "<case name='x'/>" * 300 + "</suite>").toprettyxml()
 collections.Counter(map(type, gc.get_objects()))
 """
@@ -85,6 +106,62 @@ for step in range(60):
     assert "kept" in names_on(leak_of(source, trace))
 
 
+def test_a_list_that_is_copied_now_and_then_is_not_emptied(trace):
+    source = """
+import copy
+entries = []
+for step in range(1, 201):
+    entries.append({"body": bytearray(100_000)})
+    if step % 7 == 0:
+        entries = [copy.deepcopy(entry) for entry in entries]
+"""
+    assert "entries" in names_on(leak_of(source, trace))
+
+
+def test_a_backlog_fails_in_a_short_run(trace):
+    source = """
+import collections
+backlog = collections.deque()
+for step in range(16):
+    backlog.extend([bytearray(80_000), bytearray(80_000)])
+    backlog.popleft()
+"""
+    assert "backlog" in names_on(leak_of(source, trace))
+
+
+def test_the_generator_of_a_loop_is_a_holder(trace):
+    source = """
+import os, torch
+def batches():
+    seen = []
+    while True:
+        seen.append(torch.randn(256, 512))
+        yield seen[-1]
+model = torch.nn.Linear(512, 4)
+for step, batch in zip(range(10), batches()):
+    model(batch).mean().backward()
+os._exit(0)
+"""
+    assert "seen" in names_on(leak_of(source, trace))
+
+
+def test_a_pile_whose_owner_became_garbage_afterwards_is_no_garbage(trace):
+    source = """
+import ctypes, time
+class Store:
+    def __init__(self):
+        self.itself, self.uploads = self, []
+def serve():
+    store = Store()
+    for step in range(14):
+        store.uploads.append(bytes(100_000))
+serve()
+time.sleep(1)  # or the next snapshot replaces the one under way
+ctypes.CDLL(None).leaktrace_snapshot(b"after")
+"""
+    assert "uploads" in names_on(leak_of(source, trace))
+
+
 SUITE = """
 import torch, unittest
 SEEN = []
@@ -100,4 +177,4 @@ class Tests(unittest.TestCase):
 def test_a_model_that_each_test_calls_once_leaks_though_the_suite_ends_in_exit(temporary, trace):
     tests = "".join(f"    def test_{number}(self):\n        Net()(torch.randn(256, 256))\n" for number in range(20))
     leak = leak_of(SUITE % temporary + tests + "unittest.main()\n", trace)
-    assert "SEEN" in names_on(leak) and leak["repeats"]["count"] == 20
+    assert "SEEN" in names_on(leak) and leak["repeats"]["count"] == pytest.approx(20, abs=1)

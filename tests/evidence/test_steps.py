@@ -402,7 +402,7 @@ def test_optimizers_that_take_turns_at_training_share_no_step(trace):
     assert trace.report()["processes"][0]["steps"] == 30
 
 
-POOL = """
+IMAGE_POOL = """
 import random, torch
 pool = []
 for step in range(300):
@@ -414,6 +414,6 @@ for step in range(300):
 
 
 def test_a_loop_whose_other_lines_make_no_tensors_is_counted_in_low_detail(trace):
-    checked(trace.record([sys.executable, "-c", POOL]))
+    checked(trace.record([sys.executable, "-c", IMAGE_POOL]))
     (leak,) = trace.report()["leaks"]
     assert leak["repeats"]["count"] == pytest.approx(2400, rel=0.05)

@@ -249,3 +249,15 @@ def test_a_tensor_that_a_librarys_thread_reads_last_gets_no_advice_without_a_lin
     )
     checked(trace.record([sys.executable, tmp_path / "job.py"]))
     assert all(each["line"] for each in trace.report()["processes"][0]["peaks"][0]["savings"])
+
+
+def test_rows_that_each_batch_stacks_are_no_parts_to_preallocate(trace, tmp_path):
+    (tmp_path / "job.py").write_text(
+        "import torch\n"
+        "shards = [torch.randn(256, 4096) for _ in range(8)]\n"
+        "for row in range(5):\n"
+        "    torch.stack([shard[row] for shard in shards]).sum()\n"
+    )
+    checked(trace.record([sys.executable, tmp_path / "job.py"]))
+    savings = trace.report()["processes"][0]["peaks"][0]["savings"]
+    assert "concatenation" not in [each["kind"] for each in savings]
