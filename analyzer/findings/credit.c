@@ -208,7 +208,7 @@ static size_t find_piles(const struct credit *credit, struct holding *holdings, 
     bool has_more = pile->generations.count > seen.generations.count;
     for (size_t i = 0; i < count; i++)
         has_more |= has_no_name(credit, &credit->grouping.groups.items[holdings[i].group]);
-    // So does one that is lost, though a stale pointer may lead to an older one.
+    // A lost one says so too, though a stale pointer may lead to an older one.
     for (size_t i = 0; pile->turnover == TURNOVER_KEEPS && i < count; i++)
         oldest = is_lost(credit, &holdings[i]) ? i : oldest;
     bool is_young = (runs_during(runs, pile_span(&seen)) == 2 || count == 2 ||

@@ -45,8 +45,8 @@ EXPORT void *calloc(size_t count, size_t each)
 ALWAYS_INLINE void *reallocate(void *old, size_t size, uintptr_t caller)
 {
     const struct next_allocator *next = heap_next();
-    struct resize resize =
-        event_begin_resize(old); // first, as another thread may be given the address at once
+    // First, as another thread may be given the address at once.
+    struct resize resize = event_begin_resize(old);
     bool frees = old && !size;
     void *block = next->realloc(old, frees ? 0 : heap_padded(size));
     if (UNLIKELY(!block) && !frees) {

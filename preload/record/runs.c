@@ -142,8 +142,7 @@ void runs_note_free(void)
 
 // Several optimizers may share a step. The next begins when one of them steps again, or a new one does,
 // unless another line has only just stepped its own for the first time. One that steps again and again shares
-// with no other on its line. The caller has the GIL or has just
-// had it, so races are rare, and only miscount.
+// with no other on its line. The caller has the GIL or has just had it, so races are rare, and only miscount.
 static bool begins_step(uintptr_t optimizer, const struct stack *caller)
 {
     static struct {
@@ -159,7 +158,7 @@ static bool begins_step(uintptr_t optimizer, const struct stack *caller)
     for (; at < MOST_OPTIMIZERS && known[at].optimizer != optimizer; at++)
         oldest = known[at].step < known[oldest].step ? at : oldest;
     bool begins = at == MOST_OPTIMIZERS ? !first_use || first_use == caller : known[at].step == step;
-    begins |= caller == alone_at;
+    begins |= caller && caller == alone_at;
     alone_at = optimizer == last ? caller : NULL;
     last = optimizer;
     first_use = !begins ? first_use : at == MOST_OPTIMIZERS ? caller : NULL;

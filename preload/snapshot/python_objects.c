@@ -9,7 +9,7 @@
 static ARRAY(object_id) queue, to_scan;
 static size_t next_in_queue, next_to_scan;
 static uint16_t reached;        // MARK_REACHED until the roots are exhausted
-static object_id variables_end; // the old objects before this were first met in a frame, but for sys.modules
+static object_id variables_end; // the old objects before it are frames' variables, and sys.modules
 static struct table wrapper_types, added_frames;
 
 // PyTorch's tp_traverse reports what the collector may act on, which is sometimes more than the object holds
