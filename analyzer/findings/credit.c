@@ -333,8 +333,8 @@ static void credit_producer(struct credit *credit, struct holding *holdings, siz
         if (pile->turnover != TURNOVER_KEEPS ||
             (count == 1 && holding->births.first <= pile_reaching(&seen, 0.5)))
             holding->births.first = 0;
-        if (pile->turnover != TURNOVER_KEEPS || (still_gains && !only_containers))
-            holding->births.last = is_anybodys ? heap->note->sample : INT64_MAX;
+        if (!is_anybodys && (pile->turnover != TURNOVER_KEEPS || (still_gains && !only_containers)))
+            holding->births.last = INT64_MAX;
     }
     struct pile rest = {pile->turnover, .swells = pile->swells, .was_emptied = pile->was_emptied};
     struct pile *parts = POOL_NEW(&credit->pool, struct pile, count + 1);

@@ -153,7 +153,8 @@ static struct trend trend_between(struct history *history, size_t first, size_t 
     LIST(struct level) levels = {0};
     for (const struct point *point = history->level.points + first; point < history->level.points + end;
          point++) {
-        // A sample may catch a value beside its successor, and a block that is resized is gone for a moment.
+        // A sample may catch a value beside its successor, and a block that moves between sites is gone for a
+        // moment.
         int64_t bytes = of_lows || 4 * point->low > point->amount.bytes ? point->low : point->amount.bytes;
         if (point->sample >= history->timeline->period.first)
             LIST_ADD(&history->pool, levels,
@@ -316,12 +317,27 @@ static struct amount replaced_whole(const struct history *history, size_t last)
     return (struct amount){0};
 }
 
-// The trend of its low points accounts for half of them, unlike the creep of a full ring's spare parts.
+// The least that a sample saw, from the end of a quarter of its runs up to a point.
+static double floor_from(const struct history *history, int quarter, size_t last)
+{
+    double least = INFINITY;
+    for (size_t i = last;
+         i-- && 4 * runs_between(history, 0, i + 1) >= quarter * runs_between(history, 0, last);)
+        least = fmin(least, (double)history->level.points[i].amount.bytes);
+    return least;
+}
+
+// That rose in each of two quarters. With few points a full ring's may too, by chance, so those must rise
+// further, and their lows have a trend.
 static bool rose_all_along(struct history *history, size_t last)
 {
+    enum { MANY_POINTS = 64 };
     struct trend lows = trend_between(history, 0, last, true);
-    return lows.rises && lows.slices > REPEATS_TO_PASS &&
-           2 * lows.slope * (double)runs_between(history, 0, last) > lows.last;
+    double middle = floor_from(history, 2, last);
+    double factor = last >= MANY_POINTS ? 1.15 : 1.3;
+    return (last >= MANY_POINTS || (lows.rises && lows.slices > REPEATS_TO_PASS)) &&
+           middle > factor * fmax(floor_from(history, 1, last), 1) &&
+           floor_from(history, 3, last) > factor * middle;
 }
 
 static struct pile growth_until(struct pool *pool, struct history *history, size_t last)
