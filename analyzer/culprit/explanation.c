@@ -78,8 +78,9 @@ static size_t link_of_chain(const struct graph *graph, const struct explanation 
 static size_t first_into_growth(const struct heap *heap, const struct explanation *explanation)
 {
     const struct route *route = &explanation->route;
-    if (link_of_chain(&heap->graph, explanation) != NO_HOP)
-        return link_of_chain(&heap->graph, explanation);
+    size_t link = link_of_chain(&heap->graph, explanation);
+    if (link != NO_HOP)
+        return link;
     for (size_t i = 0; i < route->edges.count; i++)
         if (explanation_covers(explanation, node_object(&heap->graph, route->edges.items[i]->to)))
             return i;

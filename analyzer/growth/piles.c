@@ -327,15 +327,20 @@ static double floor_from(const struct history *history, int quarter, size_t last
     return least;
 }
 
+static bool lows_rise(struct history *history, size_t first, size_t last)
+{
+    struct trend lows = trend_between(history, first, last, true);
+    return lows.rises && lows.slices > REPEATS_TO_PASS;
+}
+
 // That rose in each of two quarters. With few points a full ring's may too, by chance, so those must rise
 // further, and their lows have a trend.
 static bool rose_all_along(struct history *history, size_t last)
 {
     enum { MANY_POINTS = 64 };
-    struct trend lows = trend_between(history, 0, last, true);
     double middle = floor_from(history, 2, last);
     double factor = last >= MANY_POINTS ? 1.15 : 1.3;
-    return (last >= MANY_POINTS || (lows.rises && lows.slices > REPEATS_TO_PASS)) &&
+    return (last >= MANY_POINTS || lows_rise(history, 0, last)) &&
            middle > factor * fmax(floor_from(history, 1, last), 1) &&
            floor_from(history, 3, last) > factor * middle;
 }
@@ -358,10 +363,9 @@ static struct pile growth_until(struct pool *pool, struct history *history, size
         return pile;
     size_t first = first_replacement(history, last, life);
     bool goes_on = life > 1 && keeps_its_pace(history, first, last);
-    struct trend lows = trend_between(history, first, last, true);
     bool are_more =
         level_before(history, last).blocks - level_before(history, first).blocks >= REPEATS_TO_FAIL &&
-        (goes_on || (lows.rises && lows.slices > REPEATS_TO_PASS));
+        (goes_on || lows_rise(history, first, last));
     return are_more || goes_on || size_keeps_rising(history, last)
                ? rises_of_floor(pool, history, last, !are_more)
                : pile;

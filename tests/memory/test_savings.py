@@ -135,8 +135,14 @@ def test_the_advice_is_for_the_part_that_can_go(peaks, case, words):
     assert any(words in each["advice"] for each in peaks[case]["savings"])
 
 
+def savings_of_source(trace, folder, source):
+    (folder / "job.py").write_text(source)
+    checked(trace.record([sys.executable, folder / "job.py"]))
+    return trace.report()["processes"][0]["peaks"][0]["savings"]
+
+
 def test_a_global_that_a_later_call_names_gets_no_bare_del(trace, tmp_path):
-    (tmp_path / "job.py").write_text(
+    source = (
         "import torch\n"
         "def describe():\n"
         "    return raw.shape\n"
@@ -145,8 +151,7 @@ def test_a_global_that_a_later_call_names_gets_no_bare_del(trace, tmp_path):
         "(torch.randn(4096, 1024) - mean).sum()\n"
         "describe()\n"
     )
-    checked(trace.record([sys.executable, tmp_path / "job.py"]))
-    savings = trace.report()["processes"][0]["peaks"][0]["savings"]
+    savings = savings_of_source(trace, tmp_path, source)
     assert ["line 3 still uses the name" in each["advice"] for each in savings if each["holder"] == "raw"] == [True]
 
 
@@ -237,7 +242,7 @@ os.wait()
 
 
 def test_a_tensor_that_a_librarys_thread_reads_last_gets_no_advice_without_a_line(trace, tmp_path):
-    (tmp_path / "job.py").write_text(
+    source = (
         "import threading, torch\n"
         "best = None\n"
         "for epoch in range(6):\n"
@@ -247,17 +252,15 @@ def test_a_tensor_that_a_librarys_thread_reads_last_gets_no_advice_without_a_lin
         "    writer.start()\n"
         "    writer.join()\n"
     )
-    checked(trace.record([sys.executable, tmp_path / "job.py"]))
-    assert all(each["line"] for each in trace.report()["processes"][0]["peaks"][0]["savings"])
+    assert all(each["line"] for each in savings_of_source(trace, tmp_path, source))
 
 
 def test_rows_that_each_batch_stacks_are_no_parts_to_preallocate(trace, tmp_path):
-    (tmp_path / "job.py").write_text(
+    source = (
         "import torch\n"
         "shards = [torch.randn(256, 4096) for _ in range(8)]\n"
         "for row in range(5):\n"
         "    torch.stack([shard[row] for shard in shards]).sum()\n"
     )
-    checked(trace.record([sys.executable, tmp_path / "job.py"]))
-    savings = trace.report()["processes"][0]["peaks"][0]["savings"]
+    savings = savings_of_source(trace, tmp_path, source)
     assert "concatenation" not in [each["kind"] for each in savings]
