@@ -273,8 +273,11 @@ static bool blame_maker_of_entry(const struct search *search)
     const struct inquiry *inquiry = search->inquiry;
     size_t hops = inquiry->explanation->container + 1;
     uint32_t entry = hops <= inquiry->route->edges.count ? route_node(inquiry->route, hops) : NO_INDEX;
+    bool is_interpreters_table = hops == 2 && node_is_interpreter(inquiry->graph, inquiry->route->start) &&
+                                 inquiry->graph->nodes[route_node(inquiry->route, 1)].kind != NODE_PYTHON;
     if (entry == NO_INDEX || hops == inquiry->route->edges.count ||
-        inquiry->graph->nodes[entry].kind != NODE_PYTHON || !starts_with(search->name, "_"))
+        (inquiry->graph->nodes[entry].kind != NODE_PYTHON && !is_interpreters_table) ||
+        !starts_with(search->name, "_"))
         return false;
     const char *type = node_type_words(inquiry->heap, entry);
     struct place made = node_birthplace(inquiry->heap, entry);

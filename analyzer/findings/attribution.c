@@ -107,16 +107,15 @@ static int side_of_steps(const struct loop *steps, const struct pile *pile)
     return steps->kind ? (middle > steps->span.last) - (middle < steps->span.first) : 0;
 }
 
-// A value that swells and stays is made before its last version is freed, so it is never absent.
-static bool is_temporary(const struct search *search, uint32_t producer)
+// Temporaries that are computed from a pile grow with it, and are no second one. Without such a pile they are
+// one buffer, which several statements resize in turn.
+static void leave_out_temporaries(const struct search *search)
 {
-    const struct pile *pile = &search->piles[producer];
-    struct series level =
-        series_in(search->heap->timeline->producers.items[producer].series, pile_span(pile));
-    size_t absences = 0;
-    for (size_t i = 0; i < level.count; i++)
-        absences += !level.points[i].low;
-    return pile->swells && 2 * absences > level.count;
+    double lasting = 0;
+    for (size_t i = 0; i < search->count; i++)
+        lasting += search->wanted[i] && !search->piles[i].is_temporary ? search->piles[i].bytes : 0;
+    for (size_t i = 0; i < search->count; i++)
+        search->wanted[i] &= !search->piles[i].is_temporary || 2 * lasting <= search->piles[i].bytes;
 }
 
 static void look_up_phase(const struct search *search, uint32_t seed, struct span span)
@@ -136,14 +135,11 @@ static void look_up_phase(const struct search *search, uint32_t seed, struct spa
     struct loop repeats = loops_of_pile(heap->timeline, stack, pile_span(largest), 0, INFINITY).step;
     repeats.span = turnover_grows(largest->turnover) ? repeats.span : heap->timeline->period;
     heap->repeats = repeats.kind ? &repeats : heap->loop;
-    double credited = wanted_bytes(search);
+    leave_out_temporaries(search);
     credit_wanted(search, false);
-    credited -= wanted_bytes(search);
     heap->repeats = heap->loop;
-    // Temporaries that are computed from what a holder has grow with it, and are no second leak.
     for (uint32_t i = 1; i < search->count; i++)
-        if (search->wanted[i] && search->piles[i].generations.count > 1 &&
-            !(2 * credited > search->piles[i].bytes && is_temporary(search, i)))
+        if (search->wanted[i] && search->piles[i].generations.count > 1)
             add_without_holder(search, finding_of_producer(search, i));
 }
 

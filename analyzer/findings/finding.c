@@ -210,8 +210,9 @@ void finding_absorb(struct findings *findings, struct finding *finding, struct f
     add_as_holder(finding, other);
     // One container may have items from other statements too, or only further parts of the same items.
     if (finding->holder == other->holder && finding->items > 0 && other->items > 0)
-        finding->items = (finding->bytes + other->bytes) /
-                         fmax(finding->bytes / finding->items, other->bytes / other->items);
+        finding->items =
+            fmax(other->items, (finding->bytes + other->bytes) /
+                                   fmax(finding->bytes / finding->items, other->bytes / other->items));
     finding->items += finding->items > 0 && finding->holder != other->holder ? other->items : 0;
     for (size_t i = 0; i < other->pile.generations.count; i++)
         pile_add(&findings->pool, &finding->pile, other->pile.generations.items[i]);

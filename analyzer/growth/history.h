@@ -38,6 +38,14 @@ static inline int64_t runs_by(const struct history *history, int64_t sample)
     return history->runs.count ? series_at(history->runs, sample).blocks : sample + 1;
 }
 
+// That began in the interval that ends there, or 1.
+static inline int64_t runs_at_point(const struct history *history, size_t point)
+{
+    int64_t sample = history->level.points[point].sample;
+    int64_t runs = runs_by(history, sample) - runs_by(history, sample - 1);
+    return runs > 1 ? runs : 1;
+}
+
 // How many runs surely began between a generation's birth and the interval that ends at a later point.
 static inline int64_t runs_between(const struct history *history, size_t born, size_t later)
 {

@@ -1,7 +1,6 @@
 #include "analyzer/growth/piles.h"
 
-#include "analyzer/growth/history.h"
-#include "analyzer/growth/trend.h"
+#include "analyzer/growth/renewal.h"
 #include "analyzer/timeline/thresholds.h"
 
 #include <math.h>
@@ -77,13 +76,6 @@ static struct amount *alive_before(struct history *history, size_t point, bool u
     return alive;
 }
 
-static int64_t runs_at_point(const struct history *history, size_t point)
-{
-    int64_t sample = history->level.points[point].sample;
-    int64_t runs = runs_by(history, sample) - runs_by(history, sample - 1);
-    return runs > 1 ? runs : 1;
-}
-
 static void add_up_to(struct pool *pool, struct pile *pile, const struct history *history, size_t point,
                       struct amount amount, double most)
 {
@@ -148,106 +140,40 @@ static struct pile survivors(struct pool *pool, struct history *history, size_t 
                : (struct pile){0};
 }
 
-static struct trend trend_between(struct history *history, size_t first, size_t end, bool of_lows)
-{
-    LIST(struct level) levels = {0};
-    for (const struct point *point = history->level.points + first; point < history->level.points + end;
-         point++) {
-        // A sample may catch a value beside its successor, and a block that moves between sites is gone for a
-        // moment.
-        int64_t bytes = of_lows || 4 * point->low > point->amount.bytes ? point->low : point->amount.bytes;
-        if (point->sample >= history->timeline->period.first)
-            LIST_ADD(&history->pool, levels,
-                     (struct level){(double)runs_by(history, point->sample), (double)bytes});
-    }
-    return trend_of(levels.items, levels.count);
-}
-
-// Whether, before a point, it lost half or so of its items with no run in between, when it had a good share
-// of its most. One buffer is also gone for a moment whenever it is resized.
+// Whether, before a point, it lost half or so of its items with no run in between; or all of many,
+// when it had little of its most. One buffer is also gone for a moment whenever it is resized.
 static bool was_emptied(const struct history *history, size_t last)
 {
     struct amount full = {0};
     for (size_t i = 1; i < last; i++) {
         if (i < 2 || history->born[i - 1].bytes || runs_between(history, i - 2, i - 1))
             full = level_before(history, i);
-        if (4 * full.bytes >= history->highest && full.blocks >= REPEATS_TO_FAIL &&
-            5 * history->level.points[i].low < 3 * full.bytes)
+        int64_t low = history->level.points[i].low;
+        if (4 * full.bytes >= history->highest ? full.blocks >= REPEATS_TO_FAIL && 5 * low < 3 * full.bytes
+                                               : full.blocks >= DOZEN && NEGLIGIBLE * low < full.bytes)
             return true;
     }
     return false;
 }
 
-// The point at which its items began to be replaced.
-static size_t first_replacement(const struct history *history, size_t last, int64_t life)
-{
-    for (size_t i = 0; i < history->deaths.count; i++)
-        if (history->deaths.items[i].died < last && 2 * life_of(history, &history->deaths.items[i]) >= life)
-            return history->deaths.items[i].died;
-    return last;
-}
-
-// Since its items began to be replaced, it has gained about as fast as before, and never lost half.
-static bool keeps_its_pace(const struct history *history, size_t first, size_t last)
-{
-    const struct point *points = history->level.points;
-    int64_t before = level_before(history, first).bytes;
-    int64_t turned = runs_by(history, points[first].sample - 1);
-    int64_t runs = runs_by(history, points[last].sample - 1) - turned;
-    for (size_t i = first; i < last; i++)
-        if (2 * points[i].low < before)
-            return false;
-    double earlier = (double)before / fmax((double)(turned - runs_by(history, points[0].sample - 1)), 1);
-    double later = (double)(level_before(history, last).bytes - before) / fmax((double)runs, 1);
-    return runs >= REPEATS_TO_FAIL && 2 * later > earlier && later < 2 * earlier;
-}
-
-// In the last quarter of the points before `end`.
-static int64_t fewest_items(const struct history *history, size_t end)
-{
-    int64_t items = INT64_MAX;
-    for (size_t i = end - end / 4; i && i <= end; i++)
-        items = level_before(history, i).blocks < items ? level_before(history, i).blocks : items;
-    return items;
-}
-
-// Since it first had as many items as at the end. A few sizes may rise by chance, but hardly as far.
-static bool size_keeps_rising(struct history *history, size_t last)
-{
-    size_t end = last + (history->level.points[last].amount.bytes > level_before(history, last).bytes);
-    int64_t items = fewest_items(history, end);
-    size_t full = 0;
-    while (full < end && history->level.points[full].amount.blocks < items)
-        full++;
-    struct trend sizes = trend_between(history, full, end, false);
-    if (!sizes.rises)
-        return false;
-    // Samples may also catch ever larger temporaries, but not in run after run.
-    bool doubles = sizes.first > 0 && sizes.last >= 2 * sizes.first &&
-                   runs_between(history, full, end - 1) < 2 * (int64_t)sizes.slices;
-    return (sizes.slices > REPEATS_TO_PASS + 1 || doubles) &&
-           blocks_per_byte(level_before(history, end)) < blocks_per_byte(history->level.points[full].amount);
-}
-
 // What each generation added to the least that was alive from then on.
-static struct pile rises_of_floor(struct pool *pool, struct history *history, size_t last, bool is_copied)
+static struct pile rises_of_floor(struct pool *pool, struct history *history, size_t last,
+                                  struct renewal renewal)
 {
     const struct point *points = history->level.points;
-    size_t end = last + (points[last].amount.bytes > level_before(history, last).bytes);
-    // The last samples may have caught a value beside its successor.
-    for (int64_t items = fewest_items(history, end); is_copied && level_before(history, end).blocks > items;)
-        end--;
-    struct amount *floors = POOL_NEW(&history->pool, struct amount, end + 1);
-    for (size_t i = end; i--;)
-        floors[i + 1] =
-            i + 1 == end || points[i].amount.bytes < floors[i + 2].bytes ? points[i].amount : floors[i + 2];
-    struct pile pile = {TURNOVER_RENEWS, .swells = is_copied};
+    const struct amount *floors = renewal.floors;
+    size_t end = renewal.end;
+    struct pile pile = {TURNOVER_RENEWS, .swells = renewal.swells};
+    size_t absences = 0;
+    for (size_t i = 0; i < end; i++)
+        absences += NEGLIGIBLE * points[i].low < points[i].high;
+    pile.is_temporary = pile.swells && 2 * absences > end;
     for (size_t i = 0; i < end; i++)
         add_up_to(
             pool, &pile, history, i,
             (struct amount){floors[i + 1].bytes - floors[i].bytes, floors[i + 1].blocks - floors[i].blocks},
             INFINITY);
-    // Those generations count at the earlier pace, as does one that was freed before the next sample.
+    // Later generations count at no more than that pace.
     int64_t runs = runs_by(history, points[end < last ? end : last].sample - 1) -
                    runs_by(history, pile_span(&pile).first - 1);
     double pace = pile.bytes / fmax((double)runs, 1);
@@ -301,74 +227,17 @@ static size_t last_birth(const struct history *history, int64_t least)
     return point;
 }
 
-// What was freed between two samples in the later half of its points, if that was most of it, as when a
-// buffer is resized or copied; or nothing.
-static struct amount replaced_whole(const struct history *history, size_t last)
-{
-    struct amount died = {0};
-    for (size_t i = 0; i < history->deaths.count; i++) {
-        const struct death *death = &history->deaths.items[i];
-        died = i && death[-1].died == death->died ? died : (struct amount){0};
-        died = (struct amount){died.bytes + death->amount.bytes, died.blocks + death->amount.blocks};
-        if (2 * death->died >= last && death->died < last &&
-            2 * died.bytes > level_before(history, death->died).bytes)
-            return died;
-    }
-    return (struct amount){0};
-}
-
-// The least that a sample saw, from the end of a quarter of its runs up to a point.
-static double floor_from(const struct history *history, int quarter, size_t last)
-{
-    double least = INFINITY;
-    for (size_t i = last;
-         i-- && 4 * runs_between(history, 0, i + 1) >= quarter * runs_between(history, 0, last);)
-        least = fmin(least, (double)history->level.points[i].amount.bytes);
-    return least;
-}
-
-static bool lows_rise(struct history *history, size_t first, size_t last)
-{
-    struct trend lows = trend_between(history, first, last, true);
-    return lows.rises && lows.slices > REPEATS_TO_PASS;
-}
-
-// That rose in each of two quarters. With few points a full ring's may too, by chance, so those must rise
-// further, and their lows have a trend.
-static bool rose_all_along(struct history *history, size_t last)
-{
-    enum { MANY_POINTS = 64 };
-    double middle = floor_from(history, 2, last);
-    double factor = last >= MANY_POINTS ? 1.15 : 1.3;
-    return (last >= MANY_POINTS || lows_rise(history, 0, last)) &&
-           middle > factor * fmax(floor_from(history, 1, last), 1) &&
-           floor_from(history, 3, last) > factor * middle;
-}
-
 static struct pile growth_until(struct pool *pool, struct history *history, size_t last)
 {
     int64_t life = longest_life(history, last);
     struct pile pile = survivors(pool, history, last, life);
-    if (life < 0 || (pile.turnover && 2 * pile.bytes > (double)level_before(history, last).bytes))
-        return pile;
-    // Whatever else comes and goes at the same statement, a buffer that grows raises its low points.
-    struct amount copied = history->has_mixed_blocks ? replaced_whole(history, last) : (struct amount){0};
-    if (copied.bytes && rose_all_along(history, last)) {
-        pile = rises_of_floor(pool, history, last, true);
-        pile.swells = copied.blocks < DOZEN;
-    }
-    if (pile.turnover)
-        return pile;
-    if (life > REPEATS_TO_FAIL && was_emptied(history, last))
-        return pile;
-    size_t first = first_replacement(history, last, life);
-    bool goes_on = life > 1 && keeps_its_pace(history, first, last);
-    bool are_more =
-        level_before(history, last).blocks - level_before(history, first).blocks >= REPEATS_TO_FAIL &&
-        (goes_on || lows_rise(history, first, last));
-    return are_more || goes_on || size_keeps_rising(history, last)
-               ? rises_of_floor(pool, history, last, !are_more)
-               : pile;
+    struct renewal renewal = renewal_of(history, last, life);
+    if (renewal.grows && 2 * pile.bytes < (double)renewal.floors[renewal.end].bytes)
+        return rises_of_floor(pool, history, last, renewal);
+    // The best few so far last ever longer, but each took another's place.
+    bool took_places = life >= REPEATS_TO_FAIL && renewal.has_no_more &&
+                       pile_reaching(&pile, 0.5) <= history->level.points[renewal.end - 1].sample;
+    return took_places ? (struct pile){0} : pile;
 }
 
 // Whether a generation died whole by a sample, and left the older ones alive.
@@ -404,7 +273,9 @@ struct pile pile_of_producer(struct pool *pool, const struct timeline *timeline,
         pile.bytes -= pile.generations.items[--pile.generations.count].bytes;
     if (last_high < last && NEGLIGIBLE * pile.bytes < (double)history.highest) {
         struct pile earlier = growth_until(pool, &history, last_high);
-        pile = NEGLIGIBLE * earlier.bytes >= (double)history.highest ? earlier : pile;
+        // A few items that replace each other may have reached that high by chance.
+        bool is_sure = earlier.turnover == TURNOVER_KEEPS || earlier.generations.count >= DOZEN;
+        pile = is_sure && NEGLIGIBLE * earlier.bytes >= (double)history.highest ? earlier : pile;
     }
     if (!pile.turnover && longest_life(&history, last_high) >= REPEATS_TO_FAIL)
         pile = fullest(pool, &history, last_high,

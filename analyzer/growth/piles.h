@@ -20,8 +20,9 @@ enum turnover {
 
 struct pile {
     enum turnover turnover;
-    bool swells;      // it renews them with larger ones
-    bool was_emptied; // before it grew to this
+    bool swells;       // it renews them with larger ones
+    bool is_temporary; // besides, each is mostly gone before the next comes
+    bool was_emptied;  // before it grew to this
     // Oldest first. If it keeps them, its survivors; if it renews them, what each added to the level;
     // otherwise, what was alive when it was fullest.
     LIST(struct generation) generations;

@@ -8,7 +8,7 @@
 static bool repeats_within_statement(const struct timeline *timeline, uint32_t stack, struct series repeats)
 {
     const struct nesting *nesting = runs_nesting(timeline, stack);
-    uint32_t entry = nesting->statement && !nesting->is_comprehension
+    uint32_t entry = nesting->statement && !(nesting->is_comprehension && runs_in_own_loop(timeline, stack))
                          ? runs_entry_of(timeline, stack, nesting->statement)
                          : stack;
     struct series runs = timeline->frames[entry].runs;
@@ -50,7 +50,7 @@ static bool repeats_without_neighbour(const struct timeline *timeline, uint32_t 
     const struct stack *stacks = timeline->process->stacks.items;
     const struct frame_runs *frames = timeline->frames;
     const struct nesting *own = runs_nesting(timeline, stack);
-    if (!own->statement || own->is_comprehension || own->is_header ||
+    if (!own->statement || runs_in_own_loop(timeline, stack) ||
         runs_total(frames[stack].runs) < REPEATS_TO_FAIL)
         return false;
     for (uint32_t other = frames[stacks[stack].parent].first_child; other; other = frames[other].sibling) {

@@ -43,8 +43,7 @@ int runs_depth(const struct timeline *timeline, uint32_t stack)
     const struct stack *stacks = timeline->process->stacks.items;
     int depth = 0;
     for (; stack; stack = timeline->counted[stacks[stack].parent]) {
-        const struct nesting *nesting = runs_nesting(timeline, stack);
-        depth += nesting->depth + nesting->is_header + nesting->is_comprehension +
+        depth += runs_nesting(timeline, stack)->depth + runs_in_own_loop(timeline, stack) +
                  !is_called_by_name(timeline, stack);
     }
     return depth;
@@ -61,6 +60,36 @@ uint32_t runs_entry_of(const struct timeline *timeline, uint32_t stack, const st
             (int)stacks[other].place <= statement->last_line)
             entry = other;
     return entry;
+}
+
+static bool is_of_statement(const struct timeline *timeline, uint32_t stack,
+                            const struct statement *statement)
+{
+    return stack && runs_nesting(timeline, stack)->statement == statement;
+}
+
+// A comprehension has a frame of its own before Python 3.12, and a generator expression always. Otherwise
+// the loop shows in an expression that ran far more often than the statement's first.
+bool runs_in_own_loop(const struct timeline *timeline, uint32_t stack)
+{
+    const struct frame_runs *frames = timeline->frames;
+    const struct stack *stacks = timeline->process->stacks.items;
+    const struct nesting *nesting = runs_nesting(timeline, stack);
+    const struct statement *statement = nesting->statement;
+    bool loops = nesting->is_header || nesting->is_comprehension;
+    if (!loops || !statement || is_of_statement(timeline, stacks[stack].parent, statement))
+        return loops;
+    bool is_first = runs_entry_of(timeline, stack, statement) == stack;
+    for (uint32_t other = frames[stacks[stack].parent].first_child; other; other = frames[other].sibling) {
+        if (stacks[other].code != stacks[stack].code || !is_of_statement(timeline, other, statement))
+            continue;
+        if (is_first && runs_total(frames[other].runs) >= 2 * runs_total(frames[stack].runs))
+            return false;
+        for (uint32_t callee = frames[other].first_child; callee; callee = frames[callee].sibling)
+            if (is_of_statement(timeline, callee, statement))
+                return false;
+    }
+    return true;
 }
 
 static bool runs_once_in_a_call(const struct timeline *timeline, uint32_t stack)

@@ -29,6 +29,10 @@ const struct nesting *runs_nesting(const struct timeline *timeline, uint32_t sta
 // each time that the statement does, whatever loop that has inside.
 uint32_t runs_entry_of(const struct timeline *timeline, uint32_t stack, const struct statement *statement);
 
+// Whether an expression lies in a loop that is part of its statement, as that of a comprehension or a `for`
+// is. What makes the iterable does not.
+bool runs_in_own_loop(const struct timeline *timeline, uint32_t stack);
+
 static inline int64_t runs_total(struct series runs)
 {
     return runs.count ? runs.points[runs.count - 1].amount.blocks : 0;

@@ -91,6 +91,7 @@ static struct loop test_runs(const struct timeline *timeline)
             (!tests.kind || timeline->frames[i].makes_tensors > timeline->frames[tests.stack].makes_tensors))
             tests = loop;
     }
+    tests.is_of_tests = tests.kind;
     return tests;
 }
 
@@ -98,6 +99,7 @@ struct candidate {
     struct loop loop;
     double work; // from its first run to its last
     int depth;   // of the loops round it, in all its frames
+    bool loops_itself;
 };
 
 static int rank_of(const struct candidate *candidate, enum clock clock)
@@ -105,12 +107,6 @@ static int rank_of(const struct candidate *candidate, enum clock clock)
     bool is_epoch = clock == CLOCK_BACKWARDS &&
                     candidate->work >= BACKWARDS_IN_AN_EPOCH * (double)(candidate->loop.steps - 1);
     return (candidate->loop.steps >= REPEATS_TO_PASS) + (candidate->loop.steps >= DOZEN && !is_epoch);
-}
-
-static bool loops_itself(const struct timeline *timeline, const struct candidate *candidate)
-{
-    const struct nesting *nesting = runs_nesting(timeline, candidate->loop.stack);
-    return nesting->is_header || nesting->is_comprehension;
 }
 
 // Positive if the first is the better, and 0 if they may be statements of one loop.
@@ -121,8 +117,8 @@ static int compare(const struct timeline *timeline, const struct candidate *one,
         return rank_of(one, clock) - rank_of(other, clock);
     if (one->depth != other->depth)
         return other->depth - one->depth;
-    if (loops_itself(timeline, one) != loops_itself(timeline, other))
-        return loops_itself(timeline, other) - loops_itself(timeline, one);
+    if (one->loops_itself != other->loops_itself)
+        return other->loops_itself - one->loops_itself;
     return stack_is_users(timeline->process, one->loop.stack) -
            stack_is_users(timeline->process, other->loop.stack);
 }
@@ -161,19 +157,28 @@ static bool is_programs_loop(const struct timeline *timeline, const struct loop 
 
 // Without tensors, what comes before the last loop of work prepares for it, and what follows sums up. A
 // library's loop that only outlasts the user's, as a server's timer does, is not later work.
-static int64_t end_of_work(const struct timeline *timeline, const struct candidate *all, size_t count)
+static struct loop last_work(const struct timeline *timeline, const struct candidate *all, size_t count)
 {
-    int64_t ends[2] = {0}; // of the user's loops, and of libraries'
+    struct loop lasts[2] = {0}; // of the user's loops, and of libraries'
     for (int of_library = 0; of_library < 2; of_library++) {
         for (size_t i = 0; i < count; i++) {
             const struct loop *loop = &all[i].loop;
             if (stack_is_users(timeline->process, loop->stack) != of_library &&
-                loop->span.last > ends[of_library] && (!of_library || loop->span.first + 1 >= ends[0]) &&
+                loop->span.last > lasts[of_library].span.last &&
+                (!of_library || loop->span.first + 1 >= lasts[0].span.last) &&
                 runs_are_work(timeline, loop->stack, loop->runs, loop->span))
-                ends[of_library] = loop->span.last;
+                lasts[of_library] = *loop;
         }
     }
-    return ends[0] > ends[1] ? ends[0] : ends[1];
+    return lasts[lasts[1].span.last >= lasts[0].span.last];
+}
+
+// A run is counted as it begins, so the last one's share of an inner loop comes after it.
+static bool ends_with(const struct loop *loop, const struct loop *last)
+{
+    int64_t later = runs_in(last->runs, (struct span){loop->span.last + 1, last->span.last});
+    return loop->steps >= REPEATS_TO_PASS && loop->span.first <= last->span.last &&
+           (loop->span.last + 1 >= last->span.last || later * loop->steps <= 2 * last->steps);
 }
 
 static bool is_recursive(const struct timeline *timeline, uint32_t stack)
@@ -204,12 +209,12 @@ static struct loop widest_loop(const struct timeline *timeline, enum clock clock
                                                       ? bytes
                                                       : timeline_work(timeline, clock, loop.span)});
     }
-    int64_t last_work = clock > CLOCK_TENSORS ? end_of_work(timeline, all.items, all.count) : 0;
+    struct loop last = clock > CLOCK_TENSORS ? last_work(timeline, all.items, all.count) : (struct loop){0};
     double widest = clock <= CLOCK_TENSORS ? timeline_work(timeline, clock, timeline->period) / 2 : 0;
     for (size_t i = 0; i < all.count; i++) {
         const struct loop *loop = &all.items[i].loop;
-        all.items[i].work *= !last_work || (loop->span.last + 1 >= last_work &&
-                                            loop->span.first <= last_work && loop->steps >= REPEATS_TO_PASS);
+        all.items[i].work *= !last.kind || (ends_with(loop, &last) &&
+                                            runs_are_work(timeline, loop->stack, loop->runs, loop->span));
         widest = fmax(widest, all.items[i].work);
     }
     LIST_SORT(all, by_steps);
@@ -218,6 +223,7 @@ static struct loop widest_loop(const struct timeline *timeline, enum clock clock
         struct candidate each = all.items[i];
         if (2 * each.work < widest)
             continue;
+        each.loops_itself = runs_in_own_loop(timeline, each.loop.stack);
         each.depth = runs_depth(timeline, each.loop.stack) + is_recursive(timeline, each.loop.stack);
         int order = equals ? compare(timeline, &each, all.items, clock) : 1;
         equals = order > 0 ? 0 : equals;

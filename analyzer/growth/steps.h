@@ -10,6 +10,7 @@ struct loop {
     struct series runs; // in `blocks`
     struct span span;   // in which it ran, within the period
     int64_t steps;      // likewise
+    bool is_of_tests;
 };
 
 // The marked steps; or else an optimizer's; or else the tests; or else the main loop.

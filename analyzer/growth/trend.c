@@ -4,7 +4,12 @@
 
 #include <math.h>
 
-enum { SLICES = 8, NOISE = 256 }; // a fall by one part in so many is some small block's
+enum {
+    SLICES = 8,
+    LEVELLED = 5, // times as slow in the last third
+    SETBACK = 6,  // a fall by one part in so many of the gain is no longer small
+    NOISE = 256   // and one by such a part of the level is some small block's
+};
 
 struct trend trend_of(const struct level *levels, size_t count)
 {
@@ -21,16 +26,29 @@ struct trend trend_of(const struct level *levels, size_t count)
     }
     if (slices < REPEATS_TO_FAIL)
         return (struct trend){0};
-    struct trend trend = {.slices = slices, .first = floors[0].value, .last = floors[slices - 1].value};
-    int flat = 0;
+    struct trend trend = {.slices = slices, .first = floors[0], .last = floors[slices - 1]};
+    int risen = 0;
     int jump = 1;
+    double high = trend.first.value;
+    double fall = 0;
     for (int i = 1; i < slices; i++) {
         double gain = floors[i].value - floors[i - 1].value;
-        flat += gain < -floors[i].value / NOISE ? SLICES : gain <= 0;
+        risen += floors[i].value > high;
+        high = fmax(high, floors[i].value);
+        fall = fmax(fall, high - floors[i].value);
         jump = gain > floors[jump].value - floors[jump - 1].value ? i : jump;
     }
-    trend.rises = flat <= slices / 4 && trend.last > floors[slices - 3].value;
-    trend.slope = (trend.last - trend.first - (floors[jump].value - floors[jump - 1].value)) /
-                  (floors[slices - 1].at - floors[0].at - (floors[jump].at - floors[jump - 1].at));
+    double gain = trend.last.value - trend.first.value;
+    double runs = trend.last.at - trend.first.at;
+    struct level late = floors[slices - 1 - slices / 3];
+    trend.goes_on =
+        gain > 0 && LEVELLED * (trend.last.value - late.value) * runs > gain * (trend.last.at - late.at);
+    // The last slice may end before its least value.
+    trend.goes_on &= slices < REPEATS_TO_PASS || floors[slices - 2].value > floors[slices - 4].value;
+    trend.is_level = !risen && fall <= 0;
+    trend.rises = trend.goes_on && gain > SETBACK * fall && 2 * risen >= slices;
+    trend.is_steady = trend.rises && NOISE * fall <= trend.last.value && risen >= slices - 1 - slices / 4;
+    trend.slope = (gain - (floors[jump].value - floors[jump - 1].value)) /
+                  (runs - (floors[jump].at - floors[jump - 1].at));
     return trend;
 }

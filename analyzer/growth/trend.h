@@ -8,12 +8,15 @@ struct level {
     double at, value; // `at` is a count of runs, and falls only in a damaged trace
 };
 
+// Of the least values in up to eight slices of the runs.
 struct trend {
-    bool rises;
+    bool is_level;  // they are all the same
+    bool goes_on;   // they gained, and have not levelled off
+    bool rises;     // besides, most are new highs, and they gained far more than they ever fell
+    bool is_steady; // besides, they never fell, and seldom paused
     int slices;
-    double first, last; // the least values of the first slice and of the last
-    double slope;       // for each run, without the largest jump
+    struct level first, last;
+    double slope; // for each run, without the largest jump
 };
 
-// Cuts the runs into up to eight slices. It rises if their least values never fall, and nearly always rise.
 struct trend trend_of(const struct level *levels, size_t count);

@@ -48,7 +48,8 @@ struct phrase growth_unit(const json_t *finding)
     return words;
 }
 
-bool growth_is_once_a_step(const json_t *finding)
+// Its repeats are its steps, so that its rate would only give the unit's figure again.
+static bool is_once_a_step(const json_t *finding)
 {
     double each = field_number(field(finding, "repeats"), "bytes_each");
     return each > 0 && fabs(field_number(finding, "bytes_per_step") - each) <= SAME_FIGURE * each;
@@ -56,8 +57,9 @@ bool growth_is_once_a_step(const json_t *finding)
 
 struct phrase growth_rate(const json_t *finding)
 {
-    if (growth_is_once_a_step(finding))
-        return phrase("%s", field(field(finding, "repeats"), "out_of") ? "" : "once a step");
+    bool is_out_of_step = field(field(finding, "repeats"), "out_of") || field_flag(finding, "own_steps");
+    if (is_once_a_step(finding))
+        return phrase("%s", is_out_of_step ? "" : "once a step");
     long long steps = field_integer(finding, field(finding, "steps_grown") ? "steps_grown" : "steps");
     if (field_number(finding, "bytes_per_step") > 0)
         return phrase("%s over %s", rate_phrase(finding).text, phrase_count(steps, "step").text);

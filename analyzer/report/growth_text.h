@@ -9,9 +9,6 @@
 // "63 MiB each time train.py:41 ran, 3 times". Empty if it has no repeats.
 struct phrase growth_unit(const json_t *finding);
 
-// Its repeats are its steps, so that its rate would only give the unit's figure again.
-bool growth_is_once_a_step(const json_t *finding);
-
 // "+48 MiB a step over 40 steps", as far as that adds to the unit. May be empty.
 struct phrase growth_rate(const json_t *finding);
 

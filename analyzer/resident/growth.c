@@ -53,10 +53,11 @@ struct resident_growth resident_growth_in(const struct timeline *timeline, const
     struct trend trend = trend_of(levels, excess.count);
     pool_release(&pool);
     // A heap of large blocks settles at a few times what they need.
-    if (!trend.rises || trend.slices < REPEATS_TO_PASS || trend.last - trend.first <= 4 * (double)swing)
+    if (!trend.is_steady || trend.slices < REPEATS_TO_PASS ||
+        trend.last.value - trend.first.value <= 4 * (double)swing)
         return (struct resident_growth){0};
     double seconds = timeline_work(timeline, CLOCK_SECONDS, late);
-    return (struct resident_growth){late, trend.last - trend.first, trend.slope,
+    return (struct resident_growth){late, trend.last.value - trend.first.value, trend.slope,
                                     seconds > 0 ? trend.slope * (double)runs_in(loop->runs, late) / seconds
                                                 : 0};
 }

@@ -5,6 +5,8 @@
 #include "analyzer/timeline/thresholds.h"
 #include "schemas/library_paths.h"
 
+#include <stdlib.h>
+
 bool stack_is_users(const struct process *process, uint32_t number)
 {
     const struct stack *stack = &process->stacks.items[number];
@@ -31,12 +33,14 @@ static void apply(struct series *series, int64_t sample, struct delta delta)
     struct point *points = (struct point *)series->points;
     struct point point = series->count ? points[series->count - 1] : (struct point){.sample = -1};
     if (point.sample != sample) {
-        point = (struct point){sample, point.amount, point.amount.bytes, point.amount.bytes};
+        point = (struct point){sample, point.amount, point.amount.bytes, .high = point.amount.bytes};
         series->count++;
     }
     point.amount = (struct amount){point.amount.bytes + delta.bytes, point.amount.blocks + delta.blocks};
     point.low += (delta.bytes < 0 ? delta.bytes : 0) - delta.below;
     point.high += (delta.bytes > 0 ? delta.bytes : 0) + delta.above;
+    int64_t swing = llabs(delta.bytes) + delta.below + delta.above;
+    point.widest_swing = swing > point.widest_swing ? swing : point.widest_swing;
     points[series->count - 1] = point;
 }
 

@@ -27,7 +27,8 @@ enum clock { CLOCK_BACKWARDS, CLOCK_TENSORS, CLOCK_ALLOCATIONS, CLOCK_SECONDS };
 struct point {
     int64_t sample;
     struct amount amount;
-    int64_t low, high; // of its bytes since the sample before
+    int64_t low, high;    // of its bytes since the sample before
+    int64_t widest_swing; // of any one of its sites meanwhile, so it surely fell that far below `high`
 };
 
 struct series {

@@ -3,6 +3,7 @@
 #include "analyzer/timeline/thresholds.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static double at_least_one(int64_t count)
 {
@@ -30,17 +31,51 @@ static struct pile by_runs(struct pool *pool, const struct pile *pile, struct se
     return joined;
 }
 
+// A run may keep far more than the others, as the first does while caches fill, or a test with a large
+// model. Returns the most bytes that one counts for: the next best pace, or among many runs the one after
+// that.
+static double highest_pace(const struct pile *pile, struct series runs)
+{
+    double paces[3] = {0};
+    size_t outliers = pile->generations.count >= REPEATS_TO_PASS ? 2 : 1;
+    for (size_t i = 0; i < pile->generations.count; i++) {
+        double pace = pile->generations.items[i].bytes / runs_at(runs, pile->generations.items[i].birth);
+        // The last two may be the start of a leak.
+        outliers -= outliers > 1 && i + 2 == pile->generations.count &&
+                    fmin(pace, pile->generations.items[i + 1].bytes) > 2 * paces[0];
+        paces[2] = fmax(paces[2], fmin(pace, paces[1]));
+        paces[1] = fmax(paces[1], fmin(pace, paces[0]));
+        paces[0] = fmax(paces[0], pace);
+    }
+    while (outliers && paces[outliers - 1] <= 2 * paces[outliers])
+        outliers--;
+    return paces[outliers];
+}
+
+static double steady_gain(const struct pile *pile, struct series runs)
+{
+    double pace = highest_pace(pile, runs);
+    double gain = 0;
+    for (size_t i = 0; i < pile->generations.count; i++)
+        gain +=
+            fmin(pile->generations.items[i].bytes, pace * runs_at(runs, pile->generations.items[i].birth));
+    return gain;
+}
+
 // Without the crumbs that other statements add before and after.
 static struct span span_of(const struct pile *pile, const struct pile *joined, struct series runs)
 {
     double runs_in_all = 0;
     for (size_t i = 0; i < joined->generations.count; i++)
         runs_in_all += runs_at(runs, joined->generations.items[i].birth);
+    double usual =
+        (joined->generations.count >= REPEATS_TO_PASS ? steady_gain(joined, runs) : joined->bytes) /
+        runs_in_all;
     struct span first_run = SPAN_NONE;
     struct span last_run = SPAN_NONE;
     for (size_t i = 0; i < joined->generations.count; i++) {
         const struct generation *run = &joined->generations.items[i];
-        if (NEGLIGIBLE * run->bytes / runs_at(runs, run->birth) < joined->bytes / runs_in_all)
+        if (NEGLIGIBLE * run->bytes / runs_at(runs, run->birth) < usual)
             continue;
         last_run =
             (struct span){run->birth, i + 1 < joined->generations.count ? run[1].birth - 1 : INT64_MAX};
@@ -59,21 +94,6 @@ static double most_repeats(const struct pile *joined, struct series runs)
         most += fmin(fmax(joined->generations.items[i].blocks, 1),
                      runs_at(runs, joined->generations.items[i].birth));
     return joined->turnover == TURNOVER_RENEWS ? INFINITY : most;
-}
-
-// One run may keep far more than the others, as the first does. Its generation counts at the next best pace.
-static double steady_gain(const struct pile *pile, struct series runs)
-{
-    double paces[2] = {0};
-    double excess_runs = 0;
-    for (size_t i = 0; i < pile->generations.count; i++) {
-        double count = runs_at(runs, pile->generations.items[i].birth);
-        double pace = pile->generations.items[i].bytes / count;
-        excess_runs = pace > paces[0] ? count : excess_runs;
-        paces[1] = fmax(paces[1], fmin(pace, paces[0]));
-        paces[0] = fmax(paces[0], pace);
-    }
-    return pile->bytes - (paces[0] > 2 * paces[1] ? paces[0] - paces[1] : 0) * excess_runs;
 }
 
 // The most runs of a statement that came between two of the pile's repeats.
@@ -115,14 +135,16 @@ static bool goes_on_without(const struct timeline *timeline, uint32_t stack, str
 }
 
 // Other work went on for a while, and for twice as long as ever lay between the pile's repeats. What grows in
-// training stops only if the training goes on, and what is complete before it has stopped however short that
-// is.
+// training or from test to test stops only if that goes on, and what is complete before it has stopped
+// however short that is.
 static bool has_stopped(const struct timeline *timeline, const struct loop *process_steps,
                         const struct pile *pile, struct series own, const struct measures *measures)
 {
     struct span after = {measures->span.last + 1, timeline->period.last};
-    const struct loop *steps = &measures->steps;
-    if (steps->kind >= LOOP_OPTIMIZER)
+    bool spans_tests =
+        process_steps->is_of_tests && runs_in(process_steps->runs, measures->span) >= REPEATS_TO_PASS;
+    const struct loop *steps = spans_tests ? process_steps : &measures->steps;
+    if (steps->kind >= LOOP_OPTIMIZER || spans_tests)
         return runs_in(steps->runs, after) >= REPEATS_TO_PASS &&
                (double)runs_in(steps->runs, after) >
                    2 * longest_gap(pile, measures->bytes_each, own, steps->runs);
@@ -286,8 +308,10 @@ static void count_repeats(const struct timeline *timeline, const struct finding 
                           struct measures *measures)
 {
     uint32_t stack = timeline->process->sites.items[finding_main_site(finding, timeline->process)].stack;
-    double most = fmin(finding->items > 0 && !finding->gains_hooks ? finding->items : INFINITY,
-                       most_repeats(counted, runs));
+    // A few items that are replaced may have taken any number of repeats to get so large.
+    bool counts_items =
+        finding->items >= (pile->turnover == TURNOVER_RENEWS ? DOZEN : 1) && !finding->gains_hooks;
+    double most = fmin(counts_items ? finding->items : INFINITY, most_repeats(counted, runs));
     struct pile_loops loops =
         loops_of_pile(timeline, stack, measures->span, pile->bytes, most > 2 ? 1.5 * most : most);
     // The first generation of a pile that comes and goes may have earlier runs too.
@@ -312,8 +336,12 @@ static void find_rates(const struct timeline *timeline, const struct loop *steps
         seconds > 0 ? (measures->gain - fmin(pile->generations.items[0].bytes, measures->gain / 2)) / seconds
                     : 0;
     measures->per_step = measures->gain / at_least_one(measures->steps.steps);
-    if ((steps->kind < LOOP_OPTIMIZER && is_counted) || runs_in(steps->runs, after_first) < 2)
+    if ((steps->kind < LOOP_OPTIMIZER && is_counted) || runs_in(steps->runs, after_first) < 2) {
+        int64_t others = runs_during(steps->runs, measures->span);
+        measures->has_own_steps =
+            steps->kind && llabs(others - measures->steps.steps) > 1 + measures->steps.steps / 4;
         return;
+    }
     // Steps that outnumber the repeats are counted from the first repeat to the last, which is one less.
     int64_t within = runs_in(steps->runs, measures->span);
     measures->per_step = within > measures->repeats
@@ -344,7 +372,8 @@ struct measures measure(const struct timeline *timeline, const struct loop *step
     // have an item or two from each of many statements.
     bool is_one_of_many = finding->pile.turnover == TURNOVER_KEEPS &&
                           main->generations.count < REPEATS_TO_FAIL &&
-                          2 * pile_in(&finding->pile, pile_span(main)).bytes < finding->pile.bytes;
+                          (finding->pile.generations.count >= DOZEN ||
+                           2 * pile_in(&finding->pile, pile_span(main)).bytes < finding->pile.bytes);
     bool is_undercounted = !site_is_tensor_data(&timeline->process->sites.items[site]) &&
                            takes_spare_room(&finding->pile, runs, steps);
     bool is_counted = !is_undercounted && runs_during(runs, pile_span(&finding->pile)) > 1 &&

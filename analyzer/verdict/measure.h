@@ -11,6 +11,7 @@ struct measures {
     int64_t out_of;      // the runs of its statement meanwhile, if most of those left nothing; or 0
     struct loop steps;   // the unit of its rate
     int64_t steps_grown; // how many of those it grew over, if that was not all of them; or 0
+    bool has_own_steps;  // those are not the process's
     double bytes_each, per_step, per_second;
     double gain;        // its bytes, without what one jump accounts for
     bool has_stopped;   // the program went on to repeat other work without it

@@ -118,6 +118,8 @@ void publish(struct study *study, const struct finding *finding, const struct me
     json_object_set_new(json, "steps", amount_json(steps ? (double)(steps + study->warm_up) : 0));
     if (steps && measures->steps_grown)
         json_object_set_new(json, "steps_grown", json_integer(measures->steps_grown));
+    if (steps && measures->has_own_steps)
+        json_object_set_new(json, "own_steps", json_true());
     set_rates(json, measures->per_step, measures->per_second);
     json_object_set_new(json, "repeats", repeats_json(study, finding, measures));
     json_object_set_new(json, "timeline", pile_json(study, &finding->pile, &measures->steps));

@@ -13,6 +13,7 @@
 #include "preload/record/launches.h"
 #include "preload/record/origin.h"
 #include "preload/record/resident.h"
+#include "preload/record/runs.h"
 #include "preload/record/samples.h"
 #include "preload/record/snapshots.h"
 #include "preload/record/windows.h"
@@ -34,6 +35,7 @@ void chores_start(bool forked)
     chores = (__typeof__(chores)){.next = clock_now() + PERIOD,
                                   .request_stamp = clock_read(CLOCK_REALTIME_COARSE)};
     origin_of_backward = NULL;
+    runs_start();
     samples_start(forked);
     piles_start(forked);
     detail_begin_spell();

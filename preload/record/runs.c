@@ -1,11 +1,12 @@
 #include "preload/record/runs.h"
 
+#include "preload/core/log.h"
 #include "preload/python/frames.h"
 #include "preload/record/activity.h"
 #include "preload/record/detail.h"
 #include "preload/record/piles.h"
 
-enum { SETTLED = 64, LONG_ROW = 12, INNER_LOOP = 2, MOST_OPTIMIZERS = 16 };
+enum { SETTLED = 64, LONG_ROW = 12, INNER_LOOP = 2 };
 
 static void count(struct thread *thread, struct stack *stack, uint32_t *site, enum site_kind kind)
 {
@@ -140,31 +141,38 @@ void runs_note_free(void)
     thread_leave(thread);
 }
 
-// Several optimizers may share a step. The next begins when one of them steps again, or a new one does,
-// unless another line has only just stepped its own for the first time. One that steps again and again shares
-// with no other on its line. The caller has the GIL or has just had it, so races are rare, and only miscount.
+static struct {
+    struct table steps; // the latest of each, by its address
+    uint64_t step, backwards;
+    uintptr_t last;
+    const struct stack *first_use; // where a new one began the step
+    const struct stack *alone_at;  // where the last one stepped twice in a row
+} optimizers;
+
+void runs_start(void)
+{
+    optimizers = (__typeof__(optimizers)){0};
+}
+
+// Several optimizers may share a step. The next begins when one of them steps again. A new one begins it only
+// with gradients of its own, unless another line has only just stepped its own for the first time. One that
+// steps again and again shares with no other on its line.
 static bool begins_step(uintptr_t optimizer, const struct stack *caller)
 {
-    static struct {
-        uintptr_t optimizer;
-        uint64_t step;
-    } known[MOST_OPTIMIZERS];
-    static uint64_t step;
-    static const struct stack *first_use; // where a new optimizer began the step
-    static const struct stack *alone_at;  // where the last one stepped twice in a row
-    static uintptr_t last;
-    size_t at = 0;
-    size_t oldest = 0;
-    for (; at < MOST_OPTIMIZERS && known[at].optimizer != optimizer; at++)
-        oldest = known[at].step < known[oldest].step ? at : oldest;
-    bool begins = at == MOST_OPTIMIZERS ? !first_use || first_use == caller : known[at].step == step;
-    begins |= caller && caller == alone_at;
-    alone_at = optimizer == last ? caller : NULL;
-    last = optimizer;
-    first_use = !begins ? first_use : at == MOST_OPTIMIZERS ? caller : NULL;
-    at = at == MOST_OPTIMIZERS ? oldest : at;
-    known[at].optimizer = optimizer;
-    known[at].step = step += begins;
+    lock_take(&log_lock);
+    uint64_t known = (uintptr_t)table_find(&optimizers.steps, optimizer, 0);
+    uint64_t backwards = LOAD(activity.backwards);
+    bool has_gradients = !backwards || backwards != optimizers.backwards;
+    bool begins = known ? known == optimizers.step
+                        : has_gradients && (!optimizers.first_use || optimizers.first_use == caller);
+    begins |= caller && caller == optimizers.alone_at;
+    optimizers.alone_at = optimizer == optimizers.last ? caller : NULL;
+    optimizers.last = optimizer;
+    optimizers.backwards = backwards;
+    optimizers.first_use = !begins ? optimizers.first_use : known ? NULL : caller;
+    optimizers.step += begins;
+    table_put(&optimizers.steps, optimizer, 0, (void *)optimizers.step);
+    lock_drop(&log_lock);
     return begins;
 }
 

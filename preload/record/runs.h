@@ -7,6 +7,8 @@
 
 #include "preload/record/thread.h"
 
+void runs_start(void);
+
 void runs_move(struct thread *thread, struct stack *statement, uint64_t place);
 void runs_again(struct thread *thread, uint64_t place);
 

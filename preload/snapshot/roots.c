@@ -3,6 +3,7 @@
 #include "preload/blocks/regions.h"
 #include "preload/core/ranges.h"
 #include "preload/core/symbols.h"
+#include "preload/python/runtime.h"
 #include "preload/snapshot/maps.h"
 #include "preload/snapshot/walk.h"
 
@@ -152,6 +153,27 @@ static void scan_library_data(uintptr_t address)
     }
 }
 
+// Up to Python 3.13, atexit's first table is allocated before any hook can see it. In the interpreter's state
+// its address is followed by its length and its capacity.
+static void scan_exit_callbacks(uintptr_t interpreter)
+{
+    enum { CAPACITY = 32, STATE_BYTES = 32 << 10 };
+    for (uintptr_t at = interpreter; at < interpreter + STATE_BYTES; at += 8) {
+        uintptr_t table = FIELD(uintptr_t, at, 0);
+        uint32_t length = FIELD(uint32_t, at, 8);
+        if (FIELD(uint32_t, at, 12) == CAPACITY && length <= CAPACITY && !may_be_young(table) &&
+            maps_find(table)) {
+            object_id field =
+                object_add(at, (struct block){0}, &(struct sort){.class = CLASS_STATIC}, MARK_ROOT);
+            begin((struct holder){0}, RANK_OLD, 0);
+            scan.id = object_add(table, (struct block){0}, &(struct sort){.class = CLASS_PYTHON_BUFFER}, 0);
+            object_explain(scan.id);
+            graph_suggest(field, scan.id, LINK_POINTER, RANK_CERTAIN, 0);
+            scan_range(table, table + 8 * (uintptr_t)length);
+        }
+    }
+}
+
 static struct range found_stack;
 
 // From glibc 2.42 on no guard mapping parts one thread's stack from the next. But a thread's descriptor lies
@@ -229,5 +251,7 @@ void roots_find(const struct walk_request *request)
     for (const struct link_map *library = object_first(); library; library = library->l_next)
         if (library->l_ld != _DYNAMIC)
             guarded(scan_library_data, (uintptr_t)library);
+    if (python.object && python.is_initialized())
+        guarded(scan_exit_callbacks, python.main_interpreter());
     scan_stacks(request);
 }

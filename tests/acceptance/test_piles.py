@@ -106,16 +106,58 @@ for step in range(60):
     assert "kept" in names_on(leak_of(source, trace))
 
 
-def test_a_list_that_is_copied_now_and_then_is_not_emptied(trace):
-    source = """
-import copy
+RENEWALS = {
+    "copied": "entries = [copy.deepcopy(entry) for entry in entries]",
+    "pickled": "entries = pickle.loads(pickle.dumps(entries))",
+    "joined": 'entries = [b"".join(entries)]',
+    "swept": "del entries[:4]",
+}
+
+
+@pytest.mark.parametrize("steps", [48, 200])
+@pytest.mark.parametrize("renewal", RENEWALS)
+def test_a_list_that_is_renewed_now_and_then_is_not_emptied(renewal, steps, trace):
+    source = f"""
+import copy, pickle
 entries = []
-for step in range(1, 201):
-    entries.append({"body": bytearray(100_000)})
-    if step % 7 == 0:
-        entries = [copy.deepcopy(entry) for entry in entries]
+for step in range(1, {steps + 1}):
+    entries.append(bytearray(100_000))
+    if step % 8 == 0:
+        {RENEWALS[renewal]}
 """
     assert "entries" in names_on(leak_of(source, trace))
+
+
+def test_a_temporary_that_grows_with_a_pile_is_no_second_leak(trace):
+    source = """
+import os, pickle
+session = pickle.dumps([])
+def serve():
+    global session
+    data = pickle.loads(session)
+    data.append(os.urandom(30_000))
+    session = pickle.dumps(data)
+for step in range(40):
+    serve()
+"""
+    assert "session" in names_on(leak_of(source, trace))
+
+
+@pytest.mark.parametrize("count", [12, 60])
+def test_exit_callbacks_are_one_holder_however_few(count, trace):
+    source = f"""
+import atexit
+class Writer:
+    def __init__(self):
+        self.buffers = {{"pending": bytearray(500_000)}}
+        atexit.register(self.close)
+    def close(self):
+        pass
+for step in range({count}):
+    Writer()
+"""
+    leak = leak_of(source, trace)
+    assert (leak["cause"], leak["culprit"]["line"]) == ("atexit", 6)
 
 
 def test_a_backlog_fails_in_a_short_run(trace):
@@ -178,3 +220,21 @@ def test_a_model_that_each_test_calls_once_leaks_though_the_suite_ends_in_exit(t
     tests = "".join(f"    def test_{number}(self):\n        Net()(torch.randn(256, 256))\n" for number in range(20))
     leak = leak_of(SUITE % temporary + tests + "unittest.main()\n", trace)
     assert "SEEN" in names_on(leak) and leak["repeats"]["count"] == pytest.approx(20, abs=1)
+
+
+UNEVEN_SUITE = """
+import torch, unittest, weakref
+def use(model):
+    weakref.finalize(model, model.zero_grad)
+    model(torch.randn(2, model.in_features))
+def large():
+    return torch.nn.Linear(2048, 2048)
+class Tests(unittest.TestCase):
+"""
+
+
+def test_two_large_items_do_not_hide_the_many_small_ones(trace):
+    models = ["large()" if number in (10, 11) else "torch.nn.Linear(128, 128)" for number in range(30)]
+    tests = "".join(f"    def test_{number:02}(self):\n        use({model})\n" for number, model in enumerate(models))
+    leak = leak_of(UNEVEN_SUITE + tests + "unittest.main()\n", trace)
+    assert leak["repeats"]["count"] == pytest.approx(30, abs=2)

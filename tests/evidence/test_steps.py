@@ -402,6 +402,51 @@ def test_optimizers_that_take_turns_at_training_share_no_step(trace):
     assert trace.report()["processes"][0]["steps"] == 30
 
 
+ONE_FOR_EACH_PARAMETER = """
+import torch
+parameters = [torch.ones(8, requires_grad=True) for _ in range(40)]
+optimizers = [torch.optim.SGD([parameter], 0.01) for parameter in parameters]
+for step in range(20):
+    sum(parameter.sum() for parameter in parameters).backward()
+    for optimizer in optimizers:
+        optimizer.step()
+"""
+
+
+def test_any_number_of_optimizers_share_a_step(trace):
+    checked(trace.record([sys.executable, "-c", ONE_FOR_EACH_PARAMETER]))
+    assert trace.report()["processes"][0]["steps"] == 20
+
+
+@pytest.mark.parametrize("steps", [12, 400])
+def test_a_loop_whose_statements_all_have_loops_of_their_own_is_counted(steps, trace, tmp_path):
+    (tmp_path / "rounds.py").write_text(
+        f"for step in range({steps}):\n"
+        "    for part in range(step % 3 + 1):\n"
+        "        block = bytearray(100_000)\n"
+        "    words = [str(number) for number in range(40)]\n"
+    )
+    checked(trace.record([sys.executable, tmp_path / "rounds.py"]))
+    assert trace.report()["processes"][0]["steps"] == steps
+
+
+CHECKPOINTS = """
+import torch
+model, checkpoints = torch.nn.Linear(1024, 512), []
+for epoch in range(4):
+    for batch in range(30):
+        model(torch.randn(8, 1024)).sum().backward()
+    checkpoints.append(model.weight.detach().clone())
+"""
+
+
+def test_what_is_kept_once_an_epoch_is_not_said_to_be_once_a_step(trace, tmp_path):
+    (tmp_path / "epochs.py").write_text(CHECKPOINTS)
+    checked(trace.record([sys.executable, tmp_path / "epochs.py"]))
+    (leak,) = trace.report()["leaks"]
+    assert leak["own_steps"] and "once a step" not in leaktrace("report", trace.directory).stdout
+
+
 IMAGE_POOL = """
 import random, torch
 pool = []

@@ -50,7 +50,8 @@ static void assert_verdicts(struct fixture *f, enum manner manner, series *bytes
             const char *verdict =
                 text_at(report_in(f, version, manner, bytes_at, parameter), "processes.0.verdict");
             if (strcmp(verdict, expected) != 0)
-                fail_msg("in version %d, with %d, the verdict is %s", version, parameter, verdict);
+                fail_msg("in manner %d and version %d, with %d, the verdict is %s", manner, version,
+                         parameter, verdict);
         }
     }
 }

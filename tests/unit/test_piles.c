@@ -157,6 +157,49 @@ static void ever_more_items_renew_a_pile(void **state)
     assert_about(pile.bytes, RUNS * MIB);
 }
 
+// Each sweep takes half of what came since the last.
+static void sweep_every(struct maker *maker, int run, int period)
+{
+    maker_add(maker, MIB);
+    maker_add(maker, MIB);
+    for (int i = 0; run % period == 0 && i < period; i++)
+        maker_free(maker, 0);
+}
+
+static void copy_all(struct maker *maker)
+{
+    size_t count = maker->items.count;
+    for (size_t i = 0; i < count; i++)
+        maker_add(maker, MIB);
+    maker_trim(maker, count);
+}
+
+static void copy_every(struct maker *maker, int run, int period)
+{
+    maker_add(maker, MIB);
+    if (run % period == 0)
+        copy_all(maker);
+}
+
+static void rising_troughs_renew_a_pile_however_deep_they_are(void **state)
+{
+    assert_turnovers(*state, sweep_every, 2, RUNS / 5, TURNOVER_RENEWS);
+    assert_turnovers(*state, copy_every, 2, RUNS / 5, TURNOVER_RENEWS);
+    assert_about(pile_of(*state, copy_every, 7, 1).bytes, RUNS * MIB);
+}
+
+static void copied_ring(struct maker *maker, int run, int length)
+{
+    copy_every(maker, run, 7);
+    maker_trim(maker, length);
+}
+
+static void troughs_that_rise_only_while_it_fills_are_no_growth(void **state)
+{
+    for (int length = 10; length <= RUNS / 2; length++)
+        assert_false(turnover_grows(pile_of(*state, copied_ring, length, 1).turnover));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -169,6 +212,8 @@ int main(void)
         FIXTURE_TEST(a_buffer_that_is_flushed_empties),
         FIXTURE_TEST(ever_larger_items_renew_a_pile),
         FIXTURE_TEST(ever_more_items_renew_a_pile),
+        FIXTURE_TEST(rising_troughs_renew_a_pile_however_deep_they_are),
+        FIXTURE_TEST(troughs_that_rise_only_while_it_fills_are_no_growth),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
