@@ -42,12 +42,24 @@ size_t table_that_gains_hooks(struct heap *heap, const struct group *group, cons
     return hook + 1;
 }
 
-bool is_one_hook_each(const struct graph *graph, const struct group *group, const struct growth_seen *growth,
+// A table that was filled and emptied again keeps its room, and so has weight of its own.
+static size_t count_tables(const struct heap *heap, const struct group *group)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < group->members.count; i++) {
+        uint32_t via = heap->ownership.via[group->members.items[i]];
+        count += via != NO_INDEX && heap->graph.edges[via].kind == EDGE_HOOK;
+    }
+    return count;
+}
+
+bool is_one_hook_each(const struct heap *heap, const struct group *group, const struct growth_seen *growth,
                       const struct explanation *explanation)
 {
+    const struct graph *graph = &heap->graph;
     size_t hook = hook_on_older_owner(graph, group, growth, explanation);
     size_t container = explanation->mechanism == MECHANISM_CONTAINER ? explanation->container : hook + 1;
     return hook != NO_HOP && explanation->held_by == HELD_BY_HOOK && container <= hook + 1 &&
            !gains_hooks(graph, explanation->route.edges.items[hook]->to, growth) &&
-           (container < hook || group->anchors.count >= REPEATS_TO_FAIL);
+           (container < hook || group->anchors.count >= REPEATS_TO_FAIL || count_tables(heap, group) > 1);
 }

@@ -11,5 +11,5 @@ size_t table_that_gains_hooks(struct heap *heap, const struct group *group, cons
                               struct explanation *explanation, size_t container);
 
 // Whether the group is one hook on each of several owners that were there before, such as a model's layers.
-bool is_one_hook_each(const struct graph *graph, const struct group *group, const struct growth_seen *growth,
+bool is_one_hook_each(const struct heap *heap, const struct group *group, const struct growth_seen *growth,
                       const struct explanation *explanation);

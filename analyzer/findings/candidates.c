@@ -70,7 +70,7 @@ static bool explain_candidate(const struct candidates *all, struct candidate *ca
     finding->bound = explanation.bound;
     if (explanation.mechanism == MECHANISM_CONTAINER)
         describe_container(all, group, &explanation, finding);
-    finding->is_model |= is_one_hook_each(&heap->graph, group, &growth, &explanation);
+    finding->is_model |= is_one_hook_each(heap, group, &growth, &explanation);
     finding->holder = group->signature;
     finding_explain(finding, heap, &explanation);
     finding->is_aliased = group_is_aliased(&heap->graph, group);

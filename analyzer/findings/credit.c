@@ -266,6 +266,30 @@ static bool is_on_the_way(const struct credit *credit, const struct holding *hol
     return false;
 }
 
+// A renewed pile's items pass through its holders, so what each had in the snapshot does not say which one
+// grows. If their lengths account for its later growth, it goes by those. Returns how many holders are
+// left.
+static size_t weigh_by_lengths(struct credit *credit, struct holding *holdings, size_t count)
+{
+    const struct pile *pile = &credit->piles[holdings->producer];
+    double *gains = POOL_NEW(&credit->pool, double, count);
+    struct span late = {pile_reaching(pile, 0.5), pile_span(pile).last - 1};
+    double gain = 0;
+    for (size_t i = 0; i < count; i++)
+        gain += gains[i] =
+            holdings[i].bytes * length_gain(credit->heap, &credit->grouping,
+                                            &credit->grouping.groups.items[holdings[i].group], late);
+    if (2 * gain <= pile_in(pile, late).bytes)
+        return count;
+    size_t left = 0;
+    for (size_t i = 0; i < count; i++) {
+        holdings[left] = holdings[i];
+        holdings[left].bytes = gains[i];
+        left += gains[i] > 0;
+    }
+    return left;
+}
+
 static double share_of(const struct holding *holding, int64_t birth)
 {
     return span_has(holding->births, birth) && !span_has(holding->others, birth) ? holding->share : 0;
@@ -313,6 +337,8 @@ static void credit_producer(struct credit *credit, struct holding *holdings, siz
         if (!count)
             return;
     }
+    if (pile->turnover == TURNOVER_RENEWS && !pile->swells && count > 1)
+        count = weigh_by_lengths(credit, holdings, count);
     for (size_t i = 0; i < count; i++)
         latest = holdings[i].births.last > latest ? holdings[i].births.last : latest;
     // Blocks without a stack are anybody's, so they are credited at the pace that was seen.

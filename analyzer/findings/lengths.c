@@ -13,17 +13,47 @@ static bool was_replaced_by_copies(const struct heap *heap, uint32_t container, 
     return later.count;
 }
 
-double length_since(const struct heap *heap, const struct grouping *grouping, const struct group *group,
-                    const struct pile *pile, int64_t *until)
+// Null for a container of other things, or of empty places, whose length says nothing of the pile.
+static const struct detail *container_of(const struct heap *heap, const struct grouping *grouping,
+                                         const struct group *group)
 {
     const struct detail *container = node_detail(&heap->graph, group->anchors.items[0]);
-    struct span since = {heap->note->sample, pile_span(pile).last - 1};
-    double share = NAN;
-    // A container of other things, or of empty places, has a length that says nothing of the pile.
     bool tells = group->anchors.count == 1 && container->address &&
                  grouping->accumulates[group->anchors.items[0]] &&
                  container->length <= 2 * (uint64_t)grouping->items[group->anchors.items[0]].count;
-    for (size_t i = 0; tells && i < heap->process->lengths.count; i++) {
+    return tells ? container : NULL;
+}
+
+double length_gain(const struct heap *heap, const struct grouping *grouping, const struct group *group,
+                   struct span span)
+{
+    const struct detail *container = container_of(heap, grouping, group);
+    if (!container)
+        return 0;
+    // Until another length is known, that of the snapshot stands.
+    double first = (double)container->length;
+    double last = first;
+    for (size_t i = 0; i < heap->process->lengths.count; i++) {
+        const struct length *length = &heap->process->lengths.items[i];
+        bool is_later = length->sample >= heap->note->sample;
+        if (length->address != container->address)
+            continue;
+        first = length->sample <= span.first && (is_later || heap->note->sample > span.first)
+                    ? (double)length->items
+                    : first;
+        last = length->sample <= span.last && is_later ? (double)length->items : last;
+    }
+    return fmax(last - first - 1, 0) /
+           fmax((double)container->length, 1); // it may be caught with one too many
+}
+
+double length_since(const struct heap *heap, const struct grouping *grouping, const struct group *group,
+                    const struct pile *pile, int64_t *until)
+{
+    const struct detail *container = container_of(heap, grouping, group);
+    struct span since = {heap->note->sample, pile_span(pile).last - 1};
+    double share = NAN;
+    for (size_t i = 0; container && i < heap->process->lengths.count; i++) {
         const struct length *length = &heap->process->lengths.items[i];
         if (length->address == container->address && span_has(since, length->sample)) {
             share = (double)length->items / fmax((double)container->length, 1);

@@ -1,4 +1,4 @@
-// What a container's own length shows after the snapshot that named it.
+// What a container's own length shows, apart from the snapshot that named it.
 #pragma once
 
 #include "analyzer/growth/piles.h"
@@ -8,3 +8,7 @@
 // grew; or NAN. `until` is that sample.
 double length_since(const struct heap *heap, const struct grouping *grouping, const struct group *group,
                     const struct pile *pile, int64_t *until);
+
+// How much longer that container got within a span, as a share of its length in the snapshot; 0 if unknown.
+double length_gain(const struct heap *heap, const struct grouping *grouping, const struct group *group,
+                   struct span span);

@@ -155,7 +155,7 @@ struct renewal renewal_of(struct history *history, size_t last, int64_t life)
                               .end = troughs.items[troughs.count - 1].point + 1};
     bool keeps_pace = keeps_its_pace(history, bytes);
     // Uneven items blur the trend of their bytes, but not of their number.
-    if (!(bytes.rises || (bytes.goes_on && blocks.is_steady)) ||
+    if (!(bytes.rises || (bytes.goes_on && blocks.is_steady && blocks.last.value >= DOZEN)) ||
         !(keeps_pace || is_beyond_chance(bytes, life)))
         return renewal;
     // A buffer's statement may leave ever more small blocks beside it.

@@ -58,7 +58,7 @@ static bool repeats_without_neighbour(const struct timeline *timeline, uint32_t 
             runs_total(frames[other].runs) + 1 < runs_total(frames[stack].runs))
             continue;
         const struct nesting *neighbour = runs_nesting(timeline, other);
-        if (neighbour->statement && neighbour->statement != own->statement && !only_adds(timeline, other) &&
+        if (neighbour->statement && other != stack && !only_adds(timeline, other) &&
             always_runs_with(own->statement, neighbour->statement) && keeps_pace(frames[other].runs, repeats))
             return true;
     }

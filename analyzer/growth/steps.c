@@ -173,12 +173,12 @@ static struct loop last_work(const struct timeline *timeline, const struct candi
     return lasts[lasts[1].span.last >= lasts[0].span.last];
 }
 
-// A run is counted as it begins, so the last one's share of an inner loop comes after it.
+// A run is counted as it begins, so the last one's share of an inner loop comes after it, and may be large.
 static bool ends_with(const struct loop *loop, const struct loop *last)
 {
     int64_t later = runs_in(last->runs, (struct span){loop->span.last + 1, last->span.last});
     return loop->steps >= REPEATS_TO_PASS && loop->span.first <= last->span.last &&
-           (loop->span.last + 1 >= last->span.last || later * loop->steps <= 2 * last->steps);
+           (loop->span.last + 1 >= last->span.last || later * loop->steps <= 4 * last->steps);
 }
 
 static bool is_recursive(const struct timeline *timeline, uint32_t stack)

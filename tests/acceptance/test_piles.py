@@ -171,6 +171,22 @@ for step in range(16):
     assert "backlog" in names_on(leak_of(source, trace))
 
 
+def test_of_two_holders_that_one_line_fills_only_the_one_that_gets_longer_leaks(trace):
+    source = """
+import random, time
+recent, by_step = [], {}
+def observe():
+    return bytearray(65_536)
+for step in range(250):
+    recent.append(observe())
+    by_step[step] = observe()
+    if len(recent) > 40:
+        recent.pop(random.randrange(40))
+    time.sleep(0.005)  # lengths are followed only once a snapshot has been written
+"""
+    assert "by_step" in names_on(leak_of(source, trace))
+
+
 def test_the_generator_of_a_loop_is_a_holder(trace):
     source = """
 import os, torch

@@ -21,3 +21,8 @@ def test_hooks_that_pile_up_on_one_owner_fail(trace, way, count):
 def test_one_hook_on_each_owner_passes(trace, way):
     checked(record(trace, "registering.py", way))
     assert trace.tool("gate").returncode == 0
+
+
+def test_the_empty_tables_of_removed_hooks_pass(trace):
+    checked(record(trace, "calibrating.py"))
+    assert trace.tool("gate").returncode == 0

@@ -430,6 +430,18 @@ def test_a_loop_whose_statements_all_have_loops_of_their_own_is_counted(steps, t
     assert trace.report()["processes"][0]["steps"] == steps
 
 
+def test_a_call_that_repeats_within_itself_is_one_run(trace, tmp_path):
+    (tmp_path / "blob.py").write_text(
+        "import pickle, numpy\n"
+        "blob = pickle.dumps([])\n"
+        "for step in range(200):\n"
+        "    state = pickle.loads(blob); state.append(numpy.ones(8192))\n"
+        "    blob = pickle.dumps(state[-80:])\n"
+    )
+    checked(trace.record([sys.executable, tmp_path / "blob.py"]))
+    assert trace.report()["processes"][0]["steps"] == 200
+
+
 CHECKPOINTS = """
 import torch
 model, checkpoints = torch.nn.Linear(1024, 512), []
