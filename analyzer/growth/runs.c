@@ -5,6 +5,7 @@
 #include "analyzer/timeline/thresholds.h"
 #include "analyzer/trace/outline.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 const struct nesting *runs_nesting(const struct timeline *timeline, uint32_t stack)
@@ -300,11 +301,14 @@ static bool is_light_comprehension(const struct timeline *timeline, uint32_t sta
 bool runs_are_work(const struct timeline *timeline, uint32_t stack, struct series runs, struct span span)
 {
     // A run has the bytes since the one before, so an idle server's first tick has those of the last
-    // requests.
+    // requests. The runs of the first sample therefore count at the pace of the rest.
     struct series within = series_in(runs, span);
     struct amount before = series_at(runs, span.first - 1);
-    int64_t bytes = series_at(runs, span.last).bytes -
-                    (before.blocks && within.count > 1 ? within.points->amount : before).bytes;
+    struct amount from = before.blocks && within.count > 1 ? within.points->amount : before;
+    struct amount end = series_at(runs, span.last);
+    double share = (double)(end.blocks - before.blocks) / fmax((double)(end.blocks - from.blocks), 1);
+    int64_t bytes =
+        llround(fmin(share * (double)(end.bytes - from.bytes), (double)(end.bytes - before.bytes)));
     bool has_no_bytes = timeline->process->version < 3;
     return runs_in(runs, span) >= REPEATS_TO_PASS &&
            (has_no_bytes || timeline->frames[stack].makes_tensors ||

@@ -1,9 +1,12 @@
 """What a repeated statement keeps is a pile, however its holders are named and whatever a snapshot catches."""
 
+import sys
+
 import pytest
 
 from tests.acceptance.test_holders import leak_of
 from tests.recorder.sources import names_on
+from tests.support import checked
 
 PILES = {
     "modules": """
@@ -185,6 +188,22 @@ for step in range(250):
     time.sleep(0.005)  # lengths are followed only once a snapshot has been written
 """
     assert "by_step" in names_on(leak_of(source, trace))
+
+
+def test_a_quick_loop_that_few_samples_see_is_work(trace):
+    source = """
+shards = []
+for number in range(24):
+    shards.append(bytearray(1_000_000))
+def draw():
+    return len(bytearray(80_000))
+for epoch in range(4):
+    for _ in range(4):
+        draw()
+"""
+    (trace.directory.parent / "program.py").write_text(source)
+    checked(trace.record([sys.executable, "program.py"]))
+    assert [found["why_kept"] for found in trace.report()["kept"]] == ["levelled_off"]
 
 
 def test_the_generator_of_a_loop_is_a_holder(trace):

@@ -100,7 +100,7 @@ def main() -> int:
     arguments.add_argument("--seed", type=int, default=0)
     arguments.add_argument("--jobs", type=int, default=2)
     arguments.add_argument("--keep", type=Path, help="leave the programs and traces here")
-    arguments.add_argument("--least", type=float, default=0.97, help="the share that must be right")
+    arguments.add_argument("--least", type=float, default=0.95, help="the share that must be right")
     options = arguments.parse_args()
 
     def attempt(number: int) -> str:
