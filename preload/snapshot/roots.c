@@ -158,13 +158,14 @@ static void scan_library_data(uintptr_t address)
 static void scan_exit_callbacks(uintptr_t interpreter)
 {
     enum { CAPACITY = 32, STATE_BYTES = 32 << 10 };
+    uintptr_t runtime = (uintptr_t)symbol_in(python.object, "_PyRuntime"); // in 3.10 the state has no name
     for (uintptr_t at = interpreter; at < interpreter + STATE_BYTES; at += 8) {
         uintptr_t table = FIELD(uintptr_t, at, 0);
         uint32_t length = FIELD(uint32_t, at, 8);
         if (FIELD(uint32_t, at, 12) == CAPACITY && length <= CAPACITY && !may_be_young(table) &&
             maps_find(table)) {
             object_id field =
-                object_add(at, (struct block){0}, &(struct sort){.class = CLASS_STATIC}, MARK_ROOT);
+                object_add(runtime, (struct block){0}, &(struct sort){.class = CLASS_STATIC}, MARK_ROOT);
             begin((struct holder){0}, RANK_OLD, 0);
             scan.id = object_add(table, (struct block){0}, &(struct sort){.class = CLASS_PYTHON_BUFFER}, 0);
             object_explain(scan.id);

@@ -29,5 +29,5 @@ def test_the_interpreters_free_lists_do_not_displace_a_real_holder(trace, tmp_pa
     program.write_text(CALLBACKS)
     checked(trace.record([sys.executable, program]))
     said = checked(trace.tool("why", "--name", "Job", "--limit", "20", "--all")).stdout
-    assert said.count("bound method Job.close") >= 20
+    assert "HOLDER 1 of 1   20 MiB" in said and "bound method Job.close" in said
     assert "`_PyRuntime`: bound method" not in said
