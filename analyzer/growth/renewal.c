@@ -75,18 +75,18 @@ static struct fall *falls_of(struct history *history)
     return falls;
 }
 
-// Leaves out the deaths of a statement's odd small blocks, and falls that go on after the sample.
+// Leaves out the deaths of a statement's temporaries, and falls that go on after the sample.
 static struct troughs find_troughs(struct history *history, size_t end, int64_t life)
 {
     struct fall *falls = falls_of(history);
     struct troughs troughs = {history, falls, .items = POOL_NEW(&history->pool, struct trough, end)};
-    double count = 0;
+    double squares = 0;
     for (size_t i = 0; i < end; i++) {
         troughs.died += falls[i].bytes;
         troughs.died_as_buffer += falls[i].is_of_buffer ? falls[i].bytes : 0;
-        count += falls[i].bytes > 0;
+        squares += falls[i].bytes * falls[i].bytes;
     }
-    double odd = troughs.died / fmax(4 * count, 1);
+    double odd = squares / fmax(troughs.died, 1) / 8; // of the fall in which the average byte died
     for (size_t i = 1; i < end; i++) {
         if (falls[i].bytes <= odd ||
             (i + 1 < end && falls[i + 1].bytes > odd && !history->born[i + 1].bytes) ||
