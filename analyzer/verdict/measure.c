@@ -32,12 +32,12 @@ static struct pile by_runs(struct pool *pool, const struct pile *pile, struct se
 }
 
 // A run may keep far more than the others, as the first does while caches fill, or a test with a large
-// model. Returns the most bytes that one counts for: the next best pace, or among many runs the one after
+// model. Returns the most bytes that one counts for: the next best pace, or among many repeats the one after
 // that.
-static double highest_pace(const struct pile *pile, struct series runs)
+static double highest_pace(const struct pile *pile, struct series runs, int64_t repeats)
 {
     double paces[3] = {0};
-    size_t outliers = pile->generations.count >= REPEATS_TO_PASS ? 2 : 1;
+    size_t outliers = pile->generations.count >= REPEATS_TO_PASS && repeats >= REPEATS_TO_PASS ? 2 : 1;
     for (size_t i = 0; i < pile->generations.count; i++) {
         double pace = pile->generations.items[i].bytes / runs_at(runs, pile->generations.items[i].birth);
         // The last two may be the start of a leak.
@@ -52,9 +52,9 @@ static double highest_pace(const struct pile *pile, struct series runs)
     return paces[outliers];
 }
 
-static double steady_gain(const struct pile *pile, struct series runs)
+static double steady_gain(const struct pile *pile, struct series runs, int64_t repeats)
 {
-    double pace = highest_pace(pile, runs);
+    double pace = highest_pace(pile, runs, repeats);
     double gain = 0;
     for (size_t i = 0; i < pile->generations.count; i++)
         gain +=
@@ -69,7 +69,7 @@ static struct span span_of(const struct pile *pile, const struct pile *joined, s
     for (size_t i = 0; i < joined->generations.count; i++)
         runs_in_all += runs_at(runs, joined->generations.items[i].birth);
     double usual =
-        (joined->generations.count >= REPEATS_TO_PASS ? steady_gain(joined, runs) : joined->bytes) /
+        (joined->generations.count >= REPEATS_TO_PASS ? steady_gain(joined, runs, llround(runs_in_all)) : joined->bytes) /
         runs_in_all;
     struct span first_run = SPAN_NONE;
     struct span last_run = SPAN_NONE;
@@ -399,7 +399,7 @@ struct measures measure(const struct timeline *timeline, const struct loop *step
     } else {
         count_repeats(timeline, finding, &pile, &counted, runs, &measures);
     }
-    measures.gain = steady_gain(&pile, runs) * finding->pile.bytes / whole->bytes;
+    measures.gain = steady_gain(&pile, runs, measures.repeats) * finding->pile.bytes / whole->bytes;
     find_rates(timeline, steps, is_counted, &pile, &measures);
     if (measures.repeats < 2) {
         measures.per_step = measures.bytes_each = 0;
