@@ -10,7 +10,7 @@ struct trough {
     struct amount amount;
 };
 
-// What died between two samples.
+// What died between two births. It is at the point of the last death.
 struct fall {
     double bytes;
     bool is_of_buffer; // most of the level, in a few blocks of one generation
@@ -63,7 +63,7 @@ static void add_start(struct troughs *troughs, size_t first, int64_t life)
     troughs->items[troughs->count++] = (struct trough){start, points[start].amount};
 }
 
-static struct fall *falls_of(struct history *history)
+static struct fall *falls_of(struct history *history, size_t end)
 {
     struct fall *falls = POOL_NEW(&history->pool, struct fall, history->level.count);
     for (size_t i = 0; i < history->deaths.count; i++) {
@@ -72,13 +72,19 @@ static struct fall *falls_of(struct history *history)
         falls[death->died].is_of_buffer |= death->amount.blocks < DOZEN &&
                                            2 * death->amount.bytes > level_before(history, death->died).bytes;
     }
+    for (size_t i = 1; i < end; i++) {
+        if (falls[i].bytes && !history->born[i].bytes) {
+            falls[i].bytes += falls[i - 1].bytes;
+            falls[i - 1].bytes = 0;
+        }
+    }
     return falls;
 }
 
-// Leaves out the deaths of a statement's temporaries, and falls that go on after the sample.
+// Leaves out the deaths of a statement's temporaries.
 static struct troughs find_troughs(struct history *history, size_t end, int64_t life)
 {
-    struct fall *falls = falls_of(history);
+    struct fall *falls = falls_of(history, end);
     struct troughs troughs = {history, falls, .items = POOL_NEW(&history->pool, struct trough, end)};
     double squares = 0;
     for (size_t i = 0; i < end; i++) {
@@ -88,9 +94,7 @@ static struct troughs find_troughs(struct history *history, size_t end, int64_t 
     }
     double odd = squares / fmax(troughs.died, 1) / 8; // of the fall in which the average byte died
     for (size_t i = 1; i < end; i++) {
-        if (falls[i].bytes <= odd ||
-            (i + 1 < end && falls[i + 1].bytes > odd && !history->born[i + 1].bytes) ||
-            history->level.points[i - 1].sample < history->timeline->period.first)
+        if (falls[i].bytes <= odd || history->level.points[i - 1].sample < history->timeline->period.first)
             continue;
         if (!troughs.count)
             add_start(&troughs, i, life);

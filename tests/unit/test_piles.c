@@ -126,6 +126,25 @@ static void a_buffer_that_is_flushed_empties(void **state)
     assert_about(pile_of(*state, flush_every, 30, 1).bytes, 30 * MIB);
 }
 
+// As a backward pass frees graphs while samples are taken. Ever more of each fall comes in small parts.
+static void flush_in_parts(struct maker *maker, int run, int period)
+{
+    for (int i = 0; i < 16; i++)
+        maker_add(maker, MIB);
+    if (run % period)
+        return;
+    maker_trim(maker, (size_t)(4 * period * run / RUNS));
+    while (maker->items.count) {
+        log_sample(maker->log);
+        maker_free(maker, 0);
+    }
+}
+
+static void deaths_without_a_birth_between_them_are_one_fall(void **state)
+{
+    assert_turnovers(*state, flush_in_parts, 8, 24, TURNOVER_EMPTIES);
+}
+
 static void ring_of_larger_items(struct maker *maker, int run, int length)
 {
     maker_add(maker, run * MIB);
@@ -210,6 +229,7 @@ int main(void)
         FIXTURE_TEST(new_highs_of_uneven_items_are_no_growth),
         FIXTURE_TEST(a_cache_may_evict_its_items_in_any_order),
         FIXTURE_TEST(a_buffer_that_is_flushed_empties),
+        FIXTURE_TEST(deaths_without_a_birth_between_them_are_one_fall),
         FIXTURE_TEST(ever_larger_items_renew_a_pile),
         FIXTURE_TEST(ever_more_items_renew_a_pile),
         FIXTURE_TEST(rising_troughs_renew_a_pile_however_deep_they_are),
