@@ -150,13 +150,15 @@ static bool is_lost(const struct credit *credit, const struct holding *holding)
     return reach_of(credit, holding) == REACH_UNREACHABLE;
 }
 
-// Nothing adds to garbage. So one piece of it with the items of many runs was alive while they came.
+// Nothing adds to garbage. So one piece of it with a complete pile was alive while the items came.
 static bool died_afterwards(const struct credit *credit, const struct holding *holding)
 {
     const struct group *group = &credit->grouping.groups.items[holding->group];
+    const struct pile *pile = &credit->piles[holding->producer];
     return is_garbage(credit, holding) && group->anchors.count == 1 &&
+           pile_span(pile).last <= credit->heap->note->sample &&
            node_object(&credit->heap->graph, group->anchors.items[0])->count == 1 &&
-           pile_in(&credit->piles[holding->producer], holding->births).generations.count >= REPEATS_TO_PASS;
+           pile_in(pile, holding->births).generations.count >= REPEATS_TO_PASS;
 }
 
 // The step's graph may still have a value that was replaced, and a call under way the next one.

@@ -68,9 +68,10 @@ static struct span span_of(const struct pile *pile, const struct pile *joined, s
     double runs_in_all = 0;
     for (size_t i = 0; i < joined->generations.count; i++)
         runs_in_all += runs_at(runs, joined->generations.items[i].birth);
-    double usual =
-        (joined->generations.count >= REPEATS_TO_PASS ? steady_gain(joined, runs, llround(runs_in_all)) : joined->bytes) /
-        runs_in_all;
+    double gain = joined->generations.count >= REPEATS_TO_PASS
+                      ? steady_gain(joined, runs, llround(runs_in_all))
+                      : joined->bytes;
+    double usual = gain / runs_in_all;
     struct span first_run = SPAN_NONE;
     struct span last_run = SPAN_NONE;
     for (size_t i = 0; i < joined->generations.count; i++) {

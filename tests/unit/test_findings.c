@@ -224,6 +224,32 @@ static void working_memory_that_has_gone_by_the_exit_is_no_second_leak(void **st
     }
 }
 
+// A cycle takes a tensor in each of the first steps, and is garbage when the snapshot is taken.
+static json_t *report_of_dropped_cycle(struct fixture *f, int steps_in_cycle)
+{
+    fixture_restart(f, (struct identity){.pid = FIXTURE_PID});
+    struct program program = program_begin(f, "history", 0);
+    uint32_t chart = heap_python(program.heap, "Chart", 0);
+    struct container marks = heap_container(program.heap, "list");
+    program.heap->objects.items[chart].flags |= OBJECT_COLLECTABLE;
+    program.heap->objects.items[marks.object].flags |= OBJECT_COLLECTABLE;
+    heap_link(program.heap, chart, chart, LINK_ATTRIBUTE, "me");
+    heap_link(program.heap, chart, marks.object, LINK_ATTRIBUTE, "marks");
+    FOR_EACH (program, step) {
+        heap_append(program.heap, marks, heap_tensor(program.heap, program.forward, MIB).python,
+                    program.append);
+        if (step == steps_in_cycle)
+            fixture_snapshot(f, NULL);
+    }
+    return fixture_report(f);
+}
+
+static void one_piece_of_garbage_explains_a_pile_only_if_that_goes_on_growing(void **state)
+{
+    assert_text_at(report_of_dropped_cycle(*state, STEPS / 3), "leaks.0.reach", "awaiting_gc");
+    assert_text_at(report_of_dropped_cycle(*state, STEPS), "leaks.0.held_by", "unknown");
+}
+
 static void bytes_that_two_holders_share_are_counted_once(void **state)
 {
     json_t *leaks = json_at(two_lists(*state, true), "leaks");
@@ -451,6 +477,7 @@ int main(void)
         FIXTURE_TEST(one_site_behind_two_lists_is_two_findings_fastest_first),
         FIXTURE_TEST(a_holder_is_not_charged_for_one_that_has_gone_by_the_exit),
         FIXTURE_TEST(working_memory_that_has_gone_by_the_exit_is_no_second_leak),
+        FIXTURE_TEST(one_piece_of_garbage_explains_a_pile_only_if_that_goes_on_growing),
         FIXTURE_TEST(bytes_that_two_holders_share_are_counted_once),
         FIXTURE_TEST(a_second_holder_of_the_same_memory_is_named),
         FIXTURE_TEST(a_graph_leak_is_not_hidden_by_a_plain_list_that_the_same_line_fills),
