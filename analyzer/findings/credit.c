@@ -150,13 +150,14 @@ static bool is_lost(const struct credit *credit, const struct holding *holding)
     return reach_of(credit, holding) == REACH_UNREACHABLE;
 }
 
-// Nothing adds to garbage. So one piece of it with a complete pile was alive while the items came.
+// Nothing adds to garbage. So one piece of it with most of a pile was alive while the items came.
 static bool died_afterwards(const struct credit *credit, const struct holding *holding)
 {
     const struct group *group = &credit->grouping.groups.items[holding->group];
     const struct pile *pile = &credit->piles[holding->producer];
     return is_garbage(credit, holding) && group->anchors.count == 1 &&
-           pile_span(pile).last <= credit->heap->note->sample &&
+           2 * pile_in(pile, (struct span){credit->heap->note->sample + 1, INT64_MAX}).bytes <
+               holding->bytes &&
            node_object(&credit->heap->graph, group->anchors.items[0])->count == 1 &&
            pile_in(pile, holding->births).generations.count >= REPEATS_TO_PASS;
 }
@@ -314,9 +315,12 @@ static void credit_producer(struct credit *credit, struct holding *holdings, siz
         pile->turnover != TURNOVER_KEEPS &&
         (turnover_grows(pile->turnover) || runs_in(runs, (struct span){heap->note->sample + 1, INT64_MAX}));
     // Its holder has gone, as by the exit.
-    if (!refills &&
-        (2 * held < seen.bytes || (2 * holdings->bytes > held && died_afterwards(credit, holdings))))
+    if (!refills && 2 * held < seen.bytes)
         return;
+    if (!refills && 2 * holdings->bytes > held && died_afterwards(credit, holdings)) {
+        pile->collected = 0; // the collector only freed it with its holder
+        return;
+    }
     bool has_one_caller = is_from_one_caller(heap, holdings->site, &seen, runs);
     count = find_piles(credit, holdings, count, only_containers);
     // What several callers each keep in a holder of their own is no pile, unless more keeps coming or will be

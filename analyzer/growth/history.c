@@ -1,5 +1,7 @@
 #include "analyzer/growth/history.h"
 
+#include <math.h>
+
 // Takes what died at a point from the generation `born`, and then from the ones before it.
 static void kill(struct history *history, struct amount *alive, size_t born, size_t point,
                  struct amount amount, int64_t later_runs)
@@ -49,6 +51,29 @@ static void replay(struct history *history, const struct producer *producer)
     }
 }
 
+// Of what dies in one run, no one site usually has as much as 3/4.
+static bool sites_fall_together(const struct producer *producer)
+{
+    struct pool pool = {0};
+    struct map runs = {0};
+    struct map parts = {0};
+    double *of_part = POOL_NEW(&pool, double, producer->deaths.count);
+    double *largest = POOL_NEW(&pool, double, producer->deaths.count);
+    double all = 0;
+    double of_largest = 0;
+    for (size_t i = 0; i < producer->deaths.count; i++) {
+        const struct fate *death = &producer->deaths.items[i];
+        uint64_t run = map_number(&pool, &runs, (uint64_t)death->sample << 32 | (uint32_t)death->run);
+        double part = of_part[map_number(&pool, &parts, run << 32 | death->site)] +=
+            (double)death->amount.bytes;
+        all += (double)death->amount.bytes;
+        of_largest += fmax(part - largest[run], 0);
+        largest[run] = fmax(part, largest[run]);
+    }
+    pool_release(&pool);
+    return 4 * of_largest < 3 * all;
+}
+
 struct history history_of(const struct timeline *timeline, const struct loop *steps,
                           const struct producer *producer)
 {
@@ -60,6 +85,7 @@ struct history history_of(const struct timeline *timeline, const struct loop *st
     history.runs = history.has_own_runs ? own : steps->kind ? steps->runs : (struct series){0};
     const struct site *site = &timeline->process->sites.items[producer->site];
     history.has_mixed_blocks = site->stack && (site->kind == SITE_PYTHON || site->kind == SITE_MALLOC);
+    history.sites_fall_together = sites_fall_together(producer);
     history.births_end = history.level.count;
     // After the run that made it, a private pool's idle part rises only as the pool's tensors die.
     if (history.has_own_runs && site->kind == SITE_DEVICE_POOL)

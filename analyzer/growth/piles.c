@@ -173,10 +173,13 @@ static struct pile rises_of_floor(struct pool *pool, struct history *history, si
             pool, &pile, history, i,
             (struct amount){floors[i + 1].bytes - floors[i].bytes, floors[i + 1].blocks - floors[i].blocks},
             INFINITY);
-    // Later generations count at no more than that pace.
-    int64_t runs = runs_by(history, points[end < last ? end : last].sample - 1) -
-                   runs_by(history, pile_span(&pile).first - 1);
-    double pace = pile.bytes / fmax((double)runs, 1);
+    // Later generations count at no more than the pace since the first run, which may have filled a cache.
+    int64_t first_run = runs_by(history, pile_span(&pile).first);
+    int64_t runs = runs_by(history, points[end < last ? end : last].sample - 1) - first_run;
+    double pace = 0;
+    for (size_t i = 0; i < pile.generations.count; i++)
+        if (runs_by(history, pile.generations.items[i].birth) > first_run)
+            pace += pile.generations.items[i].bytes / fmax((double)runs, 1);
     for (size_t i = end; i <= last; i++)
         add_up_to(pool, &pile, history, i, (struct amount){points[i].high - llround(pile.bytes), 0},
                   pace * (double)runs_at_point(history, i));
@@ -284,8 +287,11 @@ struct pile pile_of_producer(struct pool *pool, const struct timeline *timeline,
         pile = fullest(pool, &history, last_high,
                        was_emptied(&history, last) ? TURNOVER_EMPTIES : TURNOVER_REPLACES);
     pile.was_emptied = pile.turnover && was_emptied(&history, last);
-    if (turnover_grows(pile.turnover) && pile_span(&pile).last < steps->span.last)
-        pile.let_go = fmax(pile.bytes - (double)series_at(history.level, steps->span.last - 1).bytes, 0);
+    // A test runner outlives its last test.
+    int64_t end = steps->is_of_tests && pile_span(&pile).last >= steps->span.last ? timeline->script_end + 1
+                                                                                  : steps->span.last;
+    if (turnover_grows(pile.turnover) && pile_span(&pile).last < end)
+        pile.let_go = fmax(pile.bytes - (double)series_at(history.level, end - 1).bytes, 0);
     if (pile.turnover == TURNOVER_KEEPS && pile.was_emptied && 4 * pile.let_go >= 3 * pile.bytes &&
         steps->kind >= LOOP_OPTIMIZER)
         pile.turnover = TURNOVER_EMPTIES;

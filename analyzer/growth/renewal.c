@@ -31,7 +31,7 @@ static struct amount least_at(const struct troughs *troughs, size_t index)
     const struct point *point = &troughs->history->level.points[index];
     struct amount before = level_before(troughs->history, index);
     struct amount lower = before.bytes < point->amount.bytes ? before : point->amount;
-    int64_t least = point->high - point->widest_swing;
+    int64_t least = troughs->history->sites_fall_together ? point->low : point->high - point->widest_swing;
     bool is_buffer = before.blocks < REPEATS_TO_FAIL ||
                      (troughs->falls[index].is_of_buffer && point->amount.bytes >= before.bytes);
     if (is_buffer && 4 * least <= point->amount.bytes)

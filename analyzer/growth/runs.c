@@ -199,6 +199,7 @@ void runs_prepare(struct timeline *timeline)
     for (uint32_t i = 1; i < process->sites.count; i++) {
         const struct site *site = &process->sites.items[i];
         frames[site->stack].makes_tensors |= site->kind == SITE_TENSOR;
+        frames[site->stack].calls_model |= site->layer != 0;
         if (site->kind == SITE_RUNS && timeline->counted[site->stack] == site->stack &&
             !frames[site->stack].is_of_exit)
             frames[site->stack].runs = timeline->sites[i];
@@ -221,6 +222,7 @@ void runs_prepare(struct timeline *timeline)
     repeats_add(timeline);
     for (uint32_t i = process->stacks.count; i-- > 1;) {
         frames[process->stacks.items[i].parent].makes_tensors |= frames[i].makes_tensors;
+        frames[process->stacks.items[i].parent].calls_model |= frames[i].calls_model;
         if (frames[i].runs.count)
             count_calls(timeline, i);
         count_once_outside_loops(timeline, i);
@@ -293,9 +295,11 @@ static bool is_light_comprehension(const struct timeline *timeline, uint32_t sta
         for (uint32_t callee = frames[each].first_child; callee; callee = frames[callee].sibling)
             if (frames[callee].runs.count)
                 return false;
+        if (frames[each].calls_model)
+            return false;
         rounds = runs_in(frames[each].runs, span) > rounds ? runs_in(frames[each].runs, span) : rounds;
     }
-    return bytes < LIGHT * rounds;
+    return rounds && (frames[stack].makes_tensors || bytes < LIGHT * rounds);
 }
 
 bool runs_are_work(const struct timeline *timeline, uint32_t stack, struct series runs, struct span span)
@@ -311,8 +315,8 @@ bool runs_are_work(const struct timeline *timeline, uint32_t stack, struct serie
         llround(fmin(share * (double)(end.bytes - from.bytes), (double)(end.bytes - before.bytes)));
     bool has_no_bytes = timeline->process->version < 3;
     return runs_in(runs, span) >= REPEATS_TO_PASS &&
-           (has_no_bytes || timeline->frames[stack].makes_tensors ||
-            (bytes >= LEAST_WORK && !is_light_comprehension(timeline, stack, span, bytes)));
+           (has_no_bytes || ((timeline->frames[stack].makes_tensors || bytes >= LEAST_WORK) &&
+                             !is_light_comprehension(timeline, stack, span, bytes)));
 }
 
 static bool any_are_work(const struct process *process)

@@ -10,6 +10,7 @@ struct frame_runs {
     uint32_t statement; // the first stack that ends in the same expression, under whatever callers
     uint32_t next_alike, first_child, sibling;
     bool makes_tensors; // itself, or in a call
+    bool calls_model;   // likewise
     bool is_recursive;  // for `statement` alone: under some callers, one of them is in the same function
     bool is_of_exit;    // so it has no runs
     bool has_nesting, has_all_runs;

@@ -216,6 +216,15 @@ static bool still_grows(const struct judge *judge, size_t index)
             !measures->takes_over);
 }
 
+// A cache or a collection of results, while the steps run.
+static bool fills_store(const struct judge *judge, size_t index)
+{
+    const struct loop *steps = &judge->study->loop;
+    return judge->verdicts[index] == VERDICT_USED
+               ? 2 * runs_in(steps->runs, judge->measures[index].span) > steps->steps
+               : judge->findings.all.items[index].is_cache && still_grows(judge, index);
+}
+
 static void publish_device(struct judge *judge, int device)
 {
     static const char *const why_kept[VERDICT_NO_PILE] = {[VERDICT_BOUNDED] = "bounded",
@@ -232,8 +241,8 @@ static void publish_device(struct judge *judge, int device)
         if (finding->device != device || verdict == VERDICT_NO_PILE)
             continue;
         struct measures shown = judge->measures[i];
+        total->fills_store |= finding->bytes >= LEAST_KEPT && fills_store(judge, i);
         if (still_grows(judge, i)) {
-            total->fills_cache |= finding->is_cache && finding->bytes >= LEAST_KEPT;
             total->per_step += shown.per_step;
             total->per_second += shown.per_second;
             mark_producers(judge, finding, judge->growing);

@@ -19,7 +19,7 @@ enum doubt {
 
 struct device_verdict {
     bool grows;                  // it has a leak
-    bool fills_cache;            // one that is known to stop
+    bool fills_store;            // a cache that is known to stop, or results that are used once complete
     double per_step, per_second; // of all that still rises
 };
 

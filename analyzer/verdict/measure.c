@@ -87,6 +87,14 @@ static struct span span_of(const struct pile *pile, const struct pile *joined, s
     return (struct span){pile_reaching(&first, 1.0 / NEGLIGIBLE), pile_reaching(&last, 1 - 1.0 / NEGLIGIBLE)};
 }
 
+// The statement that reads a pile may add a little to each item, as pandas.concat does.
+static struct span until_complete(const struct pile *pile, const struct pile *main, struct span span)
+{
+    int64_t bulk = pile_reaching(pile, 1 - 1.0 / NEGLIGIBLE);
+    int64_t last = pile_span(main).last > bulk ? pile_span(main).last + 1 : bulk + 1;
+    return (struct span){span.first, last < span.last ? last : span.last};
+}
+
 // Each run that kept anything kept a block.
 static double most_repeats(const struct pile *joined, struct series runs)
 {
@@ -157,6 +165,15 @@ static bool has_stopped(const struct timeline *timeline, const struct loop *proc
             goes_on_without(timeline, stack, runs_of_statement(timeline, stack), pile, own, measures))
             return true;
     return work_goes_on_in_forks(timeline, measures->span);
+}
+
+// A few items that one test makes and frees have stopped, whatever follows. More may be its own loop's leak.
+static bool is_dropped_by_its_test(const struct loop *steps, const struct finding *finding,
+                                   const struct measures *measures)
+{
+    return steps->is_of_tests &&
+           !runs_in(steps->runs, (struct span){measures->span.first + 1, measures->span.last}) &&
+           measures->repeats < DOZEN && finding->pile.let_go > BULK * finding->pile.bytes;
 }
 
 // Rendering a figure is work only for what was drawn on it.
@@ -418,14 +435,15 @@ struct measures measure(const struct timeline *timeline, const struct loop *step
         of_items.span.last +=
             rose_until_freed(timeline, site, is_counted ? runs : (struct series){0}, &of_items);
         measures.has_stopped = has_stopped(timeline, steps, &pile, runs, &of_items) ||
-                               is_rendered_later(timeline, stack, &pile, runs, &of_items);
+                               is_rendered_later(timeline, stack, &pile, runs, &of_items) ||
+                               is_dropped_by_its_test(steps, finding, &measures);
         measures.takes_over = pile.turnover == TURNOVER_KEEPS && measures.gain > DEFAULT_MAX_BYTES_PER_STEP &&
                               takes_over(timeline, finding, &pile);
         measures.is_one_result = !measures.has_stopped && is_one_result(timeline, steps, finding, &measures);
         measures.is_per_thread = is_per_thread(timeline, finding, site, runs, &measures);
         weigh_kinds(timeline, finding, &measures);
         measures.use = use_of_pile(timeline, piles, finding, measures.loop.kind ? measures.loop.runs : runs,
-                                   measures.span);
+                                   until_complete(whole, main, measures.span));
     }
     pool_release(&pool);
     return measures;

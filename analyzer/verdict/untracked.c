@@ -141,9 +141,9 @@ void untracked_publish(struct study *study, const struct untracked *untracked, s
     bool is_large =
         surplus.kind && fmax(surplus.bytes, growth.gain) >= LARGE_GAIN &&
         (surplus.kind != SURPLUS_COPIED || surplus_copied_objects(process, NULL, 0) >= LEAST_KEPT);
-    // The gaps between a cache's blocks stop growing when it does.
+    // The gaps between the blocks of a cache or a collection stop growing when it does.
     bool is_bounded =
-        host->fills_cache && (surplus.kind == SURPLUS_FREE_IN_HEAP || surplus.kind == SURPLUS_FREE_IN_ARENAS);
+        host->fills_store && (surplus.kind == SURPLUS_FREE_IN_HEAP || surplus.kind == SURPLUS_FREE_IN_ARENAS);
     // Each thread's arena fills once, as that thread first does the work.
     is_bounded |= surplus.kind == SURPLUS_FREE_IN_ARENAS && growth.gain < ARENA_BYTES;
     if (is_fast && host->grows) // small leaked blocks keep the gaps between them from being reused

@@ -8,8 +8,9 @@
 // Of some producers' piles.
 struct tally {
     double all, during, after; // bytes, and those read while they grew and once they were complete
-    uint32_t reader, votes;    // the most frequent, by a majority vote
-    bool is_unclear;           // some of those reads may have been of another holder's items
+    double unseen; // of `all`: the last generation of piles that come and go, whose reads are not recorded
+    uint32_t reader, votes; // the most frequent, by a majority vote
+    bool is_unclear;        // some of those reads may have been of another holder's items
 };
 
 // What a finding has of one producer.
@@ -33,6 +34,8 @@ static void count_reads(struct tally *tally, struct part part, struct series rep
     bool can_complete = pile->turnover != TURNOVER_RENEWS || (!pile->swells && producer->reads.count &&
                                                               producer->reads.items->sample >= span.last);
     tally->all += part.site ? part.bytes : pile->bytes;
+    if (!turnover_grows(pile->turnover) && pile->generations.count && !part.site)
+        tally->unseen += pile->generations.items[pile->generations.count - 1].bytes;
     for (const struct fate *read = producer->reads.items;
          read < producer->reads.items + producer->reads.count; read++) {
         struct pile generation = pile_in(pile, (struct span){read->birth, read->birth});
@@ -149,7 +152,8 @@ struct reading_of_pile use_of_pile(const struct timeline *timeline, const struct
     pool_release(&pool);
     nodes = nodes.all > 0 ? nodes : lasting_nodes.all > 0 ? lasting_nodes : other_nodes;
     struct reading_of_pile use = {.reader = tensors.reader,
-                                  .backward_uses_it = 4 * (nodes.during + nodes.after) > nodes.all};
+                                  .backward_uses_it =
+                                      4 * (nodes.during + nodes.after) > fmax(nodes.all - nodes.unseen, 0)};
     bool is_tensors = 2 * tensors.all > finding->bytes && !tensors.is_unclear;
     // Only a backward pass can read what nothing but a graph holds.
     bool is_unused_graph =

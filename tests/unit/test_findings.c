@@ -241,13 +241,16 @@ static json_t *report_of_dropped_cycle(struct fixture *f, int steps_in_cycle)
         if (step == steps_in_cycle)
             fixture_snapshot(f, NULL);
     }
+    for (uint64_t birth = 1; birth < f->log.samples; birth++)
+        log_record(&f->log, RECORD_COLLECTED, (uint64_t[]){program.forward, birth, MIB, 0}, 4);
+    log_sample(&f->log);
     return fixture_report(f);
 }
 
 static void one_piece_of_garbage_explains_a_pile_only_if_that_goes_on_growing(void **state)
 {
-    assert_text_at(report_of_dropped_cycle(*state, STEPS / 3), "leaks.0.reach", "awaiting_gc");
-    assert_text_at(report_of_dropped_cycle(*state, STEPS), "leaks.0.held_by", "unknown");
+    assert_text_at(report_of_dropped_cycle(*state, STEPS / 3), "leaks.0.held_by", "python");
+    assert_text_at(report_of_dropped_cycle(*state, STEPS - 1), "leaks.0.reach", "unknown");
 }
 
 static void bytes_that_two_holders_share_are_counted_once(void **state)

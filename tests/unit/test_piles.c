@@ -145,6 +145,31 @@ static void deaths_without_a_birth_between_them_are_one_fall(void **state)
     assert_turnovers(*state, flush_in_parts, 8, 24, TURNOVER_EMPTIES);
 }
 
+// One statement with two sites, sampled ever more seldom. Each site's own low is 0 in every interval.
+static void sites_that_are_freed_together_fall_together(void **state)
+{
+    enum { PERIOD = 40 };
+    struct fixture *f = *state;
+    struct maker maker = maker_at(f, SITE_MALLOC, 11);
+    uint32_t sites[] = {maker.site, log_site(&f->log, SITE_MALLOC, HOST_DEVICE, maker.stack)};
+    for (int run = 1; run <= 950; run++) {
+        maker.runs_per_sample = run <= PERIOD ? 1 : PERIOD + 1;
+        maker_run(&maker);
+        maker.site = sites[maker.items.count % 2];
+        maker_add(&maker, MIB);
+        while (run % PERIOD == 0 && maker.items.count) {
+            maker.site = sites[(maker.items.count - 1) % 2];
+            maker_free(&maker, maker.items.count - 1);
+        }
+    }
+    log_sample(&f->log);
+    const struct study *study = fixture_study(f);
+    const uint32_t *producers = study->timeline.producer_of;
+    assert_int_equal(producers[sites[0]], producers[sites[1]]);
+    assert_int_equal(pile_of_producer(&f->pool, &study->timeline, &study->loop, producers[sites[0]]).turnover,
+                     TURNOVER_EMPTIES);
+}
+
 static void ring_of_larger_items(struct maker *maker, int run, int length)
 {
     maker_add(maker, run * MIB);
@@ -229,6 +254,7 @@ int main(void)
         FIXTURE_TEST(new_highs_of_uneven_items_are_no_growth),
         FIXTURE_TEST(a_cache_may_evict_its_items_in_any_order),
         FIXTURE_TEST(a_buffer_that_is_flushed_empties),
+        FIXTURE_TEST(sites_that_are_freed_together_fall_together),
         FIXTURE_TEST(deaths_without_a_birth_between_them_are_one_fall),
         FIXTURE_TEST(ever_larger_items_renew_a_pile),
         FIXTURE_TEST(ever_more_items_renew_a_pile),

@@ -152,6 +152,24 @@ static void graphs_are_used_if_a_backward_pass_runs_more_than_a_few(void **state
     assert_true(use_of(&program).backward_uses_it);
 }
 
+// As in REINFORCE. Nothing runs the statement between an episode's last generation and its backward pass, so
+// reads of that one are not recorded.
+static void an_episodes_last_generation_says_nothing_against_its_use(void **state)
+{
+    struct program program = program_begin(*state, SITE_NODE);
+    struct maker *maker = &program.maker;
+    for (int episode = 0; episode < 6; episode++) {
+        collect(&program, 2, 0);
+        maker->runs_per_sample = RUNS;
+        log_sample(maker->log);
+        collect(&program, RUNS, 0);
+        read_afterwards(&program, 2);
+        maker_trim(maker, 0);
+        maker->runs_per_sample = 1;
+    }
+    assert_true(use_of(&program).backward_uses_it);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -165,6 +183,7 @@ int main(void)
         FIXTURE_TEST(use_is_unknown_if_the_program_takes_addresses),
         FIXTURE_TEST(the_use_of_other_memory_is_unknown),
         FIXTURE_TEST(graphs_are_used_if_a_backward_pass_runs_more_than_a_few),
+        FIXTURE_TEST(an_episodes_last_generation_says_nothing_against_its_use),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
