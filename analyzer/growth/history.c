@@ -84,7 +84,6 @@ struct history history_of(const struct timeline *timeline, const struct loop *st
     history.has_own_runs = runs_during(own, life) > 1;
     history.runs = history.has_own_runs ? own : steps->kind ? steps->runs : (struct series){0};
     const struct site *site = &timeline->process->sites.items[producer->site];
-    history.has_mixed_blocks = site->stack && (site->kind == SITE_PYTHON || site->kind == SITE_MALLOC);
     history.sites_fall_together = sites_fall_together(producer);
     history.births_end = history.level.count;
     // After the run that made it, a private pool's idle part rises only as the pool's tensors die.
@@ -92,11 +91,6 @@ struct history history_of(const struct timeline *timeline, const struct loop *st
         while (history.births_end > 1 &&
                !runs_in(own, (struct span){history.level.points[history.births_end - 2].sample + 1,
                                            history.level.points[history.births_end - 1].sample}))
-            history.births_end--;
-    // What the interpreter allocates as it shuts down replaces nothing. A thread may still be at work.
-    if (history.runs.count && !runs_in(history.runs, (struct span){timeline->script_end + 1, INT64_MAX}))
-        while (history.births_end > 1 &&
-               history.level.points[history.births_end - 1].sample > timeline->script_end)
             history.births_end--;
     replay(&history, producer);
     return history;

@@ -17,7 +17,6 @@ struct history {
     const struct timeline *timeline;
     struct series level, runs; // without runs, each sample counts as one
     bool has_own_runs;
-    bool has_mixed_blocks;    // it stands for all that a statement allocates in some way, unlike a tensor's
     bool sites_fall_together; // rather than take turns, so a point's `low` was reached
     int64_t highest;          // of its bytes
     size_t births_end;        // the points from here on have none

@@ -276,12 +276,7 @@ struct pile pile_of_producer(struct pool *pool, const struct timeline *timeline,
         pile.bytes -= pile.generations.items[--pile.generations.count].bytes;
     if (last_high < last && NEGLIGIBLE * pile.bytes < (double)history.highest) {
         struct pile earlier = growth_until(pool, &history, last_high);
-        // Items that replace each other may have reached that high by chance, if they are few or go on for
-        // long.
-        bool is_sure = earlier.turnover == TURNOVER_KEEPS ||
-                       (earlier.generations.count >= DOZEN &&
-                        runs_between(&history, last_high, last) < runs_between(&history, 0, last_high));
-        pile = is_sure && NEGLIGIBLE * earlier.bytes >= (double)history.highest ? earlier : pile;
+        pile = NEGLIGIBLE * earlier.bytes >= (double)history.highest ? earlier : pile;
     }
     if (!pile.turnover && longest_life(&history, last_high) >= REPEATS_TO_FAIL)
         pile = fullest(pool, &history, last_high,

@@ -124,15 +124,6 @@ static bool keeps_its_pace(const struct history *history, struct trend bytes)
            8 * gain > (double)history->highest;
 }
 
-// A full ring of uneven items wanders, and for a while that may look like a trend. But not through many
-// slices that share no items.
-static bool is_beyond_chance(struct trend bytes, int64_t life)
-{
-    enum { MANY_SLICES = 7 };
-    return bytes.is_steady && bytes.slices >= MANY_SLICES &&
-           (double)life * (bytes.slices - 1) <= bytes.last.at - bytes.first.at;
-}
-
 static struct amount *floors_of(struct history *history, struct troughs troughs, size_t end)
 {
     struct amount *floors = POOL_NEW(&history->pool, struct amount, end + 1);
@@ -157,18 +148,14 @@ struct renewal renewal_of(struct history *history, size_t last, int64_t life)
         troughs.count--;
     struct renewal renewal = {.has_no_more = blocks.is_level && !bytes.rises,
                               .end = troughs.items[troughs.count - 1].point + 1};
-    bool keeps_pace = keeps_its_pace(history, bytes);
     // Uneven items blur the trend of their bytes, but not of their number.
     if (!(bytes.rises || (bytes.goes_on && blocks.is_steady && blocks.last.value >= DOZEN)) ||
-        !(keeps_pace || is_beyond_chance(bytes, life)))
+        !keeps_its_pace(history, bytes))
         return renewal;
     // A buffer's statement may leave ever more small blocks beside it.
     renewal.swells =
         blocks.last.value - blocks.first.value < REPEATS_TO_FAIL || 2 * troughs.died_as_buffer > troughs.died;
     renewal.grows = true;
     renewal.floors = floors_of(history, troughs, renewal.end);
-    // Otherwise its filling is no part of its growth, and counts as one first item.
-    if (!keeps_pace)
-        memset(renewal.floors, 0, (troughs.items->point + 1) * sizeof *renewal.floors);
     return renewal;
 }

@@ -155,22 +155,16 @@ static bool is_programs_loop(const struct timeline *timeline, const struct loop 
            (!process->parent && 2 * timeline_work(timeline, CLOCK_SECONDS, loop->span) > LEAST_SECONDS);
 }
 
-// Without tensors, what comes before the last loop of work prepares for it, and what follows sums up. A
-// library's loop that only outlasts the user's, as a server's timer does, is not later work.
+// Without tensors, what comes before the last loop of work prepares for it, and what follows sums up.
 static struct loop last_work(const struct timeline *timeline, const struct candidate *all, size_t count)
 {
-    struct loop lasts[2] = {0}; // of the user's loops, and of libraries'
-    for (int of_library = 0; of_library < 2; of_library++) {
-        for (size_t i = 0; i < count; i++) {
-            const struct loop *loop = &all[i].loop;
-            if (stack_is_users(timeline->process, loop->stack) != of_library &&
-                loop->span.last > lasts[of_library].span.last &&
-                (!of_library || loop->span.first + 1 >= lasts[0].span.last) &&
-                runs_are_work(timeline, loop->stack, loop->runs, loop->span))
-                lasts[of_library] = *loop;
-        }
+    struct loop last = {0};
+    for (size_t i = 0; i < count; i++) {
+        const struct loop *loop = &all[i].loop;
+        if (loop->span.last > last.span.last && runs_are_work(timeline, loop->stack, loop->runs, loop->span))
+            last = *loop;
     }
-    return lasts[lasts[1].span.last >= lasts[0].span.last];
+    return last;
 }
 
 // A run is counted as it begins, so the last one's share of an inner loop comes after it, and may be large.
@@ -300,10 +294,8 @@ static void offer(struct search *search, uint32_t stack)
         : step->steps < DOZEN     ? loop.steps > step->steps
                                   : loop.steps >= DOZEN && loop.steps < step->steps)
         *step = loop;
-    // An outer loop may run more often, if only some of its runs come to the inner one.
-    bool has_every_item = 1.5 * (double)(repeat->steps + 1) >= search->most && repeat->steps >= DOZEN;
     if (search->bytes > DEFAULT_MAX_BYTES_PER_STEP * (double)loop.steps &&
-        ((loop.steps > repeat->steps && !has_every_item) || (loop.steps == repeat->steps && is_clearer)))
+        (loop.steps > repeat->steps || (loop.steps == repeat->steps && is_clearer)))
         *repeat = loop;
 }
 

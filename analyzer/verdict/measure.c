@@ -293,29 +293,16 @@ static bool can_be_timed(const struct timeline *timeline, const struct finding *
            seconds >= (is_one_call ? LONG_LIVED_SECONDS : LEAST_SECONDS / 2.0);
 }
 
-static bool is_of_lone_library_call(const struct timeline *timeline, uint32_t site)
-{
-    const struct process *process = timeline->process;
-    uint32_t inner = timeline->counted[process->sites.items[site].stack];
-    uint32_t call = inner;
-    while (call && !stack_is_users(process, call))
-        call = timeline->counted[process->stacks.items[call].parent];
-    return call && call != inner && !timeline->frames[call].makes_tensors &&
-           runs_in(runs_of_statement(timeline, call), timeline->period) < REPEATS_TO_FAIL;
-}
-
-// So is what a library's own loop builds apart from the steps, and so are a few figures.
+// So are a few figures that are drawn apart from the steps.
 static bool is_one_result(const struct timeline *timeline, const struct loop *steps,
                           const struct finding *finding, const struct measures *measures)
 {
     double bytes = 0;
     for (const struct share *share = finding->shares.items;
          share < finding->shares.items + finding->shares.count; share++)
-        if (is_of_lone_library_call(timeline, share->site) ||
-            (timeline->presents[timeline->process->sites.items[share->site].stack] &&
-             measures->repeats < DOZEN))
+        if (timeline->presents[timeline->process->sites.items[share->site].stack])
             bytes += share->bytes;
-    return 2 * bytes > finding->bytes && steps->steps >= REPEATS_TO_PASS &&
+    return measures->repeats < DOZEN && 2 * bytes > finding->bytes && steps->steps >= REPEATS_TO_PASS &&
            2 * pile_in(&finding->pile, steps->span).bytes < finding->pile.bytes &&
            timeline_work(timeline, CLOCK_SECONDS, measures->span) < LONG_LIVED_SECONDS;
 }
