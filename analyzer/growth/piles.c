@@ -260,6 +260,13 @@ static bool died_alone(const struct history *history, int64_t birth, int64_t unt
            level_before(history, born).bytes > 0;
 }
 
+static double freed_before(const struct history *history, const struct pile *pile, int64_t sample)
+{
+    return turnover_grows(pile->turnover) && pile_span(pile).last < sample
+               ? fmax(pile->bytes - (double)series_at(history->level, sample - 1).bytes, 0)
+               : 0;
+}
+
 struct pile pile_of_producer(struct pool *pool, const struct timeline *timeline, const struct loop *steps,
                              uint32_t number)
 {
@@ -283,10 +290,8 @@ struct pile pile_of_producer(struct pool *pool, const struct timeline *timeline,
                        was_emptied(&history, last) ? TURNOVER_EMPTIES : TURNOVER_REPLACES);
     pile.was_emptied = pile.turnover && was_emptied(&history, last);
     // A test runner outlives its last test.
-    int64_t end = steps->is_of_tests && pile_span(&pile).last >= steps->span.last ? timeline->script_end + 1
-                                                                                  : steps->span.last;
-    if (turnover_grows(pile.turnover) && pile_span(&pile).last < end)
-        pile.let_go = fmax(pile.bytes - (double)series_at(history.level, end - 1).bytes, 0);
+    pile.let_go = fmax(freed_before(&history, &pile, steps->span.last),
+                       steps->is_of_tests ? freed_before(&history, &pile, timeline->script_end + 1) : 0);
     if (pile.turnover == TURNOVER_KEEPS && pile.was_emptied && 4 * pile.let_go >= 3 * pile.bytes &&
         steps->kind >= LOOP_OPTIMIZER)
         pile.turnover = TURNOVER_EMPTIES;

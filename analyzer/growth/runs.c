@@ -278,11 +278,9 @@ struct series runs_of_statement(const struct timeline *timeline, uint32_t stack)
     return first->all_runs;
 }
 
-// Such a comprehension only builds its statement's one result. Its busiest expression shows its rounds.
-static bool is_light_comprehension(const struct timeline *timeline, uint32_t stack, struct span span,
-                                   int64_t bytes)
+// Its busiest expression shows them.
+int64_t runs_of_plain_comprehension(const struct timeline *timeline, uint32_t stack, struct span span)
 {
-    enum { LIGHT = 1024 }; // bytes a round
     const struct frame_runs *frames = timeline->frames;
     const struct stack *stacks = timeline->process->stacks.items;
     const struct nesting *nesting = runs_nesting(timeline, stack);
@@ -294,16 +292,17 @@ static bool is_light_comprehension(const struct timeline *timeline, uint32_t sta
             continue;
         for (uint32_t callee = frames[each].first_child; callee; callee = frames[callee].sibling)
             if (frames[callee].runs.count)
-                return false;
+                return 0;
         if (frames[each].calls_model)
-            return false;
+            return 0;
         rounds = runs_in(frames[each].runs, span) > rounds ? runs_in(frames[each].runs, span) : rounds;
     }
-    return rounds && (frames[stack].makes_tensors || bytes < LIGHT * rounds);
+    return rounds;
 }
 
 bool runs_are_work(const struct timeline *timeline, uint32_t stack, struct series runs, struct span span)
 {
+    enum { LIGHT = 1024 }; // bytes a round of a comprehension that only builds its statement's one result
     // A run has the bytes since the one before, so an idle server's first tick has those of the last
     // requests. The runs of the first sample therefore count at the pace of the rest.
     struct series within = series_in(runs, span);
@@ -315,8 +314,8 @@ bool runs_are_work(const struct timeline *timeline, uint32_t stack, struct serie
         llround(fmin(share * (double)(end.bytes - from.bytes), (double)(end.bytes - before.bytes)));
     bool has_no_bytes = timeline->process->version < 3;
     return runs_in(runs, span) >= REPEATS_TO_PASS &&
-           (has_no_bytes || ((timeline->frames[stack].makes_tensors || bytes >= LEAST_WORK) &&
-                             !is_light_comprehension(timeline, stack, span, bytes)));
+           (has_no_bytes || timeline->frames[stack].makes_tensors ||
+            (bytes >= LEAST_WORK && bytes >= LIGHT * runs_of_plain_comprehension(timeline, stack, span)));
 }
 
 static bool any_are_work(const struct process *process)

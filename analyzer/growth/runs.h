@@ -34,6 +34,9 @@ uint32_t runs_entry_of(const struct timeline *timeline, uint32_t stack, const st
 // is. What makes the iterable does not.
 bool runs_in_own_loop(const struct timeline *timeline, uint32_t stack);
 
+// The rounds of the comprehension that `stack` is in, if it calls no model and no counted code; or else 0.
+int64_t runs_of_plain_comprehension(const struct timeline *timeline, uint32_t stack, struct span span);
+
 static inline int64_t runs_total(struct series runs)
 {
     return runs.count ? runs.points[runs.count - 1].amount.blocks : 0;

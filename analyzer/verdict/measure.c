@@ -88,10 +88,10 @@ static struct span span_of(const struct pile *pile, const struct pile *joined, s
 }
 
 // The statement that reads a pile may add a little to each item, as pandas.concat does.
-static struct span until_complete(const struct pile *pile, const struct pile *main, struct span span)
+static struct span until_complete(const struct pile *pile, const struct pile *joined, struct span span)
 {
     int64_t bulk = pile_reaching(pile, 1 - 1.0 / NEGLIGIBLE);
-    int64_t last = pile_span(main).last > bulk ? pile_span(main).last + 1 : bulk + 1;
+    int64_t last = 1 + (pile_span(joined).last > bulk ? pile_span(joined).last : bulk);
     return (struct span){span.first, last < span.last ? last : span.last};
 }
 
@@ -135,11 +135,14 @@ static bool work_goes_on_in_forks(const struct timeline *timeline, struct span s
     return false;
 }
 
+// A comprehension may be what uses plain data. Whether it uses tensors shows in their reads, and otherwise it
+// only sums up.
 static bool goes_on_without(const struct timeline *timeline, uint32_t stack, struct series runs,
                             const struct pile *pile, struct series own, const struct measures *measures)
 {
     struct span after = {measures->span.last + 1, timeline->period.last};
     return runs_are_work(timeline, stack, runs, after) &&
+           !(measures->is_tensors && runs_of_plain_comprehension(timeline, stack, after)) &&
            (double)runs_in(runs, after) > 2 * longest_gap(pile, measures->bytes_each, own, runs);
 }
 
@@ -413,6 +416,7 @@ struct measures measure(const struct timeline *timeline, const struct loop *step
         measures.repeats = measures.steps.steps = 0;
     }
     if (measures.repeats || measures.per_second > 0) {
+        weigh_kinds(timeline, finding, &measures);
         // An arena grows by ever larger blocks, and so ever more rarely, while its items keep coming.
         struct measures of_items = measures;
         if (timeline->process->sites.items[site].kind == SITE_MALLOC && finding->piles_up &&
@@ -428,9 +432,8 @@ struct measures measure(const struct timeline *timeline, const struct loop *step
                               takes_over(timeline, finding, &pile);
         measures.is_one_result = !measures.has_stopped && is_one_result(timeline, steps, finding, &measures);
         measures.is_per_thread = is_per_thread(timeline, finding, site, runs, &measures);
-        weigh_kinds(timeline, finding, &measures);
         measures.use = use_of_pile(timeline, piles, finding, measures.loop.kind ? measures.loop.runs : runs,
-                                   until_complete(whole, main, measures.span));
+                                   until_complete(whole, &pile, measures.span));
     }
     pool_release(&pool);
     return measures;
