@@ -278,7 +278,7 @@ struct series runs_of_statement(const struct timeline *timeline, uint32_t stack)
     return first->all_runs;
 }
 
-// Its busiest expression shows them.
+// Its busiest expression shows its rounds.
 int64_t runs_of_plain_comprehension(const struct timeline *timeline, uint32_t stack, struct span span)
 {
     const struct frame_runs *frames = timeline->frames;

@@ -296,9 +296,9 @@ static bool can_be_timed(const struct timeline *timeline, const struct finding *
            seconds >= (is_one_call ? LONG_LIVED_SECONDS : LEAST_SECONDS / 2.0);
 }
 
-// So are a few figures that are drawn apart from the steps.
-static bool is_one_result(const struct timeline *timeline, const struct loop *steps,
-                          const struct finding *finding, const struct measures *measures)
+// They are the program's results, and no pile.
+static bool is_few_figures(const struct timeline *timeline, const struct loop *steps,
+                           const struct finding *finding, const struct measures *measures)
 {
     double bytes = 0;
     for (const struct share *share = finding->shares.items;
@@ -430,7 +430,8 @@ struct measures measure(const struct timeline *timeline, const struct loop *step
                                is_dropped_by_its_test(steps, finding, &measures);
         measures.takes_over = pile.turnover == TURNOVER_KEEPS && measures.gain > DEFAULT_MAX_BYTES_PER_STEP &&
                               takes_over(timeline, finding, &pile);
-        measures.is_one_result = !measures.has_stopped && is_one_result(timeline, steps, finding, &measures);
+        measures.is_few_figures =
+            !measures.has_stopped && is_few_figures(timeline, steps, finding, &measures);
         measures.is_per_thread = is_per_thread(timeline, finding, site, runs, &measures);
         measures.use = use_of_pile(timeline, piles, finding, measures.loop.kind ? measures.loop.runs : runs,
                                    until_complete(whole, &pile, measures.span));

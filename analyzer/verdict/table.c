@@ -72,7 +72,7 @@ static enum verdict by_table(const struct finding *pile, const struct measures *
 static bool is_pile(const struct finding *finding, const struct measures *measures)
 {
     return (measures->repeats || measures->per_second > 0) && !finding->is_model &&
-           !measures->is_one_result && !(finding->pile.swells && measures->use.tensors == READ_NEVER);
+           !measures->is_few_figures && !(finding->pile.swells && measures->use.tensors == READ_NEVER);
 }
 
 enum verdict verdict_on(const struct finding *finding, const struct measures *measures,

@@ -249,8 +249,8 @@ static json_t *report_of_dropped_cycle(struct fixture *f, int steps_in_cycle)
 
 static void one_piece_of_garbage_explains_a_pile_only_if_that_goes_on_growing(void **state)
 {
-    assert_text_at(report_of_dropped_cycle(*state, STEPS / 3), "leaks.0.held_by", "python");
-    assert_text_at(report_of_dropped_cycle(*state, STEPS - 1), "leaks.0.reach", "unknown");
+    only_leak(report_of_dropped_cycle(*state, STEPS / 3), "python", "awaiting_gc");
+    only_leak(report_of_dropped_cycle(*state, STEPS - 1), "unknown", "unknown");
 }
 
 static void bytes_that_two_holders_share_are_counted_once(void **state)
