@@ -35,9 +35,14 @@ static bool outlasts_its_graph(const struct candidates *all, const struct findin
                                const struct explanation *explanation)
 {
     const struct heap *heap = all->heap;
-    return explanation->history_site && finding->pile.turnover == TURNOVER_KEEPS &&
+    // In a graph's first round, no node has been built on yet.
+    size_t grad_fn = route_find(&explanation->route, EDGE_GRAD_FN, 0);
+    uint32_t site = explanation->history_site;
+    if (!site && grad_fn != NO_HOP)
+        site = node_object(&heap->graph, explanation->route.edges.items[grad_fn]->to)->site;
+    return site && finding->pile.turnover == TURNOVER_KEEPS &&
            heap->process->sites.items[finding_main_site(finding, heap->process)].kind == SITE_PYTHON &&
-           all->piles[heap->timeline->producer_of[explanation->history_site]].turnover >= TURNOVER_REPLACES;
+           all->piles[heap->timeline->producer_of[site]].turnover >= TURNOVER_REPLACES;
 }
 
 static int by_bytes(const void *a, const void *b)
