@@ -8,7 +8,7 @@
 
 enum {
     LARGE_SLOTS = (1 << LEAF_SHIFT) / SHADOW_LARGE,
-    WORDS_PER_SLOT = SMALL_WORDS / LARGE_SLOTS,
+
     PLAIN_BYTES = SMALL_WORDS * sizeof(uint64_t),
     FIRST_DENSE_LEAF = 16, // a small program maps no batch
     FIRST_LEAVES = 224     // are plain. `import torch` takes about 180, and fills 30 MiB of them
@@ -172,24 +172,34 @@ struct block shadow_find_slowly(const struct shadow_leaf *leaf, uintptr_t addres
     return slot ? unpack_large(*slot) : young_find(address);
 }
 
-static void each_in_line(uintptr_t start, const struct shadow_leaf *leaf, shadow_visitor *visit,
-                         void *context)
+// Reading words that were never written would fault their page in.
+static void each_on_page(uintptr_t page, const struct shadow_leaf *leaf, shadow_visitor *visit, void *context)
 {
-    const uint64_t *words = shadow_word(leaf, start);
-    if (!words)
+    uintptr_t small = ACQUIRE(leaf->small);
+    if (!small || (small & LEAF_IS_PLAIN && !(LOAD(leaf->written) & shadow_page_bit(page))))
         return;
-    prefetch_next_page(words, LINE_WORDS * sizeof *words);
-    for (size_t i = 0; i < LINE_WORDS; i++)
-        if (words[i])
-            visit(start + i * SHADOW_GRANULE + (words[i] >> SMALL_PLACE), shadow_unpack(words[i]), context);
+    for (uintptr_t start = page; start < page + SHADOW_LARGE; start += (size_t)LINE_WORDS * SHADOW_GRANULE) {
+        const uint64_t *words = shadow_word(leaf, start);
+        if (!words)
+            continue;
+        prefetch_next_page(words, LINE_WORDS * sizeof *words);
+        uint32_t used = 0; // a branch for each word could not be predicted
+        for (size_t i = 0; i < LINE_WORDS; i++)
+            used |= (uint32_t)(words[i] != 0) << i;
+        for (; used; used &= used - 1) {
+            size_t i = __builtin_ctz(used);
+            uint64_t word = LOAD(words[i]);
+            if (word)
+                visit(start + i * SHADOW_GRANULE + (word >> SMALL_PLACE), shadow_unpack(word), context);
+        }
+    }
 }
 
 static void each_in_leaf(uintptr_t base, struct shadow_leaf leaf, shadow_visitor *visit, void *context)
 {
     for (size_t slot = 0; slot < LARGE_SLOTS; slot++, base += SHADOW_LARGE) {
         // A large block reaches past its granule, so any small ones there come before it.
-        for (size_t word = 0; leaf.small && word < WORDS_PER_SLOT; word += LINE_WORDS)
-            each_in_line(base + word * SHADOW_GRANULE, &leaf, visit, context);
+        each_on_page(base, &leaf, visit, context);
         struct block copy = leaf.large ? leaf.large[slot] : (struct block){0};
         if (copy.tag)
             visit(base + (copy.tag >> TAG_BITS), unpack_large(copy), context);
@@ -202,7 +212,8 @@ void shadow_each(bool small_too, shadow_visitor *visit, void *context)
         const struct shadow_middle *middle = ACQUIRE(shadow_top[top]);
         for (uintptr_t index = 0; middle && index < MIDDLE_COUNT; index++) {
             struct shadow_leaf leaf = {.small = small_too ? middle->leaves[index].small : 0,
-                                       .large = middle->leaves[index].large};
+                                       .large = middle->leaves[index].large,
+                                       .written = middle->leaves[index].written};
             if (leaf.small || leaf.large)
                 each_in_leaf(top << TOP_SHIFT | index << LEAF_SHIFT, leaf, visit, context);
         }
@@ -217,8 +228,8 @@ void shadow_each_near(uintptr_t address, shadow_visitor *visit, void *context)
 void shadow_each_small_on_page(uintptr_t page, shadow_visitor *visit, void *context)
 {
     const struct shadow_leaf *leaf = shadow_leaf_of(page);
-    for (size_t word = 0; leaf && word < WORDS_PER_SLOT; word += LINE_WORDS)
-        each_in_line(page + word * SHADOW_GRANULE, leaf, visit, context);
+    if (leaf)
+        each_on_page(page, leaf, visit, context);
 }
 
 struct block shadow_large_on_page(uintptr_t page, uintptr_t *start)

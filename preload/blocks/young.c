@@ -37,11 +37,18 @@ static void wait_until_moved(const struct young_block *slot, uintptr_t address)
         sys_sleep(MILLISECOND / 10);
 }
 
+// Whichever of its two slots has the block, if either does.
+static struct young_block *slot_of(struct young_table *table, uintptr_t address)
+{
+    struct young_block *slot = young_slot(table, address);
+    return ACQUIRE(slot->address) - address <= YOUNG_MOVING ? slot : young_slot_beside(slot);
+}
+
 struct block young_take_from_others(const struct young_table *own, uintptr_t address)
 {
     size_t count = address ? ACQUIRE(young_table_count) : 0;
     for (struct young_table *table = tables; table < tables + count; table++) {
-        struct young_block *slot = young_slot(table, address);
+        struct young_block *slot = slot_of(table, address);
         uintptr_t seen = table == own ? 0 : ACQUIRE(slot->address);
         if (seen == address &&
             __atomic_compare_exchange_n(&slot->address, &seen, 0, false, __ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE))
@@ -55,7 +62,7 @@ struct block young_take_from_others(const struct young_table *own, uintptr_t add
 struct block young_find(uintptr_t address)
 {
     for (size_t i = address ? ACQUIRE(young_table_count) : 0; i--;) {
-        const struct young_block *slot = young_slot(&tables[i], address);
+        const struct young_block *slot = slot_of(&tables[i], address);
         if (ACQUIRE(slot->address) == address)
             return young_unpack(LOAD(slot->note));
     }

@@ -1,5 +1,5 @@
 // A thread's newest small blocks, which are in no side table or ring yet. Most die here, at almost no cost.
-// One is placed like any other when a newer one needs its slot, or a sample is taken.
+// One is placed like any other when a newer one finds no free slot, or a sample is taken.
 //
 // Only a table's own thread fills or places a slot. Any thread may empty one, by freeing its block.
 #pragma once
@@ -27,6 +27,12 @@ ALWAYS_INLINE struct young_block *young_slot(struct young_table *table, uintptr_
     return &table->slots[(uint32_t)address * 0x9e3779b1U / ((1ULL << 32) / YOUNG_SLOTS)];
 }
 
+// For a block whose own slot is taken. It is in the same cache line.
+ALWAYS_INLINE struct young_block *young_slot_beside(const struct young_block *slot)
+{
+    return (struct young_block *)((uintptr_t)slot ^ sizeof *slot);
+}
+
 ALWAYS_INLINE void young_fill(struct young_table *table, struct young_block *slot, uintptr_t address,
                               size_t size, uintptr_t maker)
 {
@@ -35,13 +41,14 @@ ALWAYS_INLINE void young_fill(struct young_table *table, struct young_block *slo
     table->births++;
 }
 
-// False if the caller has no table, or the slot is taken.
+// False if the caller has no table, or both slots are taken. It replaces a block whose free was never seen.
 ALWAYS_INLINE bool young_try_add(struct young_table *table, uintptr_t address, size_t size, uintptr_t maker)
 {
     if (UNLIKELY(!table))
         return false;
     struct young_block *slot = young_slot(table, address);
-    if (UNLIKELY(LOAD(slot->address)))
+    uintptr_t other = LOAD(slot->address);
+    if (UNLIKELY(other) && other != address && LOAD((slot = young_slot_beside(slot))->address))
         return false;
     young_fill(table, slot, address, size, maker);
     return true;
@@ -61,23 +68,25 @@ ALWAYS_INLINE struct block young_unpack(uint64_t note)
                           note % SHADOW_LARGE};
 }
 
-// Removes a block from the caller's own table, which may be null. A null address may seem to be there.
-ALWAYS_INLINE bool young_remove(struct young_table *table, uintptr_t address)
+// Removes a block from the caller's own table, which may be null, and returns the slot that it had. A null
+// address may seem to be there.
+ALWAYS_INLINE struct young_block *young_remove(struct young_table *table, uintptr_t address)
 {
     if (!table)
-        return false;
+        return NULL;
     struct young_block *slot = young_slot(table, address);
-    if (LOAD(slot->address) != address)
-        return false;
+    if (UNLIKELY(LOAD(slot->address) != address) &&
+        LOAD((slot = young_slot_beside(slot))->address) != address)
+        return NULL;
     STORE(slot->address, 0);
-    return true;
+    return slot;
 }
 
-// The same, and returns it.
+// The same, but returns the block.
 ALWAYS_INLINE struct block young_take(struct young_table *table, uintptr_t address)
 {
-    return address && young_remove(table, address) ? young_unpack(LOAD(young_slot(table, address)->note))
-                                                   : (struct block){0};
+    const struct young_block *slot = address ? young_remove(table, address) : NULL;
+    return slot ? young_unpack(LOAD(slot->note)) : (struct block){0};
 }
 
 // Returns the address of the slot's block, or 0. The caller must put that block in the side table, and then

@@ -62,18 +62,38 @@ static struct entry *entry_for(struct tally *tally, enum record_type type, uint3
     }
 }
 
+static void add_deaths(struct part *sum, struct part part)
+{
+    if (part.detail)
+        *sum =
+            (struct part){sum->detail + part.detail, sum->detail && sum->run < part.run ? sum->run : part.run,
+                          sum->bytes + part.bytes};
+}
+
+// Several threads' queues bring their runs in any order.
 void generations_note_death(uint32_t site, uint32_t birth, uint64_t bytes, uint32_t run)
 {
     struct part *earlier = entry_for(&deaths, RECORD_DEATHS, site, birth)->parts;
     struct part *latest = earlier + 1;
-    if (latest->run != run) {
-        *earlier =
-            (struct part){earlier->detail + latest->detail, earlier->detail ? earlier->run : latest->run,
-                          earlier->bytes + latest->bytes};
+    if (run > latest->run) {
+        add_deaths(earlier, *latest);
         *latest = (struct part){.run = run};
     }
-    latest->bytes += bytes;
-    latest->detail++;
+    add_deaths(run < latest->run ? earlier : latest, (struct part){1, run, bytes});
+}
+
+void generations_note_deaths(struct death_queue *queue, uint64_t events, uint32_t samples)
+{
+    uint32_t at = queue->tail;
+    for (uint32_t end = ACQUIRE(queue->head); at != end && queue->items[at % QUEUED_DEATHS].event < events;
+         at++) {
+        const struct death *death = &queue->items[at % QUEUED_DEATHS];
+        generations_note_death(death->site, death->birth, death->bytes,
+                               death->samples == samples ? death->run : 0);
+        if (death->is_collected)
+            entry_for(&collected, RECORD_COLLECTED, death->site, death->birth)->parts->bytes += death->bytes;
+    }
+    RELEASE(queue->tail, at);
 }
 
 void generations_note_read(uint32_t site, uint32_t birth, uint64_t bytes, uint32_t reader)
@@ -81,11 +101,6 @@ void generations_note_read(uint32_t site, uint32_t birth, uint64_t bytes, uint32
     struct part *part = entry_for(&reads, RECORD_READS, site, birth)->parts;
     part->bytes += bytes;
     part->detail = part->detail ? part->detail : reader;
-}
-
-void generations_note_collected(uint32_t site, uint32_t birth, uint64_t bytes)
-{
-    entry_for(&collected, RECORD_COLLECTED, site, birth)->parts->bytes += bytes;
 }
 
 void generations_log(void)

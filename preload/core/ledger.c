@@ -5,14 +5,21 @@
 #include "preload/core/log.h"
 #include "preload/core/memory.h"
 
-// A site's bookkeeping that need not survive the process.
+// Most batches leave most of their sites as they were. All that a drain needs of those is here, in half a
+// cache line.
+struct traffic {
+    int64_t bytes;     // that this batch has added
+    int64_t high, low; // the most and the least that it has been, since the site's account took them over
+    uint32_t events;   // of this batch; ONE_FREED is added for each that freed
+    int8_t host_mask;  // all ones if it is live memory of the host
+    bool grows, is_data, on_device;
+};
+enum { ONE_FREED = 1 << 16 };
+_Static_assert((int)RING_EVENTS < ONE_FREED, "a batch's two counts stay apart");
+
+// The rest of a site's bookkeeping that need not survive the process.
 struct account {
-    int64_t batch_bytes, batch_peak, batch_low;
-    uint64_t batch_events; // all of them, and those that freed << 32
-    uint32_t batch;
-    bool grows, is_live, of_nodes;
-    int8_t host_mask;     // all ones if it is live memory of the host
-    bool watches_traffic; // the peak wants to know of a batch that left it as it was
+    bool is_live, of_nodes;
     struct total *total;
     void *owner;
     int64_t high, low; // since it was last logged
@@ -25,11 +32,15 @@ struct ledger_summary ledger;
 
 static struct {
     int64_t file_size;
-    struct ring **rings;
+    struct source {
+        struct ring *ring;
+        struct death_queue *deaths;
+    } * rings;
     size_t ring_count, ring_bytes;
     struct ring *ordered; // the only one that may have such events waiting
     struct account *accounts;
-    size_t account_bytes;
+    struct traffic *traffic;
+    size_t account_bytes, traffic_bytes;
     struct totals_extent *extent;
     ledger_watcher *watcher;
     uint32_t sites, batch, first_changed;
@@ -73,7 +84,7 @@ bool ledger_open(void)
         encode_number(&log_record, 0);
     if (ledger_add_site(true, NULL) != SITE_UNKNOWN)
         return false;
-    ledger_count_as_live(SITE_UNKNOWN, SITE_MALLOC, -1, false);
+    ledger_count_as_live(SITE_UNKNOWN, SITE_MALLOC, -1);
     return true;
 }
 
@@ -81,18 +92,19 @@ void ledger_release(void)
 {
     memory_unmap(books.rings, books.ring_bytes);
     memory_unmap(books.accounts, books.account_bytes);
+    memory_unmap(books.traffic, books.traffic_bytes);
     memset(&books, 0, offsetof(__typeof__(books), touched));
     ledger = (struct ledger_summary){0};
 }
 
-struct ring *ledger_add_ring(void)
+struct ring *ledger_add_ring(struct death_queue *deaths)
 {
-    if (!reserve(&books.rings, &books.ring_bytes, (books.ring_count + 1) * sizeof(struct ring *)))
+    if (!reserve(&books.rings, &books.ring_bytes, (books.ring_count + 1) * sizeof *books.rings))
         return NULL;
     struct ring *ring = add_extent(RING_EXTENT);
     if (ring) {
         ring->kind = EXTENT_RING;
-        books.rings[books.ring_count++] = ring;
+        books.rings[books.ring_count++] = (struct source){ring, deaths};
     }
     return ring;
 }
@@ -100,7 +112,8 @@ struct ring *ledger_add_ring(void)
 static bool make_room_for(uint32_t site)
 {
     if (site >> SITE_BITS ||
-        !reserve(&books.accounts, &books.account_bytes, (site + 1) * sizeof *books.accounts))
+        !reserve(&books.accounts, &books.account_bytes, (site + 1) * sizeof *books.accounts) ||
+        !reserve(&books.traffic, &books.traffic_bytes, (site + 1) * sizeof *books.traffic))
         return false;
     if (books.extent && site < books.extent->first_site + TOTALS_PER_EXTENT)
         return true;
@@ -121,18 +134,20 @@ uint32_t ledger_add_site(bool grows, void *owner)
         return 0;
     }
     books.accounts[site].total = &books.extent->totals[site - books.extent->first_site];
-    books.accounts[site].grows = grows;
+    books.traffic[site].grows = grows;
     books.accounts[site].owner = owner;
     return books.sites = site;
 }
 
-void ledger_count_as_live(uint32_t site, enum site_kind kind, int device, bool in_layer)
+void ledger_count_as_live(uint32_t site, enum site_kind kind, int device)
 {
     struct account *account = &books.accounts[site];
+    struct traffic *traffic = &books.traffic[site];
     account->is_live = peak_add_site(site, kind, device);
     account->of_nodes = kind == SITE_NODE;
-    account->host_mask = (int8_t) - (account->is_live && device < 0);
-    account->watches_traffic = account->is_live && (in_layer || device >= 0 || kind == SITE_TENSOR_DATA);
+    traffic->host_mask = (int8_t) - (account->is_live && device < 0);
+    traffic->is_data = account->is_live && kind == SITE_TENSOR_DATA;
+    traffic->on_device = account->is_live && device >= 0;
 }
 
 void *ledger_owner(uint32_t site)
@@ -145,29 +160,28 @@ void ledger_watch(ledger_watcher *watcher)
     books.watcher = watcher;
 }
 
-static void settle(uint32_t site)
+// Call before the total changes.
+static void take_over_extremes(struct account *account, struct traffic *traffic)
+{
+    int64_t high = sealed_value(account->total->bytes) + traffic->high;
+    int64_t low = sealed_value(account->total->bytes) + traffic->low;
+    account->high = high > account->high ? high : account->high;
+    account->low = low < account->low ? low : account->low;
+    traffic->high = traffic->low = 0;
+}
+
+static void change_total(uint32_t site, int32_t change, uint32_t made)
 {
     struct account *account = &books.accounts[site];
-    int64_t high = sealed_value(account->total->bytes) + account->batch_peak;
-    account->high = high > account->high ? high : account->high;
-    account->batch_peak = 0;
-    int64_t low = sealed_value(account->total->bytes) + account->batch_low;
-    account->low = low < account->low ? low : account->low;
-    account->batch_low = 0;
-    uint32_t freed = account->batch_events >> 32;
-    uint32_t made = (uint32_t)account->batch_events - freed;
-    int32_t change = (int32_t)(made - freed);
-    account->batch_events = 0;
-    if (account->batch_bytes || change ? account->is_live : account->watches_traffic)
-        peak_change(site, account->batch_bytes, change, made);
-    if (!account->batch_bytes && !change)
-        return;
+    struct traffic *traffic = &books.traffic[site];
+    take_over_extremes(account, traffic);
+    if (account->is_live)
+        peak_change(site, traffic->bytes, change, made);
     uint32_t blocks = account->total->blocks + change;
-    uint64_t bytes =
-        seal(sealed_value(account->total->bytes) + account->batch_bytes, total_salt(site, blocks));
+    uint64_t bytes = seal(sealed_value(account->total->bytes) + traffic->bytes, total_salt(site, blocks));
     arch_store_pair(account->total, bytes, (uint64_t)books.batch << 32 | blocks);
-    if (account->grows) {
-        STORE(ledger.bytes, ledger.bytes + account->batch_bytes);
+    if (traffic->grows) {
+        STORE(ledger.bytes, ledger.bytes + traffic->bytes);
         STORE(ledger.blocks, ledger.blocks + change);
     }
     if (!account->next_changed) {
@@ -175,8 +189,30 @@ static void settle(uint32_t site)
         books.first_changed = site;
     }
     if (account->owner && books.watcher)
-        books.watcher(account->owner, account->batch_bytes, account->of_nodes);
-    account->batch_bytes = 0;
+        books.watcher(account->owner, traffic->bytes, account->of_nodes);
+    traffic->bytes = 0;
+}
+
+static void settle(size_t touched)
+{
+    uint64_t allocations = 0;
+    uint32_t host_data = 0; // the last site that made any
+    for (size_t i = 0; i < touched; i++) {
+        uint32_t site = books.touched[i];
+        struct traffic *traffic = &books.traffic[site];
+        uint32_t freed = traffic->events / ONE_FREED;
+        uint32_t made = traffic->events % ONE_FREED - freed;
+        traffic->events = 0;
+        allocations += traffic->grows ? made : 0;
+        host_data = made && traffic->is_data && !traffic->on_device ? site : host_data;
+        if (traffic->bytes || made != freed)
+            change_total(site, (int32_t)(made - freed), made);
+        else if (traffic->on_device)
+            peak_change(site, 0, 0, made);
+    }
+    if (host_data)
+        peak_change(host_data, 0, 0, 1);
+    STORE(ledger.allocations, ledger.allocations + allocations);
 }
 
 void ledger_drain(struct ring *ring)
@@ -188,33 +224,27 @@ void ledger_drain(struct ring *ring)
         log_note_loss(LOSS_OVERFLOW);
         RELEASE(ring->tail, end - RING_EVENTS);
     }
-    uint32_t batch = ++books.batch;
-    RELEASE(ring->batch, batch);
+    RELEASE(ring->batch, ++books.batch);
     RELEASE(ring->batch_end, end);
     size_t touched = 0;
-    uint64_t allocations = 0;
     int64_t host = 0;
     int64_t host_top = 0;
-    struct account *accounts = books.accounts;
+    struct traffic *all = books.traffic;
     for (uint64_t at = ring->tail; at < end; at++) {
         uint64_t event = ring->events[at % RING_EVENTS];
-        struct account *account = &accounts[event_site(event)];
-        account->batch_bytes += event_bytes(event);
-        account->batch_peak =
-            account->batch_bytes > account->batch_peak ? account->batch_bytes : account->batch_peak;
-        account->batch_low =
-            account->batch_bytes < account->batch_low ? account->batch_bytes : account->batch_low;
-        account->batch_events += 1 + ((event & 1) << 32);
-        host += event_bytes(event) & account->host_mask;
+        struct traffic *traffic = &all[event_site(event)];
+        int64_t change = event_bytes(event);
+        int64_t bytes = traffic->bytes += change;
+        traffic->high = bytes > traffic->high ? bytes : traffic->high;
+        traffic->low = bytes < traffic->low ? bytes : traffic->low;
+        host += change & traffic->host_mask;
         host_top = host > host_top ? host : host_top;
-        allocations += account->grows & ~event;
-        books.touched[touched] = event_site(event);
-        touched += account->batch != batch;
-        account->batch = batch;
+        uint32_t events = traffic->events;
+        traffic->events = events + 1 + (event & 1) * ONE_FREED;
+        if (!events)
+            books.touched[touched++] = event_site(event);
     }
-    STORE(ledger.allocations, ledger.allocations + allocations);
-    for (size_t i = 0; i < touched; i++)
-        settle(books.touched[i]);
+    settle(touched);
     peak_end_batch(ring, end, host_top);
     RELEASE(ring->tail, end);
 }
@@ -222,8 +252,8 @@ void ledger_drain(struct ring *ring)
 void ledger_drain_others(const struct ring *ring)
 {
     for (size_t i = 0; i < books.ring_count; i++)
-        if (books.rings[i] != ring)
-            ledger_drain(books.rings[i]);
+        if (books.rings[i].ring != ring)
+            ledger_drain(books.rings[i].ring);
 }
 
 void ledger_drain_all(void)
@@ -249,6 +279,7 @@ static void log_some_changes(void)
         struct account *account = &books.accounts[site];
         books.first_changed = account->next_changed == site ? 0 : account->next_changed;
         account->next_changed = 0;
+        take_over_extremes(account, &books.traffic[site]);
         int64_t bytes = sealed_value(account->total->bytes) - account->logged_bytes;
         int32_t blocks = (int32_t)(account->total->blocks - account->logged_blocks);
         int64_t lower = account->logged_bytes + (bytes < 0 ? bytes : 0);
@@ -276,6 +307,8 @@ bool ledger_sample(int64_t resident)
             return false;
         log_some_changes();
     } while (books.first_changed);
+    for (const struct source *each = books.rings; each < books.rings + books.ring_count; each++)
+        generations_note_deaths(each->deaths, each->ring->tail, ledger.samples);
     generations_log();
     encode_number(&log_record, clock_now() - log_start_time());
     encode_number(&log_record, 0);

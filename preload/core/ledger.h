@@ -5,6 +5,7 @@
 // All but ring_push and ledger_keep_order need the log's lock.
 #pragma once
 
+#include "preload/core/generations.h"
 #include "preload/core/peak.h"
 
 // Only the ring's thread may push, and it must drain before RING_EVENTS are waiting.
@@ -22,13 +23,13 @@ static inline uint64_t ring_waiting(const struct ring *ring)
 
 bool ledger_open(void);
 void ledger_release(void); // all but the file's mappings
-struct ring *ledger_add_ring(void);
+struct ring *ledger_add_ring(struct death_queue *deaths);
 
 // Appends `log_record` as a site and returns its number, or 0. `grows` says that its bytes count as growth.
 uint32_t ledger_add_site(bool grows, void *owner);
 
 // The bytes of a site that was just added are live memory, and so part of its device's peak.
-void ledger_count_as_live(uint32_t site, enum site_kind kind, int device, bool in_layer);
+void ledger_count_as_live(uint32_t site, enum site_kind kind, int device);
 
 void *ledger_owner(uint32_t site);
 

@@ -91,21 +91,26 @@ void event_free_and_release_placed(void *start)
     heap_next()->free(start);
 }
 
-// The lock keeps a sample from parting the death from its event.
 __attribute__((noinline)) void event_push_death(struct thread *thread, struct block block, uint64_t bytes)
 {
-    lock_take(&log_lock);
-    const struct statement *maker = ledger_owner(tag_site(block.tag));
-    generations_note_death(tag_site(block.tag), tag_birth(block.tag) - shadow_first_birth, block.size,
-                           maker && LOAD(maker->birth_at_run) == ledger.samples
-                               ? LOAD(maker->runs) - LOAD(maker->runs_at_sample)
-                               : 0);
-    if (thread->had_frames && !thread->is_exiting &&
-        python_is_collecting()) // at exit, live cycles are collected too
-        generations_note_collected(tag_site(block.tag), tag_birth(block.tag) - shadow_first_birth,
-                                   block.size);
-    thread_push(thread, tag_site(block.tag), bytes, true);
-    lock_drop(&log_lock);
+    uint32_t site = tag_site(block.tag);
+    struct known_owner *owner = &thread->owners[site % COUNT_OF(thread->owners)];
+    if (owner->site != site || generations_is_full(&thread->deaths)) {
+        lock_take(&log_lock);
+        *owner = (struct known_owner){site, ledger_owner(site)};
+        generations_note_deaths(&thread->deaths, thread->ring->head, ledger.samples);
+        lock_drop(&log_lock);
+    }
+    const struct statement *maker = owner->statement;
+    uint32_t samples = LOAD(ledger.samples);
+    uint32_t run =
+        maker && LOAD(maker->birth_at_run) == samples ? LOAD(maker->runs) - LOAD(maker->runs_at_sample) : 0;
+    // At exit, live cycles are collected too.
+    bool is_collected = thread->had_frames && !thread->is_exiting && python_is_collecting();
+    generations_queue_death(&thread->deaths, (struct death){thread->ring->head, block.size, site,
+                                                            tag_birth(block.tag) - shadow_first_birth,
+                                                            samples, run, is_collected});
+    thread_push(thread, site, bytes, true);
 }
 
 // At one site, the bytes that both blocks have are neither freed nor allocated.
@@ -200,6 +205,7 @@ __attribute__((noinline)) static void add_block(struct thread *thread, void *sta
         stackless_add(thread, start, size, caller);
         return;
     }
+    shadow_prefetch((uintptr_t)start);
     if (size < LARGE_BLOCK && origin_is_still_old(thread, size)) {
         push_new(thread, start, (struct block){event_tag(thread->old_site, BLOCK_NATIVE, true), size});
         return;
@@ -287,6 +293,7 @@ void event_alloc_data(void *start, size_t size, uintptr_t caller)
 ALWAYS_INLINE const struct stack *add_python_with_stack(struct thread *thread, void *start, size_t size,
                                                         bool resized, uintptr_t caller)
 {
+    shadow_prefetch((uintptr_t)start);
     struct origin origin = size > SMALL_PYTHON && origin_is_still_old(thread, size)
                                ? (struct origin){.stack = thread->old_stack}
                                : origin_find(thread, NEED_PYTHON_OBJECT, 0);

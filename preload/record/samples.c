@@ -15,6 +15,7 @@ enum { RESOLUTION = 32 }; // a sample is due when any clock has advanced by one 
 enum clock { ALLOCATIONS, TENSORS, BACKWARDS, MARKS, TIME, CLOCKS };
 
 struct activity activity;
+uint64_t samples_next_tensor;
 
 static struct {
     uint64_t marks;
@@ -38,6 +39,7 @@ static void plan_next(void)
         uint64_t interval = (clocks[clock] - plan.start[clock]) / RESOLUTION;
         STORE(plan.next[clock], clocks[clock] + (interval ? interval : 1));
     }
+    STORE(samples_next_tensor, plan.next[TENSORS]);
 }
 
 void samples_new_section(void)
@@ -92,13 +94,6 @@ bool samples_are_due(int64_t now)
     for (enum clock clock = 0; clock < CLOCKS; clock++)
         due |= clocks[clock] >= LOAD(plan.next[clock]);
     return due;
-}
-
-void samples_note_tensor(struct thread *thread)
-{
-    STORE(activity.tensors, LOAD(activity.tensors) + 1);
-    if (UNLIKELY(LOAD(activity.tensors) == LOAD(plan.next[TENSORS])))
-        thread->until_poll = 0;
 }
 
 void samples_mark_step(struct thread *thread)

@@ -34,10 +34,10 @@ void stackless_add(struct thread *thread, void *start, size_t size, uintptr_t ma
         event_push_block(thread, start, block_of(size, maker));
         return;
     }
+    if (young_try_add(thread->young, (uintptr_t)start, size, maker))
+        return;
     struct young_block *slot = young_slot(thread->young, (uintptr_t)start);
-    uintptr_t older = LOAD(slot->address);
-    if (older && older != (uintptr_t)start) // or else its free was never seen
-        place(thread, slot);
+    place(thread, slot);
     young_fill(thread->young, slot, (uintptr_t)start, size, maker);
 }
 

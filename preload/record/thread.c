@@ -46,7 +46,7 @@ static struct thread *make_state(void)
     struct thread *thread = memory_map(sizeof *thread);
     if (!thread)
         log_note_loss(LOSS_MEMORY);
-    if (!thread || !(thread->ring = ledger_add_ring())) {
+    if (!thread || !(thread->ring = ledger_add_ring(&thread->deaths))) {
         memory_unmap(thread, sizeof *thread);
         return NULL;
     }

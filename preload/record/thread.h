@@ -58,6 +58,12 @@ struct thread {
     volatile uint32_t deferred_count; // events of a signal handler that interrupted the recorder
     uint64_t deferred[DEFERRED_EVENTS];
 
+    struct known_owner { // of sites whose blocks have died lately
+        uint32_t site;
+        const struct statement *statement;
+    } owners[32];
+    struct death_queue deaths;
+
     struct snapshot_thread identity;
     struct python_walker python;
     struct native_walker native;

@@ -163,7 +163,7 @@ uint32_t site_make(struct stack *stack, enum site_kind kind, int device, uintptr
         struct statement *statement = stack->statement ? stack->statement : &without_stack;
         site = ledger_add_site(grows, grows ? statement : NULL);
         if (site && is_live)
-            ledger_count_as_live((uint32_t)site, kind, device, layer);
+            ledger_count_as_live((uint32_t)site, kind, device);
         bool is_data = kind == SITE_TENSOR_DATA || kind == SITE_DEVICE_BLOCK || kind == SITE_PINNED;
         bool is_array =
             (kind == SITE_MALLOC || kind == SITE_PYTHON) && stack->statement; // as far as can be told

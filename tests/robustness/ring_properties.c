@@ -14,10 +14,13 @@
 
 enum { SEEDS = 6, THREADS = 4, ROUNDS = 8, MOST_ACTIONS = 20000, MOST_SITES = 2 * TOTALS_PER_EXTENT + 100 };
 
+enum { DYING = 2 }; // the site whose events are all deaths
+
 static struct worker {
     pthread_t thread;
     uint64_t random;
     struct ring *ring;
+    struct death_queue deaths;
     struct amount pushed[MOST_SITES + 1];
 } workers[THREADS];
 
@@ -44,6 +47,19 @@ static void push(struct worker *worker)
     uint32_t site = 1 + random_below(worker, random_below(worker, 4) ? 3 : ACQUIRE(sites));
     int64_t size = random_below(worker, 2) ? 64 : (int64_t)random_below(worker, 1ULL << 33);
     int sign = random_below(worker, 2) ? 1 : -1;
+    site -= site == DYING && !LOAD(ledger.samples); // nothing has outlived a sample yet
+    if (site == DYING) {
+        sign = -1;
+        size %= 4096;
+        if (generations_is_full(&worker->deaths)) {
+            lock_take(&log_lock);
+            generations_note_deaths(&worker->deaths, worker->ring->head, ledger.samples);
+            lock_drop(&log_lock);
+        }
+        generations_queue_death(&worker->deaths, (struct death){worker->ring->head, size, site,
+                                                                .samples = LOAD(ledger.samples),
+                                                                .run = random_below(worker, 4)});
+    }
     ring_push(worker->ring, event_pack(site, size, sign < 0));
     worker->pushed[site].bytes += sign * size;
     worker->pushed[site].blocks += sign;
@@ -68,7 +84,7 @@ static void *work(void *context)
         uint64_t chore = random_below(worker, rarity);
         if (chore < 3 || !worker->ring || ring_waiting(worker->ring) == RING_EVENTS) {
             lock_take(&log_lock);
-            require(worker->ring || (worker->ring = ledger_add_ring()), "a ring can be added");
+            require(worker->ring || (worker->ring = ledger_add_ring(&worker->deaths)), "a ring can be added");
             if (chore == 0)
                 require(ledger_sample(0), "a sample can be logged");
             if (chore == 1)
@@ -81,7 +97,21 @@ static void *work(void *context)
     return NULL;
 }
 
-static void compare_with_files(void)
+static void compare_deaths_with_falls(const struct process *process)
+{
+    size_t delta = 0, death = 0;
+    for (size_t sample = 0; sample < process->samples.count; sample++) {
+        int64_t left = 0;
+        for (; delta < process->samples.items[sample].deltas_end; delta++)
+            left += process->deltas.items[delta].site == DYING ? process->deltas.items[delta].bytes : 0;
+        for (; death < process->deaths.count && process->deaths.items[death].sample == sample; death++)
+            left += process->deaths.items[death].amount.bytes;
+        require(!left, "each death is in the sample that has its event");
+    }
+    require(death > 0, "there are deaths");
+}
+
+static void compare_with_files(bool is_compacted)
 {
     struct trace trace;
     require(trace_open(&trace, settings.directory, (struct trace_filter){0}), "the trace opens");
@@ -97,6 +127,8 @@ static void compare_with_files(void)
         }
         require(!left.bytes && !left.blocks, "each event is counted exactly once");
     }
+    if (is_compacted)
+        compare_deaths_with_falls(process);
     pool_release(&whole.pool);
     trace_close(&trace);
 }
@@ -113,12 +145,12 @@ static void try_seed(void)
             require(!pthread_create(&workers[i].thread, NULL, work, &workers[i]), "a thread starts");
         for (int i = 0; i < THREADS; i++)
             pthread_join(workers[i].thread, NULL);
-        compare_with_files(); // as after a kill
+        compare_with_files(false); // as after a kill
     }
     require(ledger_sample(0), "the last sample can be logged");
     log_set_ending(ENDING_EXIT | ENDING_COMPACTED, 0);
     log_close();
-    compare_with_files(); // from the log alone
+    compare_with_files(true); // from the log alone
     files_remove_log();
 }
 

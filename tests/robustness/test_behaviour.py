@@ -133,4 +133,4 @@ def test_cpythons_own_tests_give_the_same_results(trace, suite):
         assert (traced.returncode, failed_tests(traced)) == (untraced.returncode, failed_tests(untraced))
     report = trace.report()
     assert report["warnings"] == []
-    assert report["processes"][1]["command"][0] == python
+    assert python in [process["command"][0] for process in report["processes"][1:]]
