@@ -232,13 +232,13 @@ static void find_enlarger(struct search *search, uint32_t container)
     struct explanation *explanation = search->inquiry->explanation;
     const struct object *store = newest_store(&heap->graph, container);
     const struct object *itself = node_object(&heap->graph, container);
-    // A store that was made with its container, as a deque's is, enlarged nothing. A list's own block may be
-    // recycled.
+    // A store that was made with its container, as a deque's is, enlarged nothing, even if a sample came
+    // between the two. A list's own block may be recycled.
     struct place made = site_statement(heap, store ? store->site : 0);
     bool made_adds = statements_find(&heap->pool, heap->places, made, SCOPE_STATEMENT, adds, NULL).all.count;
     bool is_early = store && store->birth <= explanation->since;
     bool is_first =
-        store && (store->birth == itself->birth && made.stack == site_statement(heap, itself->site).stack
+        store && (store->birth <= itself->birth + 1 && made.stack == site_statement(heap, itself->site).stack
                       ? is_early || (!made_adds && store != itself)
                       : is_early && !made_adds && times_run(heap, store->site) == 1 &&
                             node_detail(&heap->graph, container)->length > FIRST_ROOM);

@@ -46,11 +46,13 @@ int64_t pile_reaching(const struct pile *pile, double share)
     return pile_span(pile).last;
 }
 
-// Whether it died before the last run of the interval that ends at a point.
+// Whether it died before the last run of the interval that ends at a point, or as much took its place there.
 static bool was_replaced(const struct history *history, const struct death *death, size_t point)
 {
-    return death->died < point || (death->died == point && death->is_exact &&
-                                   death->run < runs_by(history, history->level.points[point].sample));
+    const struct point *at = &history->level.points[point];
+    return death->died < point ||
+           (death->died == point && ((death->is_exact && death->run < runs_by(history, at->sample)) ||
+                                     at->amount.bytes >= level_before(history, point).bytes));
 }
 
 static int64_t life_of(const struct history *history, const struct death *death)

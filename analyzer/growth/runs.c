@@ -152,6 +152,20 @@ static void count_calls(const struct timeline *timeline, uint32_t caller)
     pool_release(&callees.pool);
 }
 
+// A coroutine comes back to its `await` each time that it is resumed, but only once to the call that it
+// awaits.
+static void leave_out_resumptions(const struct timeline *timeline, uint32_t stack)
+{
+    struct frame_runs *frames = timeline->frames;
+    const struct nesting *nesting = runs_total(frames[stack].runs) > 1 ? runs_nesting(timeline, stack) : NULL;
+    if (!nesting || !nesting->statement || nesting->is_comprehension || nesting->is_header ||
+        !tokens_mention(nesting->statement->tokens, "await"))
+        return;
+    uint32_t entry = runs_entry_of(timeline, stack, nesting->statement);
+    if (entry && runs_total(frames[entry].runs) < runs_total(frames[stack].runs))
+        frames[stack].runs = frames[entry].runs;
+}
+
 // So that every loop round it is in the source. A lambda is often there to be called by a loop in C.
 static bool is_called_from_script(const struct process *process, uint32_t stack)
 {
@@ -223,6 +237,7 @@ void runs_prepare(struct timeline *timeline)
     for (uint32_t i = process->stacks.count; i-- > 1;) {
         frames[process->stacks.items[i].parent].makes_tensors |= frames[i].makes_tensors;
         frames[process->stacks.items[i].parent].calls_model |= frames[i].calls_model;
+        leave_out_resumptions(timeline, i);
         if (frames[i].runs.count)
             count_calls(timeline, i);
         count_once_outside_loops(timeline, i);

@@ -279,7 +279,8 @@ static bool is_seen_throughout(const struct search *search, const struct loop *l
     return true;
 }
 
-// Offers come from the innermost loop outwards. Of two that ran as often, the user's outer one says more.
+// Offers come from the innermost loop outwards. Of two that ran as often, the user's outer one says more. One
+// may seem a run short, as a sample can fall between a run's first expression and the rest.
 static void offer(struct search *search, uint32_t stack)
 {
     const struct timeline *timeline = search->timeline;
@@ -292,7 +293,7 @@ static void offer(struct search *search, uint32_t stack)
     bool is_clearer = stack_is_users(timeline->process, stack) && !runs_nesting(timeline, stack)->is_header;
     if (loop.steps == step->steps ? is_clearer
         : step->steps < DOZEN     ? loop.steps > step->steps
-                                  : loop.steps >= DOZEN && loop.steps < step->steps)
+                                  : loop.steps >= DOZEN && loop.steps + 1 < step->steps)
         *step = loop;
     if (search->bytes > DEFAULT_MAX_BYTES_PER_STEP * (double)loop.steps &&
         (loop.steps > repeat->steps || (loop.steps == repeat->steps && is_clearer)))

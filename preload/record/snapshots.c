@@ -91,12 +91,13 @@ static enum collector collector_state(void)
 }
 
 // A later snapshot shows all that the running one would, unless memory was let go in between. By exit,
-// cycles that were alive have become garbage.
-static bool supersedes_running(enum snapshot_reason reason)
+// cycles that were alive have become garbage, and so they may have by a second look, which is not worth that
+// risk.
+static bool supersedes_running(enum snapshot_reason reason, enum worth worth)
 {
     int64_t gain = LOAD(ledger.bytes) - LOAD(plan.last_bytes);
-    return LOAD(plan.last_may_yield) && reason != REASON_EXIT && gain >= -LOAD(plan.last_bytes) / 8 &&
-           gain < SURGE && snapshot_is_running();
+    return LOAD(plan.last_may_yield) && reason != REASON_EXIT && worth > WORTH_SECOND_LOOK &&
+           gain >= -LOAD(plan.last_bytes) / 8 && gain < SURGE && snapshot_is_running();
 }
 
 static uint32_t log_snapshot(enum snapshot_reason reason, const char *label, enum collector collector)
@@ -127,14 +128,14 @@ static void take(struct thread *thread, enum snapshot_reason reason, enum worth 
     // Without Python's side, everything that it holds would seem to have no holder.
     if (python.object && (!python.layout || (python.is_program && !python.is_initialized())))
         return;
-    bool supersedes = supersedes_running(reason);
+    bool supersedes = supersedes_running(reason, worth);
     if (supersedes && LOAD(piles.has_fallen)) // that one alone shows the pile, so it keeps its turn
         snapshot_wait_for_copies();
     else if (supersedes)
         snapshot_abandon();
     // A test or a cell may be over before the turn comes by itself.
-    bool has_turn = snapshot_get_turn(worth >= WORTH_FIRST_LOOK ||
-                                      ((supersedes || LOAD(plan.in_section)) && worth >= WORTH_ROUTINE));
+    bool has_turn = snapshot_get_turn(worth >= WORTH_FIRST_LOOK || supersedes ||
+                                      (LOAD(plan.in_section) && worth >= WORTH_ROUTINE));
     STORE(plan.postponed, has_turn || worth >= WORTH_FIRST_LOOK ? WORTH_NOTHING : worth);
     if (!has_turn)
         return;
@@ -150,7 +151,7 @@ static void take(struct thread *thread, enum snapshot_reason reason, enum worth 
         return;
     }
     STORE(plan.last_may_yield, reason == REASON_LOOP);
-    STORE(plan.last_adds_little, worth == WORTH_SECOND_LOOK && (!supersedes || LOAD(plan.last_adds_little)));
+    STORE(plan.last_adds_little, worth == WORTH_SECOND_LOOK);
     snapshot_take(number, threads_all(), &thread->identity, &thread->native,
                   holds_gil && reason <= REASON_REQUEST && !loaded_late());
 }

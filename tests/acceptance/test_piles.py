@@ -273,3 +273,17 @@ def test_two_large_items_do_not_hide_the_many_small_ones(trace):
     tests = "".join(f"    def test_{number:02}(self):\n        use({model})\n" for number, model in enumerate(models))
     leak = leak_of(UNEVEN_SUITE + tests + "unittest.main()\n", trace)
     assert leak["repeats"]["count"] == pytest.approx(30, abs=2)
+
+
+COUNTER = """
+import collections, os
+seen = collections.Counter()
+for _ in range(500):
+    lines = [os.urandom(1000).hex() for _ in range(50)]
+    seen.update(lines)
+"""
+
+
+def test_a_table_that_a_larger_one_replaced_last_is_no_second_leak(trace):
+    checked(trace.record([sys.executable, "-c", COUNTER]))
+    assert ["seen" in names_on(leak) for leak in trace.report()["leaks"]] == [True]

@@ -177,3 +177,27 @@ def test_a_snapshot_is_not_given_up_for_a_later_one_that_lacks_its_pile(trace, t
     checked(trace.record([sys.executable, program]))
     report = trace.report()
     assert any("chunks" in names_on(finding) for finding in report["leaks"] + report["kept"])
+
+
+DROPPED_AS_GARBAGE = """
+import torch
+torch.nn.Linear(2, 2)(torch.ones(2))
+class Job:
+    def __init__(self):
+        self.itself, self.packets = self, []
+    def step(self):
+        self.packets.append(bytearray(100_000))
+def work(steps):
+    job = Job()
+    for _ in range(steps):
+        job.step()
+work(16)
+work(2)
+"""
+
+
+def test_a_second_look_that_comes_too_late_does_not_replace_the_first(trace, tmp_path):
+    (program := tmp_path / "program.py").write_text(DROPPED_AS_GARBAGE)
+    checked(trace.record([sys.executable, program]))
+    (leak,) = trace.report()["leaks"]
+    assert "packets" in names_on(leak)

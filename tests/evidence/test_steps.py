@@ -100,6 +100,27 @@ def test_a_loop_inside_a_call_does_not_multiply_the_steps(trace, tmp_path, progr
     assert trace.report()["processes"][0]["steps"] == steps
 
 
+AWAITS = """
+import asyncio
+kept = []
+async def fetch():
+    for _ in range(3):
+        await asyncio.sleep(0)
+    return bytearray(100_000)
+async def main():
+    for _ in range(60):
+        kept.append(await fetch())
+asyncio.run(main())
+"""
+
+
+def test_a_resumed_await_is_no_new_step(trace, tmp_path):
+    (tmp_path / "job.py").write_text(AWAITS)
+    checked(trace.record([sys.executable, tmp_path / "job.py"]))
+    report = trace.report()
+    assert report["processes"][0]["steps"] == report["leaks"][0]["steps"] == 60
+
+
 POOL = """
 import multiprocessing, zlib
 corpus = []
