@@ -6,9 +6,27 @@
 #include "analyzer/knowledge/roles.h"
 #include "analyzer/timeline/thresholds.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { MOST_EXPLAINED = 256, MOST_TRIED = 16 }; // the smaller ones still count
+
+// An item that goes on being filled, as a list in a dict of lists does, stands for each of its own.
+static double count_additions(const struct candidates *all, uint32_t container)
+{
+    const struct heap *heap = all->heap;
+    const struct grouping *grouping = all->grouping;
+    double count = grouping->items[container].count;
+    EACH_EDGE (&heap->graph, container, edge) {
+        const struct items *inner = &grouping->items[edge->to];
+        if (grouping->via[edge->to] == (uint32_t)(edge - heap->graph.edges) &&
+            grouping->accumulates[edge->to] &&
+            loop_step_at(heap->timeline, heap->repeats, inner->filled.first) <
+                loop_step_at(heap->timeline, heap->repeats, inner->filled.last))
+            count += fmax((double)inner->count - node_object(&heap->graph, edge->to)->count, 0);
+    }
+    return count;
+}
 
 static void describe_container(const struct candidates *all, const struct group *group,
                                const struct explanation *explanation, struct finding *finding)
@@ -17,13 +35,8 @@ static void describe_container(const struct candidates *all, const struct group 
     const struct route *route = &explanation->route;
     uint32_t container = route_node(route, explanation->container);
     const struct items *held = &all->grouping->items[container];
-    // Items that grow side by side, as the lists in a dict of lists do, are no count of its repeats.
-    uint32_t item = route_node(route, explanation->container + (explanation->container < route->edges.count));
-    struct span inner = all->grouping->items[item].filled;
-    bool items_grow =
-        all->grouping->accumulates[item] && inner.last - inner.first > held->filled.last - held->filled.first;
-    if (held->count >= 2 && held->are_even && !items_grow && heap->graph.nodes[container].kind == NODE_PYTHON)
-        finding->items = held->count * finding->bytes / all->grouping->below[container];
+    if (held->count >= 2 && held->are_even && heap->graph.nodes[container].kind == NODE_PYTHON)
+        finding->items = count_additions(all, container) * finding->bytes / all->grouping->below[container];
     if (node_detail(&heap->graph, group->anchors.items[0])->most) // each has one, as several environments do
         finding->bound *= group->anchors.count;
     for (size_t hops = 0; hops < explanation->container; hops++)

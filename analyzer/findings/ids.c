@@ -1,6 +1,7 @@
 #include "analyzer/findings/ids.h"
 
 #include "analyzer/base/text.h"
+#include "analyzer/holders/shown.h"
 #include "analyzer/holders/words.h"
 #include "analyzer/knowledge/roles.h"
 #include "schemas/library_paths.h"
@@ -30,13 +31,17 @@ bool id_is_by_site(const struct heap *heap, const struct explanation *explanatio
            (explanation->held_by == HELD_BY_NATIVE && process_runs_python(heap->process));
 }
 
+enum keys { WRITTEN_KEYS, ALL_KEYS }; // released ids have the second
+
 // The suspect reference, and the last named one before it.
-static uint64_t hash_references(struct heap *heap, const struct explanation *explanation)
+static uint64_t hash_references(struct heap *heap, const struct explanation *explanation, enum keys keys)
 {
     const struct route *route = &explanation->route;
     uint64_t hash = 0;
     for (size_t i = explanation->suspect + 1; i--;) {
         const struct edge *edge = route->edges.items[i];
+        if (keys == WRITTEN_KEYS && !route->cycle_length && key_is_data(heap, edge))
+            continue;
         // Released ids do without the names of context variables.
         struct edge nameless = {.from = edge->from, .to = edge->to, .kind = EDGE_REFERENCE};
         edge = has_role(node_type(&heap->graph, edge->from), ROLE_CONTEXT_STORE) ? &nameless : edge;
@@ -49,9 +54,9 @@ static uint64_t hash_references(struct heap *heap, const struct explanation *exp
 }
 
 static uint64_t id_with(struct heap *heap, const struct explanation *explanation, struct place place,
-                        const char *line)
+                        const char *line, enum keys keys)
 {
-    uint64_t hash = hash_place(hash_references(heap, explanation), place);
+    uint64_t hash = hash_place(hash_references(heap, explanation, keys), place);
     return explanation->route.cycle_length ? hash_string(hash, line) : hash;
 }
 
@@ -71,7 +76,7 @@ uint64_t id_of_explanation(struct heap *heap, const struct explanation *explanat
     if (id_is_by_site(heap, explanation))
         return id_of_site(heap->places, site);
     struct place place = identifying_place(heap->places, site, heap, explanation);
-    return id_with(heap, explanation, place, places_line(heap->places, place));
+    return id_with(heap, explanation, place, places_line(heap->places, place), WRITTEN_KEYS);
 }
 
 // "Encoder.forward": the classes and functions round a Python statement. Null without the source.
@@ -164,7 +169,7 @@ static void add_released(json_t *finding, struct heap *heap, const struct explan
     const char *line = NULL;
     place = released_place(heap->places, place, &line);
     if (place_is_known(place))
-        add_former(finding, id_json(id_with(heap, explanation, place, line)));
+        add_former(finding, id_json(id_with(heap, explanation, place, line, ALL_KEYS)));
 }
 
 void ids_set(json_t *finding, uint64_t id, struct places *places, uint32_t site, struct heap *heap,
@@ -178,6 +183,8 @@ void ids_set(json_t *finding, uint64_t id, struct places *places, uint32_t site,
         add_former(finding, id_json(hash_string(hash, line)));
         return;
     }
+    struct place place = identifying_place(places, site, heap, explanation);
+    add_former(finding, id_json(id_with(heap, explanation, place, places_line(places, place), ALL_KEYS)));
     // It blamed what enlarged a container, and fell back on the site where it found no loose statement.
     add_released(finding, heap, explanation, explanation->culprit.place);
     add_released(finding, heap, explanation, site_statement(heap, explanation->store_site));

@@ -46,18 +46,20 @@ int64_t pile_reaching(const struct pile *pile, double share)
     return pile_span(pile).last;
 }
 
-// Whether it died before the last run of the interval that ends at a point, or as much took its place there.
-static bool was_replaced(const struct history *history, const struct death *death, size_t point)
-{
-    const struct point *at = &history->level.points[point];
-    return death->died < point ||
-           (death->died == point && ((death->is_exact && death->run < runs_by(history, at->sample)) ||
-                                     at->amount.bytes >= level_before(history, point).bytes));
-}
-
 static int64_t life_of(const struct history *history, const struct death *death)
 {
     return death->run - runs_by(history, history->level.points[death->born].sample);
+}
+
+// Whether it died before the last run of the interval that ends at a point; or in that run, after earlier
+// ones, with as much taking its place.
+static bool was_replaced(const struct history *history, const struct death *death, size_t point)
+{
+    if (death->died != point || !death->is_exact)
+        return death->died < point;
+    const struct point *at = &history->level.points[point];
+    return death->run < runs_by(history, at->sample) ||
+           (life_of(history, death) > 0 && at->amount.bytes >= level_before(history, point).bytes);
 }
 
 // What is alive of the generations before a point, as the interval that ends there begins, or as its last run

@@ -1,6 +1,7 @@
 #include "analyzer/holders/groups.h"
 
 #include "analyzer/base/text.h"
+#include "analyzer/holders/shown.h"
 #include "analyzer/holders/step_order.h"
 #include "analyzer/knowledge/roles.h"
 #include "analyzer/timeline/thresholds.h"
@@ -19,7 +20,7 @@ struct births {
 
 struct sorter {
     struct pool *pool, scratch;
-    const struct heap *heap;
+    struct heap *heap;
     const struct graph *graph;
     struct grouping *grouping;
     uint32_t *birth; // of each node, as far as can be told
@@ -281,6 +282,17 @@ static void anchor(struct sorter *sorter, struct map *by_signature, uint32_t nod
     sorter->group_of[node] = number + 1;
 }
 
+// Containers under keys that are data, such as each user's list, are one holder, as those under numbers are.
+static struct edge without_data(const struct sorter *sorter, struct edge edge)
+{
+    enum { MOST_LOOKED_UP = 64 };
+    const struct items *items = sorter->grouping->items;
+    if (edge.kind == EDGE_ITEM && items[edge.to].count && items[edge.from].count > 1 &&
+        (items[edge.from].count > MOST_LOOKED_UP || key_is_data(sorter->heap, &edge)))
+        edge.name = 0;
+    return edge;
+}
+
 // From the tops down: where each group begins.
 static void find_anchors(struct sorter *sorter)
 {
@@ -299,9 +311,10 @@ static void find_anchors(struct sorter *sorter)
             closed[node] = true;
             sorter->group_of[node] = sorter->group_of[parent];
         } else {
-            signatures[node] = parent == NO_INDEX ? top_hash(sorter, node)
-                                                  : hop_signature(graph, signatures[parent],
-                                                                  &graph->edges[grouping->via[node]]);
+            struct edge hop = parent == NO_INDEX ? (struct edge){0}
+                                                 : without_data(sorter, graph->edges[grouping->via[node]]);
+            signatures[node] =
+                parent == NO_INDEX ? top_hash(sorter, node) : hop_signature(graph, signatures[parent], &hop);
             // A container with a bound must not speak for one without.
             signatures[node] += grouping->accumulates[node] && node_detail(graph, node)->most;
             closed[node] = grouping->accumulates[node] ||
@@ -534,7 +547,7 @@ static void weigh_again(struct sorter *sorter)
         weigh(sorter, sorter->queue);
 }
 
-struct grouping groups_find(struct pool *pool, const struct heap *heap, const double *weights)
+struct grouping groups_find(struct pool *pool, struct heap *heap, const double *weights)
 {
     const struct graph *graph = &heap->graph;
     struct grouping grouping = {.weights = weights,

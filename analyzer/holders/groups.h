@@ -40,7 +40,7 @@ struct grouping {
     LIST(struct group) groups;
 };
 
-struct grouping groups_find(struct pool *pool, const struct heap *heap, const double *weights);
+struct grouping groups_find(struct pool *pool, struct heap *heap, const double *weights);
 
 // Whether a NumPy array has the data of some of its tensors.
 bool group_is_aliased(const struct graph *graph, const struct group *group);

@@ -99,6 +99,12 @@ static bool edge_is_harmless(struct heap *heap, const struct edge *edge, const c
     return is_written(heap, name);
 }
 
+bool key_is_data(struct heap *heap, const struct edge *edge)
+{
+    const char *name = edge->kind == EDGE_ITEM ? edge_name(&heap->graph, edge) : NULL;
+    return name && name[strspn(name, DIGITS)] && !edge_is_harmless(heap, edge, name);
+}
+
 const char *shown_edge_name(struct heap *heap, const struct edge *edge)
 {
     const char *name = edge_words(heap, edge);

@@ -19,3 +19,6 @@ const char *shown_variable(struct heap *heap, const char *name);
 
 // A snapshot's label.
 const char *shown_label(struct heap *heap, const char *label);
+
+// Whether an item's key is text that the program's source does not have, and so may differ from run to run.
+bool key_is_data(struct heap *heap, const struct edge *edge);

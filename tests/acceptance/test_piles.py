@@ -1,5 +1,6 @@
 """What a repeated statement keeps is a pile, however its holders are named and whatever a snapshot catches."""
 
+import shutil
 import sys
 
 import pytest
@@ -275,15 +276,24 @@ def test_two_large_items_do_not_hide_the_many_small_ones(trace):
     assert leak["repeats"]["count"] == pytest.approx(30, abs=2)
 
 
-COUNTER = """
-import collections, os
-seen = collections.Counter()
-for _ in range(500):
-    lines = [os.urandom(1000).hex() for _ in range(50)]
-    seen.update(lines)
+BY_USER = """
+import collections, random, string, sys
+random.seed(sys.argv[1])
+users = ["".join(random.choices(string.ascii_lowercase, k=8)) for _ in range(int(sys.argv[1]))]
+by_user = collections.defaultdict(list)
+for step in range(600):
+    by_user[random.choice(users)].append(bytes(40_000))
 """
 
 
-def test_a_table_that_a_larger_one_replaced_last_is_no_second_leak(trace):
-    checked(trace.record([sys.executable, "-c", COUNTER]))
-    assert ["seen" in names_on(leak) for leak in trace.report()["leaks"]] == [True]
+def test_lists_under_keys_that_are_data_are_one_leak_with_one_id(trace, tmp_path):
+    (program := tmp_path / "program.py").write_text(BY_USER)
+    ids = set()
+    for users in ("3", "20", "21", "60"):
+        shutil.rmtree(trace.directory, ignore_errors=True)
+        checked(trace.record([sys.executable, program, users]))
+        (leak,) = trace.report()["leaks"]
+        assert "by_user" in names_on(leak) and leak["also_held_by"] == []
+        assert leak["repeats"]["count"] == pytest.approx(600, rel=0.1)
+        ids.add(leak["id"])
+    assert len(ids) == 1

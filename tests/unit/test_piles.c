@@ -184,6 +184,24 @@ static void ever_larger_items_renew_a_pile(void **state)
     assert_about(pile.bytes, RUNS * MIB);
 }
 
+// Beside a small block that stays.
+static void table_resized_last(struct maker *maker, int run, int unused)
+{
+    (void)unused;
+    if (run == 1)
+        maker_add(maker, 1000);
+    if (run != 5 && run != 15 && run != 40 && run != RUNS)
+        return;
+    maker_add(maker, (run < RUNS ? run : 80) * MIB);
+    if (maker->items.count > 2)
+        maker_free(maker, 1);
+}
+
+static void a_table_that_the_last_run_replaced_is_no_survivor(void **state)
+{
+    assert_int_not_equal(pile_of(*state, table_resized_last, 0, 1).turnover, TURNOVER_KEEPS);
+}
+
 // Its consumer takes one item in each run.
 static void backlog(struct maker *maker, int run, int arrivals)
 {
@@ -257,6 +275,7 @@ int main(void)
         FIXTURE_TEST(sites_that_are_freed_together_fall_together),
         FIXTURE_TEST(deaths_without_a_birth_between_them_are_one_fall),
         FIXTURE_TEST(ever_larger_items_renew_a_pile),
+        FIXTURE_TEST(a_table_that_the_last_run_replaced_is_no_survivor),
         FIXTURE_TEST(ever_more_items_renew_a_pile),
         FIXTURE_TEST(rising_troughs_renew_a_pile_however_deep_they_are),
         FIXTURE_TEST(troughs_that_rise_only_while_it_fills_are_no_growth),
