@@ -11,21 +11,24 @@
 
 enum { MOST_EXPLAINED = 256, MOST_TRIED = 16 }; // the smaller ones still count
 
-// An item that goes on being filled, as a list in a dict of lists does, stands for each of its own.
+// Items that are filled side by side, as the lists in a dict of lists are, stand for each of their own.
 static double count_additions(const struct candidates *all, uint32_t container)
 {
-    const struct heap *heap = all->heap;
+    const struct graph *graph = &all->heap->graph;
     const struct grouping *grouping = all->grouping;
-    double count = grouping->items[container].count;
-    EACH_EDGE (&heap->graph, container, edge) {
+    struct span whole = grouping->items[container].filled;
+    int64_t filling = 0; // samples, summed over the items
+    double further = 0;
+    EACH_EDGE (graph, container, edge) {
         const struct items *inner = &grouping->items[edge->to];
-        if (grouping->via[edge->to] == (uint32_t)(edge - heap->graph.edges) &&
-            grouping->accumulates[edge->to] &&
-            loop_step_at(heap->timeline, heap->repeats, inner->filled.first) <
-                loop_step_at(heap->timeline, heap->repeats, inner->filled.last))
-            count += fmax((double)inner->count - node_object(&heap->graph, edge->to)->count, 0);
+        if (grouping->via[edge->to] != (uint32_t)(edge - graph->edges) || !grouping->accumulates[edge->to])
+            continue;
+        span_widen(&whole, inner->filled.first);
+        span_widen(&whole, inner->filled.last);
+        filling += inner->filled.last - inner->filled.first;
+        further += fmax((double)inner->count - node_object(graph, edge->to)->count, 0);
     }
-    return count;
+    return grouping->items[container].count + (filling >= whole.last - whole.first ? further : 0);
 }
 
 static void describe_container(const struct candidates *all, const struct group *group,

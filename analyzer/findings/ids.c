@@ -40,7 +40,7 @@ static uint64_t hash_references(struct heap *heap, const struct explanation *exp
     uint64_t hash = 0;
     for (size_t i = explanation->suspect + 1; i--;) {
         const struct edge *edge = route->edges.items[i];
-        if (keys == WRITTEN_KEYS && !route->cycle_length && key_is_data(heap, edge))
+        if (keys == WRITTEN_KEYS && explanation->mechanism == MECHANISM_CONTAINER && key_is_data(heap, edge))
             continue;
         // Released ids do without the names of context variables.
         struct edge nameless = {.from = edge->from, .to = edge->to, .kind = EDGE_REFERENCE};
