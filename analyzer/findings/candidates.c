@@ -38,7 +38,12 @@ static void describe_container(const struct candidates *all, const struct group 
     const struct route *route = &explanation->route;
     uint32_t container = route_node(route, explanation->container);
     const struct items *held = &all->grouping->items[container];
-    if (held->count >= 2 && held->are_even && heap->graph.nodes[container].kind == NODE_PYTHON)
+    // An item that took longer to fill than the container did is no count of its repeats.
+    uint32_t item = route_node(route, explanation->container + (explanation->container < route->edges.count));
+    struct span inner = all->grouping->items[item].filled;
+    bool items_grow =
+        all->grouping->accumulates[item] && inner.last - inner.first > held->filled.last - held->filled.first;
+    if (held->count >= 2 && held->are_even && !items_grow && heap->graph.nodes[container].kind == NODE_PYTHON)
         finding->items = count_additions(all, container) * finding->bytes / all->grouping->below[container];
     if (node_detail(&heap->graph, group->anchors.items[0])->most) // each has one, as several environments do
         finding->bound *= group->anchors.count;
