@@ -39,7 +39,8 @@ static struct {
     int64_t built_bytes;              // live, as the model was last being built
     bool last_may_yield;              // to a later one
     bool last_adds_little;
-    enum worth postponed; // while another copy has the turn
+    const struct stack *last_callers; // of the statement that it was taken in
+    enum worth postponed;             // while another copy has the turn
 
     int64_t cpu_at_start, spent_at_start; // of the section
     uint64_t routine_at;                  // backward passes; 0 once it has been asked for
@@ -90,14 +91,21 @@ static enum collector collector_state(void)
                                                    : COLLECTOR_OFF;
 }
 
-// A later snapshot shows all that the running one would, unless memory was let go in between. By exit,
-// cycles that were alive have become garbage, and so they may have by a second look, which is not worth that
-// risk.
-static bool supersedes_running(enum snapshot_reason reason, enum worth worth)
+static const struct stack *callers_of(const struct thread *thread)
 {
+    return thread->running ? thread->running->parent : NULL;
+}
+
+// A later snapshot shows all that the running one would, unless memory was let go in between. By exit,
+// cycles that were alive have become garbage. So they may have under other callers, which a second look must
+// not risk.
+static bool supersedes_running(const struct thread *thread, enum snapshot_reason reason, enum worth worth)
+{
+    if (worth == WORTH_SECOND_LOOK && callers_of(thread) != LOAD(plan.last_callers))
+        return false;
     int64_t gain = LOAD(ledger.bytes) - LOAD(plan.last_bytes);
-    return LOAD(plan.last_may_yield) && reason != REASON_EXIT && worth > WORTH_SECOND_LOOK &&
-           gain >= -LOAD(plan.last_bytes) / 8 && gain < SURGE && snapshot_is_running();
+    return LOAD(plan.last_may_yield) && reason != REASON_EXIT && gain >= -LOAD(plan.last_bytes) / 8 &&
+           gain < SURGE && snapshot_is_running();
 }
 
 static uint32_t log_snapshot(enum snapshot_reason reason, const char *label, enum collector collector)
@@ -128,14 +136,14 @@ static void take(struct thread *thread, enum snapshot_reason reason, enum worth 
     // Without Python's side, everything that it holds would seem to have no holder.
     if (python.object && (!python.layout || (python.is_program && !python.is_initialized())))
         return;
-    bool supersedes = supersedes_running(reason, worth);
+    bool supersedes = supersedes_running(thread, reason, worth);
     if (supersedes && LOAD(piles.has_fallen)) // that one alone shows the pile, so it keeps its turn
         snapshot_wait_for_copies();
     else if (supersedes)
         snapshot_abandon();
     // A test or a cell may be over before the turn comes by itself.
-    bool has_turn = snapshot_get_turn(worth >= WORTH_FIRST_LOOK || supersedes ||
-                                      (LOAD(plan.in_section) && worth >= WORTH_ROUTINE));
+    bool has_turn = snapshot_get_turn(worth >= WORTH_FIRST_LOOK ||
+                                      ((supersedes || LOAD(plan.in_section)) && worth >= WORTH_ROUTINE));
     STORE(plan.postponed, has_turn || worth >= WORTH_FIRST_LOOK ? WORTH_NOTHING : worth);
     if (!has_turn)
         return;
@@ -151,7 +159,8 @@ static void take(struct thread *thread, enum snapshot_reason reason, enum worth 
         return;
     }
     STORE(plan.last_may_yield, reason == REASON_LOOP);
-    STORE(plan.last_adds_little, worth == WORTH_SECOND_LOOK);
+    STORE(plan.last_callers, callers_of(thread));
+    STORE(plan.last_adds_little, worth == WORTH_SECOND_LOOK && (!supersedes || LOAD(plan.last_adds_little)));
     snapshot_take(number, threads_all(), &thread->identity, &thread->native,
                   holds_gil && reason <= REASON_REQUEST && !loaded_late());
 }

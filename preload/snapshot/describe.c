@@ -90,6 +90,7 @@ static void describe_queue(uintptr_t queue)
 {
     const uintptr_t *dict = py_dict_of(queue);
     uintptr_t most = dict_value(dict ? *dict : 0, "maxsize", TYPE_INT);
+    most = most ? most : dict_value(dict ? *dict : 0, "_maxsize", TYPE_INT); // asyncio's
     if (most)
         sized(0, cpython.as_long(most, &(int){0}));
 }

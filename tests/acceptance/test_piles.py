@@ -297,3 +297,21 @@ def test_lists_under_keys_that_are_data_are_one_leak_with_one_id(trace, tmp_path
         assert leak["repeats"]["count"] == pytest.approx(600, rel=0.1)
         ids.add(leak["id"])
     assert len(ids) == 1
+
+
+QUEUE = """
+import asyncio, sys
+async def main():
+    waiting = asyncio.Queue(int(sys.argv[1]))
+    for _ in range(120):
+        await waiting.put(bytearray(65_536))
+asyncio.run(main())
+"""
+
+
+@pytest.mark.parametrize(("maxsize", "leaks"), [("300", 0), ("0", 1)])
+def test_an_asyncio_queue_that_is_still_filling_has_its_bound(maxsize, leaks, trace):
+    checked(trace.record([sys.executable, "-c", QUEUE, maxsize]))
+    report = trace.report()
+    assert len(report["leaks"]) == leaks
+    assert [each["why_kept"] for each in report["kept"]] == ["bounded"] * (1 - leaks)
