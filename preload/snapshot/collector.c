@@ -25,25 +25,14 @@ static void note_tracked(uintptr_t object, bool is_frozen)
 
 static void add_collector_list(uintptr_t head)
 {
-    enum { FLAGS = 3, BATCH = 32 };
+    enum { FLAGS = 3 };
     uintptr_t at = FIELD(uintptr_t, head, 0) & ~(uintptr_t)FLAGS;
     if (!maps_find(at) || (FIELD(uintptr_t, at, 8) & ~(uintptr_t)FLAGS) != head)
         return;
     bool is_frozen = lists_found++ == GENERATIONS;
-    while (at && at != head) {
-        // The list can only be followed one link at a time, but the look-ups can wait together.
-        uintptr_t objects[BATCH];
-        size_t count = 0;
-        for (; at && at != head && count < BATCH; at = FIELD(uintptr_t, at, 0) & ~(uintptr_t)FLAGS) {
-            prefetch_next_page((const void *)at, 1);
-            objects[count++] = at + GC_LINKS;
-            __builtin_prefetch((const void *)(at + GC_LINKS + PY_TYPE));
-            prefetch_slot_at(at + GC_LINKS);
-        }
-        for (size_t i = 0; i < count; i++)
-            prefetch_object_at(objects[i]);
-        for (size_t i = 0; i < count; i++)
-            note_tracked(objects[i], is_frozen);
+    for (; at && at != head; at = FIELD(uintptr_t, at, 0) & ~(uintptr_t)FLAGS) {
+        prefetch_next_page((const void *)at, 1);
+        note_tracked(at + GC_LINKS, is_frozen);
     }
 }
 
