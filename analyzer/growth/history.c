@@ -38,7 +38,9 @@ static void replay(struct history *history, const struct producer *producer)
         for (; death < producer->deaths.items + producer->deaths.count && death->sample <= point->sample;
              death++) {
             size_t earlier = series_in(history->level, (struct span){0, death->birth}).count;
-            if (earlier && earlier <= i)
+            // Another thread's sample may come between a block's birth and its event.
+            earlier += !earlier;
+            if (earlier <= i)
                 kill(history, alive, earlier - 1, i, death->amount, death->run);
             born = (struct amount){born.bytes + death->amount.bytes, born.blocks + death->amount.blocks};
         }

@@ -202,6 +202,26 @@ static void a_table_that_the_last_run_replaced_is_no_survivor(void **state)
     assert_int_not_equal(pile_of(*state, table_resized_last, 0, 1).turnover, TURNOVER_KEEPS);
 }
 
+// Another thread took a sample just as the first temporary was born.
+static void first_birth_logged_late(struct maker *maker, int run, int unused)
+{
+    (void)unused;
+    if (run == 1) {
+        log_sample(maker->log);
+        maker_add(maker, 4 * MIB);
+        maker->items.items[0].birth--;
+        log_sample(maker->log);
+        maker_free(maker, 0);
+        log_sample(maker->log);
+    }
+    maker_add(maker, MIB);
+}
+
+static void a_block_that_died_is_no_survivor_though_its_birth_was_logged_late(void **state)
+{
+    assert_int_equal(pile_of(*state, first_birth_logged_late, 0, 1).bytes, RUNS * MIB);
+}
+
 // Its consumer takes one item in each run.
 static void backlog(struct maker *maker, int run, int arrivals)
 {
@@ -276,6 +296,7 @@ int main(void)
         FIXTURE_TEST(deaths_without_a_birth_between_them_are_one_fall),
         FIXTURE_TEST(ever_larger_items_renew_a_pile),
         FIXTURE_TEST(a_table_that_the_last_run_replaced_is_no_survivor),
+        FIXTURE_TEST(a_block_that_died_is_no_survivor_though_its_birth_was_logged_late),
         FIXTURE_TEST(ever_more_items_renew_a_pile),
         FIXTURE_TEST(rising_troughs_renew_a_pile_however_deep_they_are),
         FIXTURE_TEST(troughs_that_rise_only_while_it_fills_are_no_growth),
