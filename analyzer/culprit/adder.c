@@ -5,7 +5,7 @@
 #include "analyzer/holders/words.h"
 #include "analyzer/knowledge/roles.h"
 
-enum { MOST_FRAMES = 16, FIRST_ROOM = 5 };
+enum { MOST_FRAMES = 16 };
 
 struct search {
     const struct inquiry *inquiry;
@@ -93,7 +93,7 @@ static bool adds_to_container(const struct action *action, const void *context)
         return true;
     return search->name &&
            (text_is(target_name(action), search->name) ||
-            (action->target.first + 1 == action->target.end &&
+            (text_is(target_name(action), action->target.first->text) &&
              tokens_lead_to(wanted->syntax, action->statement, action->target, search->name)));
 }
 
@@ -147,6 +147,15 @@ static bool adds_no_number(const struct search *search, const struct match *adde
 {
     (void)search;
     return !value_is_number(adder->action->value);
+}
+
+// An assignment by index makes a dict longer, but not a list.
+static bool can_lengthen(const struct search *search, const struct match *adder)
+{
+    const struct inquiry *inquiry = search->inquiry;
+    return !node_is_python(inquiry->graph, route_node(inquiry->route, inquiry->explanation->container),
+                           "list") ||
+           !text_is(adder->action->name, "]");
 }
 
 // One file may have several classes that fill an attribute of the same name.
@@ -319,6 +328,7 @@ bool blame_adder(const struct inquiry *inquiry)
         is_tied = keep_those(&search, adds_the_memory);
     }
     keep_those(&search, adds_no_number);
+    keep_those(&search, can_lengthen);
     keep_those(&search, may_have_run);
     keep_those(&search, is_in_class_on_route);
     if (has_enlarger(&search) && (is_tied || search.adders.all.count == 1))

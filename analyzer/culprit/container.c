@@ -94,7 +94,8 @@ static size_t container_of_items(const struct heap *heap, const struct grouping 
          hops++) {
         uint32_t node = route_node(route, hops);
         if (heap->graph.nodes[node].kind == NODE_PYTHON && grouping->items[node].count >= REPEATS_TO_PASS &&
-            grouping->items[node].are_even && grouping->below[node] > BULK * growth->bytes)
+            grouping->items[node].are_even && !grouping->items[node].is_index &&
+            grouping->below[node] > BULK * growth->bytes)
             return hops;
     }
     return young;

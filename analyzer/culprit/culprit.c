@@ -180,6 +180,22 @@ static void blame_kept(const struct inquiry *inquiry)
     }
 }
 
+// A dataclass has no statement that sets its attribute, so the link is made with the object.
+static void blame_maker_of_link(const struct inquiry *inquiry)
+{
+    const struct route *route = inquiry->route;
+    for (size_t i = route->to_break; i < route->edges.count && i <= route->to_break + 1; i++) {
+        const struct edge *edge = route->edges.items[i];
+        if (edge->kind == EDGE_ATTRIBUTE &&
+            node_object(inquiry->graph, edge->from)->type == node_object(inquiry->graph, edge->to)->type) {
+            struct place made = node_birthplace(inquiry->heap, edge->from);
+            if (!blame_edge(inquiry, edge) && !inquiry->explanation->suspects.count)
+                blame(inquiry, made, "this line made the object that refers to an earlier one");
+            return;
+        }
+    }
+}
+
 static bool stores_into(const struct action *action, const void *name)
 {
     return action->kind != ACTION_RETURNS && tokens_mention(action->target, name);
@@ -341,6 +357,8 @@ static void blame_by_mechanism(const struct inquiry *inquiry)
         break;
     case MECHANISM_KEPT:
         blame_kept(inquiry);
+        if (!explanation->culprit.evidence)
+            blame_maker_of_link(inquiry);
         break;
     }
 }

@@ -6,6 +6,7 @@
 #include "analyzer/culprit/carrier.h"
 #include "analyzer/culprit/container.h"
 #include "analyzer/culprit/representative.h"
+#include "analyzer/holders/signatures.h"
 #include "analyzer/holders/words.h"
 #include "analyzer/knowledge/roles.h"
 #include "analyzer/timeline/thresholds.h"

@@ -1,5 +1,6 @@
 #include "analyzer/culprit/representative.h"
 
+#include "analyzer/holders/signatures.h"
 #include "analyzer/timeline/thresholds.h"
 
 struct hold hold_on(const struct heap *heap, const struct group *group, const double *weights)

@@ -42,7 +42,8 @@ static double worth_of(const struct search *search, const struct snapshot_note *
             bytes += fmin(turnover_grows(pile->turnover) ? pile_in(pile, before).bytes : pile->bytes,
                           (double)series_at(producers[i].series, note->sample).bytes);
     }
-    size_t seen = pile_in(&search->piles[largest_pile(search, search->wanted)], before).generations.count;
+    struct pile largest = pile_in(&search->piles[largest_pile(search, search->wanted)], before);
+    int64_t seen = pile_repeats(&largest, search->heap->repeats->runs);
     return !is_last_try && (note->after_work || seen < REPEATS_TO_FAIL) ? bytes / (NEGLIGIBLE * NEGLIGIBLE)
                                                                         : bytes;
 }

@@ -232,11 +232,7 @@ static size_t find_piles(const struct credit *credit, struct holding *holdings, 
 static bool is_from_one_caller(const struct heap *heap, uint32_t site, const struct pile *seen,
                                struct series runs)
 {
-    const struct generation *all = seen->generations.items;
-    int64_t repeats = 1;
-    for (size_t i = 1; i < seen->generations.count; i++)
-        repeats += runs_in(runs, (struct span){all[i - 1].birth + 1, all[i].birth}) > 0;
-    return repeats >= REPEATS_TO_PASS &&
+    return runs.count && pile_repeats(seen, runs) >= REPEATS_TO_PASS &&
            2 * (double)series_at(heap->timeline->sites[site], heap->note->sample).bytes > seen->bytes;
 }
 
@@ -259,10 +255,13 @@ static bool is_on_the_way(const struct credit *credit, const struct holding *hol
 {
     int64_t until = 0;
     bool has_stack = credit->heap->process->sites.items[holding->site].stack; // or else the site is anybody's
+    const struct detail *container =
+        node_detail(&credit->heap->graph, credit->grouping.groups.items[holding->group].anchors.items[0]);
+    bool is_full = container->most && container->length >= container->most;
     for (const struct holding *older = holdings; older < holdings + count; older++)
         if (((older->site == holding->site && has_stack) || is_garbage(credit, older)) &&
-            older->births.first < holding->births.first && older->births.last <= holding->births.first &&
-            older->bytes > BULK * holding->bytes)
+            older->births.first < holding->births.first &&
+            (older->births.last <= holding->births.first || is_full) && older->bytes > BULK * holding->bytes)
             return !(length_since(credit->heap, &credit->grouping,
                                   &credit->grouping.groups.items[holding->group],
                                   &credit->piles[holding->producer], &until) >= 2);

@@ -3,6 +3,7 @@
 #include "analyzer/base/text.h"
 #include "analyzer/culprit/advice.h"
 #include "analyzer/findings/ids.h"
+#include "analyzer/holders/signatures.h"
 #include "analyzer/holders/words.h"
 #include "analyzer/knowledge/roles.h"
 

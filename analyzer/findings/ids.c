@@ -2,6 +2,7 @@
 
 #include "analyzer/base/text.h"
 #include "analyzer/holders/shown.h"
+#include "analyzer/holders/signatures.h"
 #include "analyzer/holders/words.h"
 #include "analyzer/knowledge/roles.h"
 #include "schemas/library_paths.h"

@@ -1,6 +1,7 @@
 #include "analyzer/findings/trial.h"
 
 #include "analyzer/base/text.h"
+#include "analyzer/holders/signatures.h"
 #include "analyzer/holders/words.h"
 #include "analyzer/knowledge/roles.h"
 #include "analyzer/timeline/thresholds.h"

@@ -324,3 +324,12 @@ struct pile pile_of_leftovers(struct pool *pool, const struct timeline *timeline
     pool_release(&history.pool);
     return pile.generations.count ? pile : (struct pile){0};
 }
+
+int64_t pile_repeats(const struct pile *pile, struct series runs)
+{
+    const struct generation *all = pile->generations.items;
+    int64_t repeats = pile->generations.count > 0;
+    for (size_t i = 1; i < pile->generations.count; i++)
+        repeats += !runs.count || runs_in(runs, (struct span){all[i - 1].birth + 1, all[i].birth});
+    return repeats;
+}

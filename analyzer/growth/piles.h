@@ -64,3 +64,6 @@ static inline bool turnover_grows(enum turnover turnover)
 {
     return turnover == TURNOVER_KEEPS || turnover == TURNOVER_RENEWS;
 }
+
+// Its generations, of which those that lie within one run count once.
+int64_t pile_repeats(const struct pile *pile, struct series runs);

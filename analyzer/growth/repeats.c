@@ -43,9 +43,7 @@ static bool only_adds(const struct timeline *timeline, uint32_t stack)
     return has_callee || runs_nesting(timeline, stack)->adds;
 }
 
-// Nor can it have run again without its neighbour in the source, if that is seen all along. A few repeats are
-// then those of one call, as when print() writes each of its arguments.
-static bool repeats_without_neighbour(const struct timeline *timeline, uint32_t stack, struct series repeats)
+bool repeats_without_neighbour(const struct timeline *timeline, uint32_t stack, struct series repeats)
 {
     const struct stack *stacks = timeline->process->stacks.items;
     const struct frame_runs *frames = timeline->frames;
@@ -61,6 +59,18 @@ static bool repeats_without_neighbour(const struct timeline *timeline, uint32_t 
         if (neighbour->statement && other != stack && !only_adds(timeline, other) &&
             always_runs_with(own->statement, neighbour->statement) && keeps_pace(frames[other].runs, repeats))
             return true;
+    }
+    return false;
+}
+
+// Outside any loop of its function, it runs no more often than its caller.
+static bool repeats_within_call(const struct timeline *timeline, uint32_t stack, struct series repeats)
+{
+    for (; stack; stack = timeline->counted[timeline->process->stacks.items[stack].parent]) {
+        if (repeats_without_neighbour(timeline, stack, repeats))
+            return true;
+        if (!runs_once_in_a_call(timeline, stack))
+            break;
     }
     return false;
 }
@@ -103,7 +113,7 @@ void repeats_add(const struct timeline *timeline)
             !loops_inside[timeline->frames[stack].statement] &&
             (process->version > 2 || runs_total(runs) == 1) && runs_depth(timeline, stack) &&
             !repeats_within_statement(timeline, stack, timeline->sites[i]) &&
-            !repeats_without_neighbour(timeline, stack, timeline->sites[i]))
+            !repeats_within_call(timeline, stack, timeline->sites[i]))
             LIST_ADD(&pool, sites, i);
     }
     for (size_t i = 0; i < sites.count; i++) {

@@ -93,7 +93,7 @@ bool runs_in_own_loop(const struct timeline *timeline, uint32_t stack)
     return true;
 }
 
-static bool runs_once_in_a_call(const struct timeline *timeline, uint32_t stack)
+bool runs_once_in_a_call(const struct timeline *timeline, uint32_t stack)
 {
     const struct process *process = timeline->process;
     const struct nesting *nesting = runs_nesting(timeline, stack);
@@ -147,7 +147,8 @@ static void count_calls(const struct timeline *timeline, uint32_t caller)
             LIST_ADD(&callees.pool, once, frames[callees.stacks.items[i]].runs);
     LIST_SORT(once, by_total);
     size_t chosen = once.count > 2; // many may be skipped, and one may have been counted twice
-    if (once.count && runs_total(once.items[chosen]) > runs_total(frames[caller].runs))
+    if (once.count && runs_total(once.items[chosen]) > runs_total(frames[caller].runs) &&
+        !repeats_without_neighbour(timeline, caller, once.items[chosen]))
         frames[caller].runs = once.items[chosen];
     pool_release(&callees.pool);
 }

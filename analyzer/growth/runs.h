@@ -68,3 +68,6 @@ bool runs_of_process_are_work(struct process *outline);
 
 // Adds up the counts of several series.
 struct series runs_sum(const struct timeline *timeline, const struct series *all, size_t count);
+
+// Whether it lies in no loop of its own function.
+bool runs_once_in_a_call(const struct timeline *timeline, uint32_t stack);

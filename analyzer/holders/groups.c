@@ -1,227 +1,26 @@
 #include "analyzer/holders/groups.h"
 
 #include "analyzer/base/text.h"
-#include "analyzer/holders/shown.h"
+#include "analyzer/holders/signatures.h"
 #include "analyzer/holders/step_order.h"
+#include "analyzer/holders/weighing.h"
 #include "analyzer/knowledge/roles.h"
 #include "analyzer/timeline/thresholds.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 enum { CONTENDERS = 32 };
-
-// Of what has weight at or below a node.
-struct births {
-    double sum, squares; // weighted
-    uint32_t oldest;     // NO_INDEX if there is none
-    bool is_certain;     // the oldest is not a recycled object's
-};
 
 struct sorter {
     struct pool *pool, scratch;
     struct heap *heap;
     const struct graph *graph;
     struct grouping *grouping;
-    uint32_t *birth; // of each node, as far as can be told
-    struct births *held;
+    struct weighing weighing;
     uint32_t *group_of; // + 1
     bool *claimed;
-    bool has_history; // known only once all has been weighed
     uint32_t *visit, *queue, *reached_by, visits;
 };
-
-static uint64_t hash_without_digits(uint64_t hash, const char *name)
-{
-    for (; name && *name; name++)
-        hash = *name >= '0' && *name <= '9' ? hash : hash_mix(hash, (unsigned char)*name);
-    return hash_mix(hash, 0);
-}
-
-uint64_t hop_hash(const struct graph *graph, uint64_t hash, const struct edge *edge)
-{
-    hash = hash_without_digits(hash_mix(hash, edge->kind), edge_name(graph, edge));
-    enum node_kind kind = graph->nodes[edge->to].kind;
-    // The first node of a history differs from one tensor to the next.
-    return kind == NODE_PYTHON || kind == NODE_NATIVE ? hash_string(hash, node_type(graph, edge->to)) : hash;
-}
-
-// Variables that differ in a digit are different holders, unlike keys and layers.
-static uint64_t hop_signature(const struct graph *graph, uint64_t signature, const struct edge *edge)
-{
-    bool is_variable = edge->kind == EDGE_GLOBAL || edge->kind == EDGE_LOCAL || edge->kind == EDGE_ATTRIBUTE;
-    return hash_string(hop_hash(graph, signature, edge),
-                       is_variable && graph->nodes[edge->to].kind == NODE_PYTHON ? edge_name(graph, edge)
-                                                                                 : NULL);
-}
-
-static uint64_t top_hash(const struct sorter *sorter, uint32_t node)
-{
-    const struct graph *graph = sorter->graph;
-    const struct detail *detail = node_detail(graph, node);
-    enum reach reach = sorter->heap->ownership.reach[node];
-    uint64_t hash = hash_string(hash_string(reach, detail->label), file_name_of(detail->file));
-    // Each word of a static array is a root of its own.
-    if (graph->nodes[node].kind == NODE_STATIC && graph->first_edge[node] < graph->first_edge[node + 1])
-        return hash_mix(hash, object_producer(sorter->heap,
-                                              node_object(graph, graph->edges[graph->first_edge[node]].to)));
-    return hash_mix(hash_string(hash, node_type(graph, node)),
-                    graph->nodes[node].root ? 0 : object_producer(sorter->heap, node_object(graph, node)));
-}
-
-static void include(struct births *births, struct births more)
-{
-    births->sum += more.sum;
-    births->squares += more.squares;
-    if (more.is_certain > births->is_certain ||
-        (more.is_certain == births->is_certain && more.oldest < births->oldest)) {
-        births->oldest = more.oldest;
-        births->is_certain = more.is_certain;
-    }
-}
-
-// One statement has made several attributes whose names differ in digits, as setattr() does in a loop.
-static bool is_one_of_numbered(const struct graph *graph, const struct edge *edge)
-{
-    enum { MOST_COMPARED = 256 };
-    const char *name = edge->kind == EDGE_ATTRIBUTE ? edge_name(graph, edge) : NULL;
-    uint32_t site = node_object(graph, edge->to)->site;
-    int compared = site && name && strpbrk(name, "0123456789") ? 0 : MOST_COMPARED;
-    EACH_EDGE (graph, edge->from, other) {
-        if (compared++ == MOST_COMPARED)
-            break;
-        if (other->to != edge->to && node_object(graph, other->to)->site == site &&
-            hop_hash(graph, 0, other) == hop_hash(graph, 0, edge))
-            return true;
-    }
-    return false;
-}
-
-static bool holds_as_item(const struct graph *graph, const struct edge *edge)
-{
-    enum node_kind kind = graph->nodes[edge->from].kind;
-    if (kind == NODE_AUTOGRAD || kind == NODE_TENSOR)
-        return edge->kind == EDGE_HOOK && !edge->name;
-    return (kind == NODE_PYTHON || kind == NODE_NATIVE) &&
-           (edge->kind == EDGE_ITEM || edge->kind == EDGE_KEY || edge->kind == EDGE_REFERENCE ||
-            edge->kind == EDGE_POINTER || is_one_of_numbered(graph, edge));
-}
-
-// Items that came one after another differ more in age from each other than within themselves. Items that all
-// grow side by side do not, and are each a container of their own.
-static void count_items(struct sorter *sorter, uint32_t node)
-{
-    const struct graph *graph = sorter->graph;
-    struct grouping *grouping = sorter->grouping;
-    struct items items = {.filled = {NO_INDEX, 0}};
-    struct span begun = items.filled;
-    struct births all = {0};
-    double weight = 0;
-    double heaviest = 0;
-    double squared_means = 0;
-    uint32_t type = NO_INDEX;
-    int types = 0;
-    bool links_on = false; // to the next block of a list that is kept in blocks
-    EACH_EDGE (graph, node, edge) {
-        double below = grouping->below[edge->to];
-        if (grouping->via[edge->to] != (uint32_t)(edge - graph->edges) || below <= 0)
-            continue;
-        heaviest = fmax(heaviest, below / node_object(graph, edge->to)->count);
-        if (!holds_as_item(graph, edge))
-            continue;
-        types += node_object(graph, edge->to)->type != type || graph->nodes[edge->to].kind != NODE_PYTHON;
-        type = node_object(graph, edge->to)->type;
-        links_on |= edge->kind == EDGE_REFERENCE && graph->nodes[node].kind == NODE_PYTHON &&
-                    type == node_object(graph, node)->type;
-        double mean = sorter->held[edge->to].sum / below;
-        include(&all, sorter->held[edge->to]);
-        weight += below;
-        squared_means += below * mean * mean;
-        items.count += node_object(graph, edge->to)->count;
-        span_widen(&items.filled, llround(mean));
-        if (sorter->held[edge->to].is_certain)
-            span_widen(&begun, sorter->held[edge->to].oldest);
-    }
-    // The newest item often still has a variable of its own, under which its weight is.
-    EACH_EDGE (graph, node, edge)
-        if (items.count >= 2 && types == 1 && begun.first < begun.last && holds_as_item(graph, edge) &&
-            grouping->via[edge->to] != (uint32_t)(edge - graph->edges) &&
-            node_object(graph, edge->to)->type == type && node_object(graph, edge->to)->birth > begun.last)
-            begun.last = node_object(graph, edge->to)->birth;
-    items.are_even = heaviest * items.count <= 4 * grouping->below[node];
-    const struct timeline *timeline = sorter->heap->timeline;
-    bool in_sequence = items.filled.first < items.filled.last &&
-                       squared_means - all.sum * all.sum / weight > all.squares - squared_means;
-    // Each item may also renew most of its memory in every step.
-    if (!in_sequence && begun.first < begun.last &&
-        2 * timeline_work(timeline, CLOCK_ALLOCATIONS, begun) >
-            timeline_work(timeline, CLOCK_ALLOCATIONS,
-                          (struct span){begun.first, sorter->heap->note->sample})) {
-        in_sequence = true;
-        items.filled = begun;
-    }
-    in_sequence &= !sorter->has_history; // items that share one may each have claimed a stretch of it
-    if (grouping->accumulates[node] && !in_sequence) { // it was, before it claimed what its items share
-        in_sequence = true;
-        items.filled = grouping->items[node].filled;
-    }
-    grouping->items[node] = items;
-    // Many items of one type may share their memory, which then all hangs from the first.
-    bool are_alike = (types == 1 || links_on) && items.count >= REPEATS_TO_PASS;
-    grouping->accumulates[node] = in_sequence && (are_alike || heaviest < BULK * grouping->below[node]);
-}
-
-// A table of hooks is as old as its owner. Its weight is that of its entries, which are parts of it.
-static struct births births_of_entries(const struct graph *graph, uint32_t table, double weight)
-{
-    struct births births = {.oldest = NO_INDEX};
-    double each = weight / (graph->first_part[table + 1] - graph->first_part[table] - 1);
-    EACH_PART (graph, table, part) {
-        uint32_t birth = graph->snapshot->objects.items[*part].birth;
-        if (*part != graph->nodes[table].object)
-            include(&births, (struct births){each * birth, each * birth * birth, birth, birth != 0});
-    }
-    return births;
-}
-
-// From the leaves up: weights, births, and which nodes accumulate.
-static void weigh(struct sorter *sorter, const uint32_t *order)
-{
-    const struct graph *graph = sorter->graph;
-    double *below = sorter->grouping->below;
-    for (uint32_t node = 0; node < graph->count; node++) {
-        sorter->held[node] = (struct births){.oldest = NO_INDEX};
-        below[node] = 0;
-    }
-    for (uint32_t i = graph->count; i--;) {
-        uint32_t node = order[i];
-        struct births *held = &sorter->held[node];
-        uint32_t birth = sorter->birth[node] = node_object(graph, node)->birth;
-        double weight = sorter->grouping->weights[node];
-        if ((below[node] += weight) <= 0)
-            continue;
-        bool may_be_recycled = node_may_be_recycled(graph, node);
-        if (may_be_recycled && held->oldest != NO_INDEX && held->oldest > birth)
-            birth = sorter->birth[node] = held->oldest;
-        uint32_t via = sorter->grouping->via[node];
-        if (weight > 0 && via != NO_INDEX && graph->edges[via].kind == EDGE_HOOK &&
-            node_detail(graph, node)->length && graph->first_part[node + 1] > graph->first_part[node] + 1)
-            include(held, births_of_entries(graph, node, weight));
-        else if (weight > 0)
-            include(held, (struct births){weight * birth, weight * birth * birth, birth,
-                                          birth && !may_be_recycled});
-        count_items(sorter, node);
-        uint32_t parent = ownership_parent(graph, sorter->grouping->via, node);
-        if (parent != NO_INDEX) {
-            below[parent] += below[node];
-            // What a class or a module holds is not the history of a newer object that refers to it.
-            struct births passed = *held;
-            if (node_is_python(graph, node, "type") || node_is_python(graph, node, "module"))
-                passed = (struct births){held->sum, held->squares, .oldest = NO_INDEX};
-            include(&sorter->held[parent], passed);
-        }
-    }
-}
 
 // Within a step, a node builds on those of earlier statements. One that builds on its own statement's, or on
 // a later one's, builds on an earlier step.
@@ -236,8 +35,9 @@ static bool leads_to_earlier_step(const struct sorter *sorter, const struct edge
     // One call may make many kinds of node, as a backward pass that keeps its graph does. A cell's lead far
     // back.
     if (to->site == from->site && to->type != from->type)
-        return heap->repeats->kind && sorter->held[edge->to].oldest != NO_INDEX &&
-               loop_step_at(heap->timeline, heap->repeats, sorter->held[edge->to].oldest) + REPEATS_TO_FAIL <=
+        return heap->repeats->kind && sorter->weighing.held[edge->to].oldest != NO_INDEX &&
+               loop_step_at(heap->timeline, heap->repeats, sorter->weighing.held[edge->to].oldest) +
+                       REPEATS_TO_FAIL <=
                    loop_step_at(heap->timeline, heap->repeats, from->birth);
     return !heap->repeats->kind || from->birth > heap->repeats->span.last ||
            to->birth < heap->repeats->span.first || object_age(heap, to) > object_age(heap, from);
@@ -264,7 +64,7 @@ static void find_carried_producers(struct sorter *sorter)
     }
     sorter->grouping->carried[0] = false;
     for (size_t i = 0; i < sorter->heap->timeline->producers.count; i++)
-        sorter->has_history |= sorter->grouping->carried[i];
+        sorter->weighing.has_history |= sorter->grouping->carried[i];
 }
 
 static void anchor(struct sorter *sorter, struct map *by_signature, uint32_t node, uint64_t signature,
@@ -277,20 +77,39 @@ static void anchor(struct sorter *sorter, struct map *by_signature, uint32_t nod
                  (struct group){.signature = signature, .oldest = NO_INDEX, .only_swells = true});
     struct group *group = &grouping->groups.items[number];
     LIST_ADD(sorter->pool, group->anchors, node);
-    group->oldest = sorter->held[node].oldest < group->oldest ? sorter->held[node].oldest : group->oldest;
+    group->oldest = sorter->weighing.held[node].oldest < group->oldest ? sorter->weighing.held[node].oldest
+                                                                       : group->oldest;
     group->only_swells &= !closed;
     sorter->group_of[node] = number + 1;
 }
 
-// Containers under keys that are data, such as each user's list, are one holder, as those under numbers are.
-static struct edge without_data(const struct sorter *sorter, struct edge edge)
+// Each link of a chain, or of a tree, leads to the same holder as the one before it.
+static uint64_t signature_below(const struct sorter *sorter, const uint64_t *signatures, uint32_t node)
 {
-    enum { MOST_LOOKED_UP = 64 };
-    const struct items *items = sorter->grouping->items;
-    if (edge.kind == EDGE_ITEM && items[edge.to].count && items[edge.from].count > 1 &&
-        (items[edge.from].count > MOST_LOOKED_UP || key_is_data(sorter->heap, &edge)))
-        edge.name = 0;
-    return edge;
+    enum { LONGEST_LINK = 3 };
+    const struct graph *graph = sorter->graph;
+    const uint32_t *via = sorter->grouping->via;
+    const struct edge *hop = &graph->edges[via[node]];
+    uint32_t above = hop->from;
+    for (int hops = 0; hops < LONGEST_LINK && hop->name && hop->kind != EDGE_ITEM && via[above] != NO_INDEX;
+         hops++) {
+        const struct edge *earlier = &graph->edges[via[above]];
+        if (earlier->name == hop->name && earlier->kind == hop->kind &&
+            node_object(graph, above)->type == node_object(graph, node)->type)
+            return signatures[above];
+        above = earlier->from;
+    }
+    return hop_signature(sorter->heap, sorter->grouping, signatures[hop->from], node);
+}
+
+// One that was made for the first item of a container of its own is not.
+static bool is_newer_than_its_contents(const struct sorter *sorter, uint32_t node)
+{
+    const struct births *held = &sorter->weighing.held[node];
+    uint32_t birth = sorter->weighing.birth[node];
+    double below = sorter->grouping->below[node];
+    return sorter->grouping->weights[node] > 0 && birth > held->oldest &&
+           !(2 * held->collected > below && birth * below < held->sum);
 }
 
 // From the tops down: where each group begins.
@@ -311,14 +130,11 @@ static void find_anchors(struct sorter *sorter)
             closed[node] = true;
             sorter->group_of[node] = sorter->group_of[parent];
         } else {
-            struct edge hop = parent == NO_INDEX ? (struct edge){0}
-                                                 : without_data(sorter, graph->edges[grouping->via[node]]);
-            signatures[node] =
-                parent == NO_INDEX ? top_hash(sorter, node) : hop_signature(graph, signatures[parent], &hop);
+            signatures[node] = parent == NO_INDEX ? top_signature(sorter->heap, node)
+                                                  : signature_below(sorter, signatures, node);
             // A container with a bound must not speak for one without.
             signatures[node] += grouping->accumulates[node] && node_detail(graph, node)->most;
-            closed[node] = grouping->accumulates[node] ||
-                           (grouping->weights[node] > 0 && sorter->birth[node] > sorter->held[node].oldest) ||
+            closed[node] = grouping->accumulates[node] || is_newer_than_its_contents(sorter, node) ||
                            graph->nodes[node].kind == NODE_TENSOR ||
                            graph->nodes[node].kind == NODE_AUTOGRAD ||
                            sorter->heap->ownership.reach[node] >= REACH_UNCOLLECTABLE;
@@ -347,7 +163,7 @@ static bool may_follow(const struct sorter *sorter, const struct group *group, c
     // Without a count, there is no telling whether another pointer to a native block owns it.
     if (target->kind == NODE_NATIVE && (sorter->graph->nodes[edge->from].kind <= NODE_NATIVE))
         return false;
-    return sorter->birth[edge->to] > group->oldest || target->kind == NODE_AUTOGRAD ||
+    return sorter->weighing.birth[edge->to] > group->oldest || target->kind == NODE_AUTOGRAD ||
            (sorter->grouping->weights[edge->to] > 0 && target->kind == NODE_STORAGE) ||
            edge->kind == EDGE_SAVED;
 }
@@ -409,7 +225,7 @@ static bool has_only_new_items(const struct sorter *sorter, uint32_t node)
 static bool collects_over_steps(const struct sorter *sorter, uint32_t node)
 {
     const struct heap *heap = sorter->heap;
-    if (sorter->has_history && heap->repeats->kind && has_only_new_items(sorter, node))
+    if (sorter->weighing.has_history && heap->repeats->kind && has_only_new_items(sorter, node))
         return false;
     struct span filled = sorter->grouping->items[node].filled;
     bool is_in_loop = heap->repeats->kind && span_has(heap->repeats->span, filled.first) &&
@@ -544,7 +360,7 @@ static void weigh_again(struct sorter *sorter)
             if (via[edge->to] == (uint32_t)(edge - graph->edges))
                 sorter->queue[count++] = edge->to;
     if (count == graph->count)
-        weigh(sorter, sorter->queue);
+        weighing_run(&sorter->weighing, sorter->queue);
 }
 
 struct grouping groups_find(struct pool *pool, struct heap *heap, const double *weights)
@@ -558,15 +374,22 @@ struct grouping groups_find(struct pool *pool, struct heap *heap, const double *
                                 .items = POOL_NEW(pool, struct items, graph->count),
                                 .carried = POOL_NEW(pool, bool, heap->timeline->producers.count)};
     memcpy(grouping.via, heap->ownership.via, graph->count * sizeof *grouping.via);
-    struct sorter sorter = {.pool = pool, .heap = heap, .graph = graph, .grouping = &grouping};
-    sorter.held = POOL_NEW(&sorter.scratch, struct births, graph->count);
+    struct sorter sorter = {.pool = pool,
+                            .heap = heap,
+                            .graph = graph,
+                            .grouping = &grouping,
+                            .weighing = {heap, graph, .grouping = &grouping}};
+    sorter.weighing.held = POOL_NEW(&sorter.scratch, struct births, graph->count);
     sorter.claimed = POOL_NEW(&sorter.scratch, bool, graph->count);
-    uint32_t **arrays[] = {&sorter.birth, &sorter.group_of, &sorter.visit, &sorter.queue, &sorter.reached_by};
+    sorter.weighing.is_settled = POOL_NEW(&sorter.scratch, bool, graph->count);
+    uint32_t **arrays[] = {&sorter.weighing.birth, &sorter.group_of, &sorter.visit, &sorter.queue,
+                           &sorter.reached_by};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         *arrays[i] = POOL_NEW(&sorter.scratch, uint32_t, graph->count);
 
-    weigh(&sorter, heap->ownership.order);
+    weighing_run(&sorter.weighing, heap->ownership.order);
     find_carried_producers(&sorter);
+    weighing_settle_levels(&sorter.weighing);
     find_anchors(&sorter);
     settle_claims(&sorter);
     weigh_again(&sorter);

@@ -27,6 +27,7 @@ struct group {
 struct items {
     uint32_t count;
     bool are_even;      // none stands for many, as the link to the next node of a chain does
+    bool is_index;      // they are there for good, and it is containers within them that gain
     struct span filled; // from the mean birth of the first to that of the last
 };
 
@@ -44,6 +45,3 @@ struct grouping groups_find(struct pool *pool, struct heap *heap, const double *
 
 // Whether a NumPy array has the data of some of its tensors.
 bool group_is_aliased(const struct graph *graph, const struct group *group);
-
-// A hop's name and type, without the numbers that tell one layer or item from the next.
-uint64_t hop_hash(const struct graph *graph, uint64_t hash, const struct edge *edge);

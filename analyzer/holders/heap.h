@@ -44,6 +44,9 @@ int64_t object_age(const struct heap *heap, const struct object *object);
 // each other thread may have had a pass or two.
 bool awaits_backward(const struct heap *heap, uint32_t birth);
 
+// A dict takes this many items before it needs a larger table.
+enum { FIRST_ROOM = 5 };
+
 // Python reuses the memory of these through free lists, so their sites and births may be an earlier object's.
 bool node_may_be_recycled(const struct graph *graph, uint32_t node);
 

@@ -6,6 +6,8 @@
 #include "analyzer/knowledge/roles.h"
 #include "analyzer/privacy/names.h"
 
+#include <ctype.h>
+
 enum { MOST_HOPS = 40, LONGEST_TYPE = 100 };
 
 static const char *after_last(const char *text, const char *separator)
@@ -209,26 +211,34 @@ const char *route_hop_name(struct heap *heap, const struct route *route, const s
 
 const char *route_name(struct heap *heap, const struct route *route, size_t hops)
 {
-    enum { MOST_PARTS = 3 };
+    enum { MOST_NAMES = 3 };
     const char *name = NULL;
-    const char *joint = "";
-    for (int parts = 0; hops-- && parts < MOST_PARTS;) {
+    const char *keys = ""; // that follow the next name
+    for (int names = 0; hops-- && names < MOST_NAMES;) {
         const struct edge *edge = route->edges.items[hops];
         const char *part = edge_words(heap, edge);
-        bool variable = edge->kind == EDGE_GLOBAL || edge->kind == EDGE_LOCAL || edge->kind == EDGE_CLOSURE;
         if (is_attribute_table(&heap->graph, route, hops) || node_is_interpreter(&heap->graph, edge->from))
             continue;
-        if (!part || starts_with(part, "__") || (edge->kind == EDGE_ITEM && *part >= '0' && *part <= '9')) {
-            if (name && *name != '[')
-                break;
-            continue;
+        bool is_number = part && isdigit((unsigned char)*part);
+        if (edge->kind == EDGE_ITEM && has_role(node_type(&heap->graph, edge->from), ROLE_CACHE)) {
+            keys = ""; // its table is no item to the user
+        } else if (edge->kind == EDGE_ITEM &&
+                   (is_number || !hops || !is_attribute_table(&heap->graph, route, hops - 1))) {
+            bool is_written = part && !is_number && !key_is_data(heap, edge);
+            keys = is_written ? pool_format(&heap->pool, "['%s']%s", part, keys)
+                              : pool_format(&heap->pool, "[...]%s", keys);
+        } else if (part && !starts_with(part, "__")) {
+            name = pool_format(&heap->pool, "%s%s%s%s", shown_edge_name(heap, edge), keys, name ? "." : "",
+                               name ? name : "");
+            keys = "";
+            bool is_variable =
+                edge->kind == EDGE_GLOBAL || edge->kind == EDGE_LOCAL || edge->kind == EDGE_CLOSURE;
+            names = is_variable ? MOST_NAMES : names + 1;
+        } else if (name) {
+            break;
+        } else {
+            keys = "";
         }
-
-        bool is_key = edge->kind == EDGE_ITEM && !(hops && is_attribute_table(&heap->graph, route, hops - 1));
-        name = pool_format(&heap->pool, is_key ? "['%s']%s%s" : "%s%s%s", shown_edge_name(heap, edge), joint,
-                           name ? name : "");
-        joint = is_key ? "" : ".";
-        parts = variable ? MOST_PARTS : parts + 1;
     }
     return name;
 }

@@ -17,8 +17,8 @@ const char *edge_kind_name(enum edge_kind kind);
 // As edge_words, but an attribute that is kept in a table goes by its own name.
 const char *route_hop_name(struct heap *heap, const struct route *route, const struct edge *edge);
 
-// The last name up to that hop, as it would be written: "history", "trainer.losses", "curves['loss']". May be
-// null. It is safe to print.
+// The last name up to that hop, as it would be written: "history", "trainer.losses", "curves['loss']",
+// "users[...].events". May be null. It is safe to print.
 const char *route_name(struct heap *heap, const struct route *route, size_t hops);
 
 // The report's `path`: plumbing folded away, and runs collapsed.

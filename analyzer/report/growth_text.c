@@ -108,7 +108,7 @@ struct phrase growth_use(const json_t *finding)
     struct phrase reader = place_brief(field(finding, "read_at"));
     if (field_is(finding, "use", "never_read"))
         return field_flag(finding, "graphs")
-                   ? phrase("No backward pass used these graphs after they were kept.")
+                   ? phrase("No backward pass used these graphs after the repeat that made them.")
                    : phrase("These tensors were never read again.");
     if (!field_is(finding, "use", "read"))
         return phrase("%s", "");

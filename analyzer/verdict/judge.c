@@ -145,8 +145,13 @@ static void join_by_cause(struct judge *judge)
             }
             judge->verdicts[later] = VERDICT_NO_PILE;
         }
-        if (has_grown)
+        // One line's many containers may be large only together.
+        if (has_grown && judge->verdicts[i] == VERDICT_MINOR && findings[i].piles_up) {
+            decide(judge, i);
+            judge->verdicts[i] = judge->verdicts[i] == VERDICT_LEAK ? VERDICT_LEAK : VERDICT_MINOR;
+        } else if (has_grown) {
             measure_finding(judge, i);
+        }
     }
 }
 

@@ -265,16 +265,15 @@ static void weigh_kinds(const struct timeline *timeline, const struct finding *f
     measures->is_output = 2 * outputs > finding->bytes;
     // Whether a graph is used is not seen unless it outlives its run.
     has_nodes &= finding->pile.turnover != TURNOVER_RENEWS;
-    // Without a holder, a few nodes that come and go, or that few runs leave, may be garbage, or a spare part
-    // of a used graph.
-    bool may_be_graphs =
-        finding->held_by == HELD_BY_UNKNOWN &&
-        ((finding->pile.turnover == TURNOVER_KEEPS && !measures->out_of) || finding->bytes >= LEAST_KEPT);
+    // Unless a snapshot shows them piling up, a few nodes that come and go, or that few runs leave, may be
+    // garbage, or one graph.
+    has_nodes &= finding->piles_up || finding->bytes >= LEAST_KEPT ||
+                 (finding->pile.turnover == TURNOVER_KEEPS && !measures->out_of);
     measures->is_graphs =
         finding->held_by == HELD_BY_SAVED
             ? has_nodes || measures->is_tensors
             : has_nodes && (finding->held_by == HELD_BY_GRAPH || finding->held_by == HELD_BY_CTX ||
-                            finding->keeps_graphs || may_be_graphs);
+                            finding->keeps_graphs || finding->held_by == HELD_BY_UNKNOWN);
 }
 
 // What a single call keeps is its result, unless that call is a service.

@@ -117,10 +117,12 @@ struct reading_of_pile use_of_pile(const struct timeline *timeline, const struct
                                    const struct finding *finding, struct series repeats, struct span span)
 {
     struct pool pool = {0};
+    double largest = 0;
     bool *is_own = POOL_NEW(&pool, bool, timeline->producers.count);
     bool *is_own_statement = POOL_NEW(&pool, bool, timeline->process->stacks.count);
     for (size_t i = 0; i < finding->shares.count; i++) {
         uint32_t producer = timeline->producer_of[finding->shares.items[i].site];
+        largest = fmax(largest, finding->shares.items[i].bytes);
         is_own[producer] = is_own_statement[timeline->producers.items[producer].statement] = true;
     }
     // A graph's nodes may be in a finding of their own: on the host if its tensors are on a device, or with a
@@ -146,8 +148,12 @@ struct reading_of_pile use_of_pile(const struct timeline *timeline, const struct
         else if (is_own[i] &&
                  (site_is_tensor_data(site) || site->kind == SITE_PINNED || producer->reads.count))
             tally = &tensors;
+        struct part part = tally ? part_of(timeline, piles, finding, i, span) : (struct part){0};
+        // Reads of a small part, such as the keys, say nothing of the rest.
+        if (tally == &tensors && NEGLIGIBLE * part.bytes < largest)
+            continue;
         if (tally)
-            count_reads(tally, part_of(timeline, piles, finding, i, span), repeats, span);
+            count_reads(tally, part, repeats, span);
     }
     pool_release(&pool);
     nodes = nodes.all > 0 ? nodes : lasting_nodes.all > 0 ? lasting_nodes : other_nodes;

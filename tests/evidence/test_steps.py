@@ -495,3 +495,26 @@ def test_a_loop_whose_other_lines_make_no_tensors_is_counted_in_low_detail(trace
     checked(trace.record([sys.executable, "-c", IMAGE_POOL]))
     (leak,) = trace.report()["leaks"]
     assert leak["repeats"]["count"] == pytest.approx(2400, rel=0.05)
+
+
+PRIOR = """
+import torch
+class Uniform(torch.distributions.Uniform):
+    def __init__(self, low, high):
+        super().__init__(low, high)
+def prior():
+    return Uniform(0.0, 1.0)
+def simulate(value):
+    for index in range(1500):
+        value = value + index
+for step in range(40):
+    distribution = prior()
+    value = distribution.sample()
+    simulate(value)
+"""
+
+
+def test_a_callee_that_is_counted_too_often_does_not_multiply_the_steps(trace, tmp_path):
+    (tmp_path / "prior.py").write_text(PRIOR)
+    checked(trace.record([sys.executable, tmp_path / "prior.py"]))
+    assert trace.report()["processes"][0]["steps"] == 40

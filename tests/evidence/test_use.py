@@ -144,3 +144,53 @@ def test_a_weight_that_one_operator_reads_several_times_does_not_end_the_watch(t
     checked(record(trace, "copied_models.py"))
     report = trace.report()
     assert report["leaks"] == [] and held_by("copies", report["kept"])["why_kept"] == "used"
+
+
+MEMO = """
+import torch
+model, memo = torch.nn.Linear(4, 120), {}
+optimizer = torch.optim.SGD(model.parameters(), 0.1)
+batch = torch.ones(128, 4)
+for step in range(150):
+    batch, before = torch.randn(128, 4), batch
+    memo[before] = model(before).detach()
+    model(batch).sum().backward()
+    optimizer.step()
+"""
+
+
+def test_reads_of_the_keys_are_no_reads_of_the_values(trace, tmp_path):
+    (tmp_path / "memo.py").write_text(MEMO)
+    checked(trace.record([sys.executable, tmp_path / "memo.py"]))
+    assert [leak["use"] for leak in trace.report()["leaks"]] == ["never_read"]
+
+
+LAST_GRAPHS = """
+import torch
+class Model(torch.nn.Linear):
+    def __call__(self, x):
+        self.me = self
+        x = x @ self.weight
+        x = positive(positive(positive(x)))
+        x = positive(positive(positive(x)))
+        self.last = positive(positive(x))
+        return self.last
+def positive(x):
+    return torch.nn.functional.softplus(x)
+def train():
+    model = Model(8, 8)
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    for step in range(100):
+        output = model(torch.ones(4, 8))
+        output.sum().backward()
+        optimizer.step()
+    return model(torch.ones(4, 8)).sum().item()
+train()
+train()
+"""
+
+
+def test_a_function_that_one_graph_calls_often_makes_no_pile_of_graphs(trace, tmp_path):
+    (tmp_path / "twice.py").write_text(LAST_GRAPHS)
+    checked(trace.record([sys.executable, tmp_path / "twice.py"]))
+    assert trace.report()["leaks"] == []
