@@ -149,13 +149,13 @@ static bool adds_no_number(const struct search *search, const struct match *adde
     return !value_is_number(adder->action->value);
 }
 
-// An assignment by index makes a dict longer, but not a list.
+// An assignment by index, or an update(), makes a dict longer, but not a list.
 static bool can_lengthen(const struct search *search, const struct match *adder)
 {
     const struct inquiry *inquiry = search->inquiry;
     return !node_is_python(inquiry->graph, route_node(inquiry->route, inquiry->explanation->container),
                            "list") ||
-           !text_is(adder->action->name, "]");
+           !(text_is(adder->action->name, "]") || text_is(adder->action->name, "update"));
 }
 
 // One file may have several classes that fill an attribute of the same name.

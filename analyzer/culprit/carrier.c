@@ -1,5 +1,7 @@
 #include "analyzer/culprit/carrier.h"
 
+#include "analyzer/base/text.h"
+
 // A copy of `via`, in which the way to `head` is that of `other`.
 static uint32_t *join(struct heap *heap, const uint32_t *via, const uint32_t *other, uint32_t head)
 {
@@ -19,6 +21,20 @@ static bool has_name(const struct graph *graph, const uint32_t *via, uint32_t ta
     return via[target] != NO_INDEX;
 }
 
+// A recursion is one call under way.
+static uint64_t depth_of_outermost_call(const struct graph *graph, uint32_t frame)
+{
+    const struct detail *call = node_detail(graph, frame);
+    uint64_t depth = call->length;
+    for (uint32_t node = 0; node < graph->count; node++) {
+        const struct detail *other = node_detail(graph, node);
+        if (graph->nodes[node].kind == NODE_FRAME && other->length < depth &&
+            text_is(other->label, call->label) && text_is(other->file, call->file))
+            depth = other->length;
+    }
+    return depth;
+}
+
 uint32_t *via_lasting_holder(struct heap *heap, const uint32_t *via, const struct route *route)
 {
     const struct graph *graph = &heap->graph;
@@ -30,7 +46,8 @@ uint32_t *via_lasting_holder(struct heap *heap, const uint32_t *via, const struc
     // It may have been handed down through several calls.
     for (uint32_t holder = route->start; holder != NO_INDEX && graph->nodes[holder].kind == NODE_FRAME;) {
         struct pool pool = {0};
-        const uint32_t *outside = ownership_outside_calls(&pool, graph, node_detail(graph, holder)->length);
+        const uint32_t *outside =
+            ownership_outside_calls(&pool, graph, depth_of_outermost_call(graph, holder));
         bool is_kept_outside = has_name(graph, outside, head);
         joined = is_kept_outside ? join(heap, via, outside, head) : joined;
         holder = is_kept_outside ? ownership_parent(graph, outside, head) : NO_INDEX;

@@ -6,6 +6,7 @@
 #include "analyzer/holders/signatures.h"
 #include "analyzer/holders/words.h"
 #include "analyzer/knowledge/roles.h"
+#include "analyzer/timeline/thresholds.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -61,12 +62,17 @@ static bool has_stack(const struct process *process, const struct share *share)
     return process->sites.items[share->site].stack;
 }
 
-bool finding_lacks_stacks(const struct finding *finding, const struct process *process)
+double finding_bytes_without_stack(const struct finding *finding, const struct process *process)
 {
     double bytes = 0;
     for (size_t i = 0; i < finding->shares.count; i++)
         bytes += has_stack(process, &finding->shares.items[i]) ? 0 : finding->shares.items[i].bytes;
-    return 2 * bytes > finding->bytes;
+    return bytes;
+}
+
+bool finding_lacks_stacks(const struct finding *finding, const struct process *process)
+{
+    return 2 * finding_bytes_without_stack(finding, process) > finding->bytes;
 }
 
 uint32_t finding_main_site(const struct finding *finding, const struct process *process)
@@ -209,8 +215,10 @@ static void add_as_holder(struct finding *finding, const struct finding *other)
 void finding_absorb(struct findings *findings, struct finding *finding, struct finding *other)
 {
     add_as_holder(finding, other);
-    // One container may have items from other statements too, or only further parts of the same items.
-    if (finding->holder == other->holder && finding->items > 0 && other->items > 0)
+    // One container may have items from other statements too, or only further parts of the same items. A
+    // count from crumbs is too rough to overrule one of many large items.
+    if (finding->holder == other->holder && finding->items > 0 && other->items > 0 &&
+        (finding->items < DOZEN || NEGLIGIBLE * other->bytes >= finding->bytes))
         finding->items =
             fmax(other->items, (finding->bytes + other->bytes) /
                                    fmax(finding->bytes / finding->items, other->bytes / other->items));

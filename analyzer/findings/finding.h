@@ -59,6 +59,7 @@ void finding_absorb(struct findings *findings, struct finding *finding, struct f
 
 // Mostly.
 bool finding_lacks_stacks(const struct finding *finding, const struct process *process);
+double finding_bytes_without_stack(const struct finding *finding, const struct process *process);
 
 // The site with the most bytes, preferring one whose stack is known; or 0.
 uint32_t finding_main_site(const struct finding *finding, const struct process *process);

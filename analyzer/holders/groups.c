@@ -4,6 +4,7 @@
 #include "analyzer/holders/signatures.h"
 #include "analyzer/holders/step_order.h"
 #include "analyzer/holders/weighing.h"
+#include "analyzer/holders/words.h"
 #include "analyzer/knowledge/roles.h"
 #include "analyzer/timeline/thresholds.h"
 
@@ -90,12 +91,13 @@ static uint64_t signature_below(const struct sorter *sorter, const uint64_t *sig
     const struct graph *graph = sorter->graph;
     const uint32_t *via = sorter->grouping->via;
     const struct edge *hop = &graph->edges[via[node]];
+    const char *name =
+        hop->kind == EDGE_CLOSURE || hop->kind == EDGE_ATTRIBUTE ? edge_words(sorter->heap, hop) : NULL;
     uint32_t above = hop->from;
-    for (int hops = 0; hops < LONGEST_LINK && hop->name && hop->kind != EDGE_ITEM && via[above] != NO_INDEX;
-         hops++) {
+    for (int hops = 0; hops < LONGEST_LINK && name && via[above] != NO_INDEX; hops++) {
         const struct edge *earlier = &graph->edges[via[above]];
-        if (earlier->name == hop->name && earlier->kind == hop->kind &&
-            node_object(graph, above)->type == node_object(graph, node)->type)
+        if (earlier->kind == hop->kind && node_object(graph, above)->type == node_object(graph, node)->type &&
+            text_is(edge_words(sorter->heap, earlier), name))
             return signatures[above];
         above = earlier->from;
     }

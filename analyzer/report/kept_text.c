@@ -19,7 +19,7 @@ void kept_print(struct printer *printer, const struct roster *roster, const json
                   phrase_count((long long)count, "finding").text, count == 1 ? "it" : "them");
     for (size_t i = 0; i < count && i < most; i++) {
         const json_t *cause = json_array_get(causes, i), *finding = cause_clearest(cause);
-        struct phrase holder = path_to_holder(field(finding, "path"));
+        struct phrase holder = path_to_holder_when_seen(finding);
         cause_print_briefly(printer, roster, cause);
         if (*holder.text)
             printer_prose(printer, 2 * MARGIN, STYLE_BOLD, "%s", holder.text);
@@ -38,7 +38,7 @@ json_t *kept_sentences(const struct roster *roster, const json_t *causes, size_t
     size_t count = json_array_size(causes);
     for (size_t i = 0; i < count && i < most; i++) {
         const json_t *cause = json_array_get(causes, i), *finding = cause_clearest(cause);
-        struct phrase holder = path_to_holder(field(finding, "path"));
+        struct phrase holder = path_to_holder_when_seen(finding);
         json_array_append_new(sentences, json_sprintf("%s%s%s. %s", cause_in_a_line(roster, cause).text,
                                                       *holder.text ? ": " : "", holder.text,
                                                       growth_why_kept(finding).text));

@@ -157,3 +157,11 @@ struct phrase path_in_a_line(const json_t *path)
         return object_of(root);
     return phrase("%s in %s: %s", field_text(holder, "name"), object_of(root).text, object_of(holder).text);
 }
+
+struct phrase path_to_holder_when_seen(const json_t *finding)
+{
+    struct phrase holder = path_to_holder(field(finding, "path"));
+    if (*holder.text && field_integer(finding, "path_step") > 0)
+        phrase_append(&holder, " at step %lld", field_integer(finding, "path_step"));
+    return holder;
+}

@@ -20,3 +20,6 @@ json_t *path_edge_words(void);
 
 // How a hop is reached: "local `history`", ".losses", "[loss]". May be empty.
 struct phrase path_reference(const json_t *hop);
+
+// With the snapshot's step, since a container's length is from then.
+struct phrase path_to_holder_when_seen(const json_t *finding);

@@ -138,14 +138,22 @@ void peak_holders_print(struct printer *printer, const json_t *peak, size_t most
 void peak_holders_print_briefly(struct printer *printer, const json_t *peak)
 {
     struct phrase words = {""};
-    size_t count = 0;
+    json_t *by_name = json_object(); // one holder has an entry for each role
     FOR_EACH (holder, field(peak, "holders"))
         if (!field_is(holder, "role", "parameters") && !field_is(holder, "role", "optimizer_state") &&
-            !field_is(holder, "role", "gradients") && !field_is(holder, "role", "saved_for_backward") &&
-            count < BRIEF_HOLDERS &&
-            field_number(holder, "bytes") >= BRIEF_SHARE * field_number(peak, "bytes"))
-            phrase_append(&words, "%s%s holds %s", count++ ? ", " : "", field_text(holder, "name"),
-                          size_phrase(field_number(holder, "bytes")).text);
+            !field_is(holder, "role", "gradients") && !field_is(holder, "role", "saved_for_backward"))
+            json_object_set_new(
+                by_name, field_text(holder, "name"),
+                json_real(field_number(by_name, field_text(holder, "name")) + field_number(holder, "bytes")));
+    size_t count = 0;
+    const char *name = NULL;
+    json_t *bytes = NULL;
+    json_object_foreach(by_name, name,
+                        bytes) if (count < BRIEF_HOLDERS &&
+                                   json_real_value(bytes) >= BRIEF_SHARE * field_number(peak, "bytes"))
+        phrase_append(&words, "%s%s holds %s", count++ ? ", " : "", name,
+                      size_phrase(json_real_value(bytes)).text);
+    json_decref(by_name);
     const json_t *phase = json_array_get(field(peak, "phases"), 0);
     if (count)
         printer_prose(printer, MARGIN, STYLE_PLAIN, "At %s, %s.", where(phase).text, words.text);

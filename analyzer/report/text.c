@@ -41,9 +41,7 @@ static void print_projection(struct printer *printer, int indent, const json_t *
 static void print_slow_growth(struct printer *printer, const json_t *cause)
 {
     const json_t *finding = cause_clearest(cause);
-    struct phrase holder = path_to_holder(field(finding, "path"));
-    if (field_integer(finding, "path_step") > 0)
-        phrase_append(&holder, " at step %lld", field_integer(finding, "path_step"));
+    struct phrase holder = path_to_holder_when_seen(finding);
     if (*holder.text)
         printer_prose(printer, 2 * MARGIN, STYLE_BOLD, "%s", holder.text);
     if (field(finding_place(finding), "source")) {

@@ -163,6 +163,9 @@ static bool has_stopped(const struct timeline *timeline, const struct loop *proc
     if (process_steps->kind >= LOOP_OPTIMIZER && process_steps->steps > 1 &&
         runs_in(process_steps->runs, after) == process_steps->steps)
         return true;
+    if (timeline_work(timeline, CLOCK_BACKWARDS, measures->span) >= REPEATS_TO_PASS &&
+        timeline_work(timeline, CLOCK_BACKWARDS, after) < REPEATS_TO_PASS)
+        return false;
     for (uint32_t stack = 1; stack < timeline->process->stacks.count; stack++)
         if (timeline->frames[stack].statement == stack &&
             goes_on_without(timeline, stack, runs_of_statement(timeline, stack), pile, own, measures))
@@ -368,6 +371,17 @@ static bool takes_spare_room(const struct pile *pile, struct series runs, const 
            runs_in(steps->runs, later) > 2 * runs_in(runs, later);
 }
 
+// Blocks without a stack are anybody's, and some are as old as the process. If they could be all that came
+// before its main producer began, the pile begins there.
+static int64_t first_known_birth(const struct process *process, const struct finding *finding,
+                                 const struct pile *main)
+{
+    int64_t first = pile_span(main).first;
+    double stackless = finding_bytes_without_stack(finding, process);
+    double earlier = pile_in(&finding->pile, (struct span){0, first - 1}).bytes;
+    return earlier <= stackless && 2 * stackless < finding->bytes ? first : 0;
+}
+
 struct measures measure(const struct timeline *timeline, const struct loop *steps, const struct pile *piles,
                         const struct finding *finding)
 {
@@ -392,8 +406,10 @@ struct measures measure(const struct timeline *timeline, const struct loop *step
         (turnover_grows(finding->pile.turnover) && !finding->gains_hooks) || !main->turnover ? &finding->pile
                                                                                              : main;
     struct pool pool = {0};
-    struct pile pile = by_runs(&pool, whole, runs);
-    struct measures measures = {.span = span_of(whole, &pile, runs)};
+    struct pile known =
+        pile_in(whole, (struct span){first_known_birth(timeline->process, finding, main), INT64_MAX});
+    struct pile pile = by_runs(&pool, &known, runs);
+    struct measures measures = {.span = span_of(&known, &pile, runs)};
     pile = pile_in(whole, (struct span){measures.span.first, INT64_MAX});
     pile = by_runs(&pool, &pile, runs);
     pile = pile_in(&pile, measures.span);

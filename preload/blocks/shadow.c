@@ -8,7 +8,6 @@
 
 enum {
     LARGE_SLOTS = (1 << LEAF_SHIFT) / SHADOW_LARGE,
-
     PLAIN_BYTES = SMALL_WORDS * sizeof(uint64_t),
     FIRST_DENSE_LEAF = 16, // a small program maps no batch
     FIRST_LEAVES = 224     // are plain. `import torch` takes about 180, and fills 30 MiB of them

@@ -99,7 +99,7 @@ static enum worth worth_of_look(const struct statement *statement)
     if (is_large(growth) || growth->may_fail)
         return is_large(growth) ? WORTH_WAITING_FOR : WORTH_FIRST_LOOK;
     // Any loop has a few statements that creep up as caches fill. Work with tensors gets its snapshot anyway.
-    return (!LOAD(activity.has_computed) || (all.work_at_snapshot && gain_of(growth) >= LARGE_RISE)) &&
+    return (!LOAD(activity.has_computed) || (all.work_at_snapshot && gain_of(growth) >= SMALL_PILE)) &&
                    ledger.allocations >= LOOK_AGAIN * all.work_at_snapshot
                ? WORTH_ROUTINE
                : WORTH_NOTHING;

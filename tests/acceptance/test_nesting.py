@@ -100,3 +100,30 @@ for step in range(90):
 """
     (leak,) = report_of(source, trace)["leaks"]
     assert leak["culprit"]["line"] == line_of(source, "# culprit")
+
+
+SEARCH = """
+class Node:
+    def __init__(self, h, parent=None):
+        self.h, self.parent, self.kids, self.visits = h, parent, {}, 0  # culprit
+def simulate(node):
+    while True:
+        node.visits += 1
+        action = random.randrange(3)
+        if action not in node.kids:
+            node.kids[action] = Node(torch.tanh(node.h), node)
+            return
+        node = node.kids[action]
+random.seed(2)
+root = Node(torch.randn(1, 1024))
+for move in range(150):
+    for _ in range(20):
+        simulate(root)
+    root = max(root.kids.values(), key=lambda kid: kid.visits)
+    train()
+"""
+
+
+def test_a_search_tree_is_marked_at_the_link_to_what_is_done_with(trace):
+    (leak,) = report_of(TRAINING + SEARCH, trace)["leaks"]
+    assert marked(leak) == ["parent"] and leak["culprit"]["line"] == line_of(TRAINING + SEARCH, "# culprit")

@@ -201,3 +201,24 @@ def test_a_second_look_that_comes_too_late_does_not_replace_the_first(trace, tmp
     checked(trace.record([sys.executable, program]))
     (leak,) = trace.report()["leaks"]
     assert "packets" in names_on(leak)
+
+
+def test_a_method_that_is_wrapped_again_and_again_is_held_by_its_attribute(trace):
+    source = f"""{SNAPSHOT}
+model = torch.nn.Linear(8, 1)
+optimizer = torch.optim.SGD(model.parameters(), 0.1)
+def add_noise(module, noise, depth):
+    inner = module.forward
+    def forward(batch):
+        if (step, depth) == (440, 435):
+            snapshot()
+        return inner(batch) + 0 * noise[0]
+    module.forward = forward  # culprit
+for step in range(500):
+    if step >= 400:
+        add_noise(model, torch.randn(16384), step)
+    model(torch.ones(8)).sum().backward()
+    optimizer.step()
+"""
+    (leak,) = report_from_one_snapshot(source, trace)["leaks"]
+    assert leak["culprit"]["line"] == line_of(source, "# culprit")

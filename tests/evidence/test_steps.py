@@ -518,3 +518,43 @@ def test_a_callee_that_is_counted_too_often_does_not_multiply_the_steps(trace, t
     (tmp_path / "prior.py").write_text(PRIOR)
     checked(trace.record([sys.executable, tmp_path / "prior.py"]))
     assert trace.report()["processes"][0]["steps"] == 40
+
+
+BY_HAND = """
+import torch
+model, window = torch.nn.Linear(4, 1), []
+for step in range(600):
+    batch = torch.randn(1536, 4)
+    window.append(batch)
+    model.zero_grad()
+    model(batch).mean().backward()
+    for parameter in model.parameters():
+        parameter.data.add_(-0.1 * parameter.grad)
+for _ in range(10):
+    print(model(torch.ones(4)).item())
+"""
+
+
+def test_a_short_loop_does_not_excuse_a_leak_in_training_without_an_optimizer(trace, tmp_path):
+    (tmp_path / "by_hand.py").write_text(BY_HAND)
+    checked(trace.record([sys.executable, tmp_path / "by_hand.py"]))
+    assert trace.tool("gate").returncode == 1
+
+
+LATE = """
+import torch
+model, averages = torch.nn.Sequential(*[torch.nn.Linear(64, 64) for _ in range(5)]), []
+optimizer = torch.optim.AdamW(model.parameters())
+for step in range(1500):
+    model(torch.ones(64)).sum().backward()
+    optimizer.step()
+    if step >= 1200 and step % 5 == 0:
+        averages.append({name: value.clone() for name, value in model.state_dict().items()})
+"""
+
+
+def test_the_steps_before_a_leak_do_not_dilute_its_rate(trace, tmp_path):
+    (tmp_path / "late.py").write_text(LATE)
+    checked(trace.record([sys.executable, tmp_path / "late.py"]))
+    (leak,) = trace.report()["leaks"]
+    assert leak["bytes_per_step"] == pytest.approx(65 * 64 * 4, rel=0.2)
