@@ -42,22 +42,6 @@ static bool has_first_item(const struct heap *heap, const struct grouping *group
            !node_is_python(&heap->graph, node, "tuple");
 }
 
-// One of a container's many items may outweigh the rest, as it leads to another that is still filling.
-// Returns the hops to that one, or else `hops`.
-static size_t inner_container(const struct heap *heap, const struct grouping *grouping,
-                              const struct route *route, size_t hops)
-{
-    uint32_t outer = route_node(route, hops);
-    for (size_t inner = hops + 1;
-         grouping->items[outer].count >= REPEATS_TO_PASS && inner < route->edges.count; inner++) {
-        uint32_t node = route_node(route, inner);
-        if (grouping->accumulates[node] && 2 * grouping->below[node] > grouping->below[outer] &&
-            !has_stopped(heap, grouping, node))
-            return inner;
-    }
-    return hops;
-}
-
 // In hops, or NO_HOP. Its table is replaced by ever larger ones as it gains items that weigh little.
 static size_t container_that_swells(const struct grouping *grouping, const struct route *route)
 {
@@ -79,9 +63,7 @@ static size_t container_of_items(const struct heap *heap, const struct grouping 
     for (size_t hops = 0; hops <= route->edges.count; hops++) {
         uint32_t node = route_node(route, hops);
         if (spans_the_repeats(heap, grouping, growth, node))
-            return young != NO_HOP && growth->is_early && has_stopped(heap, grouping, node)
-                       ? young
-                       : inner_container(heap, grouping, route, hops);
+            return young != NO_HOP && growth->is_early && has_stopped(heap, grouping, node) ? young : hops;
         if (young == NO_HOP && !explanation->history_site &&
             has_first_item(heap, grouping, growth, explanation, hops))
             young = hops;

@@ -11,26 +11,6 @@
 
 enum { MOST_EXPLAINED = 256, MOST_TRIED = 16 }; // the smaller ones still count
 
-// Items that are filled side by side, as the lists in a dict of lists are, stand for each of their own.
-static double count_additions(const struct candidates *all, uint32_t container)
-{
-    const struct graph *graph = &all->heap->graph;
-    const struct grouping *grouping = all->grouping;
-    struct span whole = grouping->items[container].filled;
-    int64_t filling = 0; // samples, summed over the items
-    double further = 0;
-    EACH_EDGE (graph, container, edge) {
-        const struct items *inner = &grouping->items[edge->to];
-        if (grouping->via[edge->to] != (uint32_t)(edge - graph->edges) || !grouping->accumulates[edge->to])
-            continue;
-        span_widen(&whole, inner->filled.first);
-        span_widen(&whole, inner->filled.last);
-        filling += inner->filled.last - inner->filled.first;
-        further += fmax((double)inner->count - node_object(graph, edge->to)->count, 0);
-    }
-    return grouping->items[container].count + (filling >= whole.last - whole.first ? further : 0);
-}
-
 static void describe_container(const struct candidates *all, const struct group *group,
                                const struct explanation *explanation, struct finding *finding)
 {
@@ -44,7 +24,7 @@ static void describe_container(const struct candidates *all, const struct group 
     bool items_grow =
         all->grouping->accumulates[item] && inner.last - inner.first > held->filled.last - held->filled.first;
     if (held->count >= 2 && held->are_even && !items_grow && heap->graph.nodes[container].kind == NODE_PYTHON)
-        finding->items = count_additions(all, container) * finding->bytes / all->grouping->below[container];
+        finding->items = held->count * finding->bytes / all->grouping->below[container];
     if (node_detail(&heap->graph, group->anchors.items[0])->most) // each has one, as several environments do
         finding->bound *= group->anchors.count;
     for (size_t hops = 0; hops < explanation->container; hops++)
