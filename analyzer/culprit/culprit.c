@@ -168,31 +168,21 @@ static void blame_kept(const struct inquiry *inquiry)
         blame(inquiry, node_birthplace(inquiry->heap, edge->from),
               "the block that holds the reference was allocated here");
     } else if (edge->kind != EDGE_LOCAL && edge->kind != EDGE_GLOBAL) {
-        blame_edge(inquiry, edge);
+        // A dataclass has no statement that sets its attribute.
+        if (!blame_edge(inquiry, edge) && inquiry->explanation->is_chain &&
+            !inquiry->explanation->suspects.count &&
+            explanation_covers(inquiry->explanation, node_object(inquiry->graph, edge->from)))
+            blame(inquiry, node_birthplace(inquiry->heap, edge->from),
+                  "this line made the object that has that reference");
     } else {
         const char *name = edge_words(inquiry->heap, edge);
         struct place made = node_birthplace(inquiry->heap, edge->to);
         while (place_is_known(made) && !find(inquiry, made, SCOPE_STATEMENT, sets_variable, name).all.count)
-            made = place_outer(inquiry->heap->places, made);
+            made = place_of_statement(inquiry->heap->places,
+                                      inquiry->heap->process->stacks.items[made.stack].parent);
         if (!blame(inquiry, made, "this line made the object, and assigns it to that name") &&
             edge->kind == EDGE_GLOBAL && !node_detail(inquiry->graph, edge->from)->user)
             blame_giver(inquiry, edge->to);
-    }
-}
-
-// A dataclass has no statement that sets its attribute, so the link is made with the object.
-static void blame_maker_of_link(const struct inquiry *inquiry)
-{
-    const struct route *route = inquiry->route;
-    for (size_t i = route->to_break; i < route->edges.count && i <= route->to_break + 1; i++) {
-        const struct edge *edge = route->edges.items[i];
-        if (edge->kind == EDGE_ATTRIBUTE &&
-            node_object(inquiry->graph, edge->from)->type == node_object(inquiry->graph, edge->to)->type) {
-            struct place made = node_birthplace(inquiry->heap, edge->from);
-            if (!blame_edge(inquiry, edge) && !inquiry->explanation->suspects.count)
-                blame(inquiry, made, "this line made the object that refers to an earlier one");
-            return;
-        }
     }
 }
 
@@ -357,8 +347,6 @@ static void blame_by_mechanism(const struct inquiry *inquiry)
         break;
     case MECHANISM_KEPT:
         blame_kept(inquiry);
-        if (!explanation->culprit.evidence)
-            blame_maker_of_link(inquiry);
         break;
     }
 }

@@ -23,7 +23,10 @@ static void describe_container(const struct candidates *all, const struct group 
     struct span inner = all->grouping->items[item].filled;
     bool items_grow =
         all->grouping->accumulates[item] && inner.last - inner.first > held->filled.last - held->filled.first;
-    if (held->count >= 2 && held->are_even && !items_grow && heap->graph.nodes[container].kind == NODE_PYTHON)
+    // One branch of a tree does not stand for the others, as one of several like holders does.
+    bool is_typical = group->anchors.count > 1 || 2 * all->grouping->below[container] > group->weight;
+    if (held->count >= 2 && held->are_even && !items_grow && is_typical &&
+        heap->graph.nodes[container].kind == NODE_PYTHON)
         finding->items = held->count * finding->bytes / all->grouping->below[container];
     if (node_detail(&heap->graph, group->anchors.items[0])->most) // each has one, as several environments do
         finding->bound *= group->anchors.count;

@@ -292,6 +292,24 @@ static size_t weigh_by_lengths(struct credit *credit, struct holding *holdings, 
     return left;
 }
 
+// Once the holder's own caller has added its last, the statement may run for another, whose variable then has
+// the latest result.
+static int64_t last_credited(const struct credit *credit, const struct holding *holding, struct series runs)
+{
+    const struct pile *pile = &credit->piles[holding->producer];
+    struct series level = credit->heap->timeline->sites[holding->site];
+    int64_t complete = holding->births.last;
+    for (size_t i = 1; i < level.count; i++)
+        if (level.points[i].amount.bytes > level.points[i - 1].amount.bytes &&
+            level.points[i].sample > complete)
+            complete = level.points[i].sample;
+    struct pile later = pile_in(pile, (struct span){complete + 1, INT64_MAX});
+    bool is_anothers = pile->turnover == TURNOVER_KEEPS && pile_repeats(&later, runs) < REPEATS_TO_FAIL &&
+                       NEGLIGIBLE * later.bytes < pile->bytes &&
+                       runs_in(runs, (struct span){complete + 1, pile_span(&later).first - 1}) > 1;
+    return is_anothers ? complete : INT64_MAX;
+}
+
 static double share_of(const struct holding *holding, int64_t birth)
 {
     return span_has(holding->births, birth) && !span_has(holding->others, birth) ? holding->share : 0;
@@ -365,7 +383,7 @@ static void credit_producer(struct credit *credit, struct holding *holdings, siz
             (count == 1 && holding->births.first <= pile_reaching(&seen, 0.5)))
             holding->births.first = 0;
         if (!is_anybodys && (pile->turnover != TURNOVER_KEEPS || (still_gains && !only_containers)))
-            holding->births.last = INT64_MAX;
+            holding->births.last = last_credited(credit, holding, runs);
     }
     struct pile rest = {pile->turnover, .swells = pile->swells, .was_emptied = pile->was_emptied};
     struct pile *parts = POOL_NEW(&credit->pool, struct pile, count + 1);

@@ -87,15 +87,43 @@ static struct phrase loops_not_judged(const struct roster *roster)
     return words;
 }
 
+static bool is_let_through(const json_t *entry)
+{
+    return field_is(entry, "status", "within_limit") && !field(field(entry, "finding"), "why_kept");
+}
+
+// Empty unless other holders on the same device add half as much again, which its own projection would leave
+// out.
+static struct phrase growth_with_others(const struct outcome *outcome, const json_t *fastest)
+{
+    double per_step = 0;
+    size_t count = 0;
+    FOR_EACH (entry, field(outcome->result, "findings")) {
+        const json_t *finding = field(entry, "finding");
+        if (is_let_through(entry) && !growth_is_slight(finding) &&
+            json_equal(field(finding, "process"), field(fastest, "process")) &&
+            json_equal(field(finding, "device"), field(fastest, "device"))) {
+            per_step += field_number(finding, "bytes_per_step");
+            count++;
+        }
+    }
+    return count > 1 && per_step > 1.5 * field_number(fastest, "bytes_per_step")
+               ? phrase(" Growth of +%s a step, in %zu holders together, does not fail it.",
+                        size_phrase(per_step).text, count)
+               : phrase("%s", "");
+}
+
 // A leak that is under the limit is mentioned however slow it is.
 static struct phrase growth_let_through(const struct outcome *outcome)
 {
     FOR_EACH (entry, field(outcome->result, "findings")) {
         const json_t *finding = field(entry, "finding");
         bool is_leak = entry_index < field_length(outcome->report, "leaks");
-        if (!field_is(entry, "status", "within_limit") || field(finding, "why_kept") ||
-            (!is_leak && growth_is_slight(finding)))
+        if (!is_let_through(entry) || (!is_leak && growth_is_slight(finding)))
             continue;
+        struct phrase together = growth_with_others(outcome, finding);
+        if (*together.text)
+            return together;
         struct phrase projection = growth_projection(finding);
         return phrase(" %s of %s does not fail it%s%s.", is_leak ? "A leak" : "Growth",
                       rate_phrase(finding).text, *projection.text ? ": " : "", projection.text);

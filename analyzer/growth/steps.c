@@ -300,6 +300,21 @@ static void offer(struct search *search, uint32_t stack)
         *repeat = loop;
 }
 
+// In low detail a header goes unseen, unlike a statement before it in its block that makes tensors. 0 if none
+// does.
+static uint32_t tensor_maker_before(const struct timeline *timeline, uint32_t stack,
+                                    const struct statement *header)
+{
+    const struct frame_runs *frames = timeline->frames;
+    for (const struct statement *before = header->previous; before; before = before->previous) {
+        uint32_t entry = runs_entry_of(timeline, stack, before);
+        if (entry && frames[entry].makes_tensors && always_runs_with(before, header) &&
+            !runs_in_own_loop(timeline, entry))
+            return entry;
+    }
+    return 0;
+}
+
 struct pile_loops loops_of_pile(const struct timeline *timeline, uint32_t stack, struct span span,
                                 double bytes, double most)
 {
@@ -326,8 +341,10 @@ struct pile_loops loops_of_pile(const struct timeline *timeline, uint32_t stack,
                            ? entry
                            : stack);
         // An inner loop's header runs once in each round of the loop outside it.
-        while (statement && (statement = enclosing_for(statement)))
+        while (statement && (statement = enclosing_for(statement))) {
             offer(&search, runs_entry_of(timeline, stack, statement));
+            offer(&search, tensor_maker_before(timeline, stack, statement));
+        }
     }
     if (search.found.repeat.steps < search.found.step.steps)
         search.found.repeat = search.found.step;

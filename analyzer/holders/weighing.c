@@ -70,12 +70,12 @@ static struct length length_by(const struct heap *heap, const struct detail *con
 }
 
 // A list or a dict gets a larger table whenever it doubles.
-static bool is_older_than(const struct graph *graph, uint32_t container, int64_t start)
+static bool is_older_than(const struct graph *graph, uint32_t container, double sample)
 {
     bool is_older = node_detail(graph, container)->length > FIRST_ROOM &&
                     !node_is_python(graph, container, "collections.deque");
     EACH_PART (graph, container, part)
-        is_older &= graph->snapshot->objects.items[*part].birth <= start;
+        is_older &= graph->snapshot->objects.items[*part].birth <= sample;
     return is_older;
 }
 
@@ -94,7 +94,7 @@ static bool gains_items_late(const struct weighing *weighing, uint32_t node, int
         if (holds_as_item(graph, edge) && weighing->grouping->below[edge->to] > 0 &&
             weighing->held[edge->to].oldest != NO_INDEX && weighing->held[edge->to].oldest > middle)
             late += node_object(graph, edge->to)->count;
-    return 4 * late >= (double)last.items && !is_older_than(graph, node, start);
+    return 4 * late >= (double)last.items;
 }
 
 // Items that came one after another differ more in age from each other than within themselves. Items that all
@@ -146,8 +146,8 @@ static void count_items(struct weighing *weighing, uint32_t node)
         return;
     }
     const struct timeline *timeline = weighing->heap->timeline;
-    bool in_sequence = items.filled.first < items.filled.last &&
-                       squared_means - all.sum * all.sum / weight > all.squares - squared_means;
+    double between = squared_means - all.sum * all.sum / weight;
+    bool in_sequence = items.filled.first < items.filled.last && between > all.squares - squared_means;
     // Each item may also renew most of its memory in every step.
     if (!in_sequence && begun.first < begun.last &&
         2 * timeline_work(timeline, CLOCK_ALLOCATIONS, begun) >
@@ -163,8 +163,9 @@ static void count_items(struct weighing *weighing, uint32_t node)
     }
     items.is_index = grouping->items[node].is_index ||
                      (graph->nodes[node].kind == NODE_PYTHON && !weighing->has_history &&
-                      4 * all.collected > weight && 4 * all.spread > all.collected * variance(&all, weight) &&
-                      !gains_items_late(weighing, node, all.oldest));
+                      4 * all.collected > weight && 3 * all.spread * weight > all.collected * between &&
+                      (is_older_than(graph, node, all.sum / weight - sqrt(variance(&all, weight))) ||
+                       !gains_items_late(weighing, node, all.oldest)));
     grouping->items[node] = items;
     // Many items of one type may share their memory, which then all hangs from the first.
     bool are_alike = (types == 1 || links_on) && items.count >= REPEATS_TO_PASS;

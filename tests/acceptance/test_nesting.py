@@ -92,11 +92,9 @@ import dataclasses
 class State:
     grid: object
     before: object = None
-def advance(state):
-    return State(bytearray(131072), before=state)  # culprit
 state = State(None)
 for step in range(90):
-    state = advance(state)
+    state = State(bytearray(131072), before=state)  # culprit
 """
     (leak,) = report_of(source, trace)["leaks"]
     assert leak["culprit"]["line"] == line_of(source, "# culprit")
@@ -127,3 +125,25 @@ for move in range(150):
 def test_a_search_tree_is_marked_at_the_link_to_what_is_done_with(trace):
     (leak,) = report_of(TRAINING + SEARCH, trace)["leaks"]
     assert marked(leak) == ["parent"] and leak["culprit"]["line"] == line_of(TRAINING + SEARCH, "# culprit")
+
+
+FAN_OUT = """
+import collections, torch
+model = torch.nn.Linear(32, 512)
+class Subscriber:
+    def __init__(self):
+        self.inbox = collections.deque()
+subscribers = [Subscriber() for _ in range(24)]
+with torch.no_grad():
+    for frame in range(300):
+        output = model(torch.randn(1, 32))
+        for number, subscriber in enumerate(subscribers):
+            subscriber.inbox.append(output * number)
+            if frame < 120 + 2 * number:
+                subscriber.inbox.popleft()
+"""
+
+
+def test_a_leak_in_many_queues_is_measured_by_the_outer_loop(trace):
+    (leak,) = report_of(FAN_OUT, trace)["leaks"]
+    assert marked(leak) == ["inbox"]

@@ -117,6 +117,11 @@ def test_minor_growth_is_projected(text, log, members, projection):
     assert f"does not fail it: {projection}." in log(answer, "text")
 
 
+def test_a_pass_gives_the_growth_of_all_holders_together(log):
+    minor = [finding(id=f"0000000{number}", bytes_per_step=6 * KIB) for number in range(6)]
+    assert "Growth of +36 KiB a step, in 6 holders together, does not fail it." in log(healthy(minor=minor), "text")
+
+
 def test_slight_growth_is_not_projected(text):
     assert "At this rate" not in text(healthy(minor=[finding(bytes=3600, bytes_per_step=90, path=[])]), "--all")
 

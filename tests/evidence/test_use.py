@@ -194,3 +194,23 @@ def test_a_function_that_one_graph_calls_often_makes_no_pile_of_graphs(trace, tm
     (tmp_path / "twice.py").write_text(LAST_GRAPHS)
     checked(trace.record([sys.executable, tmp_path / "twice.py"]))
     assert trace.report()["leaks"] == []
+
+
+INFLUENCE = """
+import torch
+def gradient():
+    return torch.randn(10_000)
+gradients = []
+for sample in range(100):
+    gradients.append(gradient())
+for query in range(10):
+    wanted = gradient()
+    scores = [(wanted @ each).item() for each in gradients]
+"""
+
+
+def test_a_result_for_another_caller_does_not_keep_a_pile_from_being_complete(trace, tmp_path):
+    (tmp_path / "influence.py").write_text(INFLUENCE)
+    checked(trace.record([sys.executable, tmp_path / "influence.py"]))
+    report = trace.report()
+    assert report["leaks"] == [] and report["processes"][0]["verdict"] == "steady"
