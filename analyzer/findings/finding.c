@@ -216,7 +216,7 @@ void finding_absorb(struct findings *findings, struct finding *finding, struct f
 {
     add_as_holder(finding, other);
     // One container may have items from other statements too, or only further parts of the same items. A
-    // count from crumbs is too rough to overrule one of many large items.
+    // count from small parts is too rough to overrule one of many large items.
     if (finding->holder == other->holder && finding->items > 0 && other->items > 0 &&
         (finding->items < DOZEN || NEGLIGIBLE * other->bytes >= finding->bytes))
         finding->items =

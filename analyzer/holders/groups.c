@@ -104,7 +104,7 @@ static uint64_t signature_below(const struct sorter *sorter, const uint64_t *sig
     return hop_signature(sorter->heap, sorter->grouping, signatures[hop->from], node);
 }
 
-// One that was made for the first item of a container of its own is not.
+// An object that was made just after the first item of its own container does not count as newer.
 static bool is_newer_than_its_contents(const struct sorter *sorter, uint32_t node)
 {
     const struct births *held = &sorter->weighing.held[node];

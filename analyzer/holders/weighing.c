@@ -103,7 +103,6 @@ static void count_items(struct weighing *weighing, uint32_t node)
 {
     const struct graph *graph = weighing->graph;
     struct grouping *grouping = weighing->grouping;
-
     struct items items = {.filled = {NO_INDEX, 0}};
     struct span begun = items.filled;
     struct births all = {0};
@@ -253,7 +252,7 @@ void weighing_settle_levels(struct weighing *weighing)
         }
         signatures[node] = hop_signature(weighing->heap, grouping, signatures[parent], node);
         uint32_t number = map_number(&pool, &numbers, signatures[node]);
-        if (number == levels.count)
+        if (number >= levels.count)
             LIST_ADD(&pool, levels, (struct level){.filled = SPAN_NONE});
         struct level *level = &levels.items[number];
         if (grouping->accumulates[node])

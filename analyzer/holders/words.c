@@ -220,10 +220,9 @@ const char *route_name(struct heap *heap, const struct route *route, size_t hops
         if (is_attribute_table(&heap->graph, route, hops) || node_is_interpreter(&heap->graph, edge->from))
             continue;
         bool is_number = part && isdigit((unsigned char)*part);
-        if (edge->kind == EDGE_ITEM && has_role(node_type(&heap->graph, edge->from), ROLE_CACHE)) {
-            keys = ""; // its table is no item to the user
-        } else if (edge->kind == EDGE_ITEM &&
-                   (is_number || !hops || !is_attribute_table(&heap->graph, route, hops - 1))) {
+        // A cache's table is no item to the user.
+        bool is_item = edge->kind == EDGE_ITEM && !has_role(node_type(&heap->graph, edge->from), ROLE_CACHE);
+        if (is_item && (is_number || !hops || !is_attribute_table(&heap->graph, route, hops - 1))) {
             bool is_written = part && !is_number && !key_is_data(heap, edge);
             keys = is_written ? pool_format(&heap->pool, "['%s']%s", part, keys)
                               : pool_format(&heap->pool, "[...]%s", keys);
@@ -234,7 +233,7 @@ const char *route_name(struct heap *heap, const struct route *route, size_t hops
             bool is_variable =
                 edge->kind == EDGE_GLOBAL || edge->kind == EDGE_LOCAL || edge->kind == EDGE_CLOSURE;
             names = is_variable ? MOST_NAMES : names + 1;
-        } else if (name) {
+        } else if (name && edge->kind != EDGE_ITEM) {
             break;
         } else {
             keys = "";

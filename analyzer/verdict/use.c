@@ -150,7 +150,7 @@ struct reading_of_pile use_of_pile(const struct timeline *timeline, const struct
             tally = &tensors;
         struct part part = tally ? part_of(timeline, piles, finding, i, span) : (struct part){0};
         // Reads of a small part, such as the keys, say nothing of the rest.
-        if (tally == &tensors && NEGLIGIBLE * part.bytes < largest)
+        if (tally == &tensors && NEGLIGIBLE * part.bytes < largest && 2 * largest > finding->bytes)
             continue;
         if (tally)
             count_reads(tally, part, repeats, span);
