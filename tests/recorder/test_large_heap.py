@@ -96,8 +96,8 @@ def test_a_snapshot_gives_back_the_free_heap_whole(trace, tmp_path, allocator):
     done = checked(trace.record([sys.executable, "train.py"], env={"PYTHONMALLOC": allocator}))
     free_mib, risen_mib, child_status = map(int, done.stdout.split())
     assert free_mib > 30 and risen_mib < 4 and child_status == 0
-    # Other work follows each list, the last one's in the child, so they have all stopped.
-    assert trace.report()["leaks"] == []
+    # Other work follows each list, the last one's in the child. That excuses all but the one that grew in training.
+    assert [leak["path"][1]["name"] for leak in trace.report()["leaks"]] == ["history"]
     assert "global `history`" in checked(trace.tool("why", "--name", "history")).stdout
 
 
